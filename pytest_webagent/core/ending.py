@@ -15,9 +15,11 @@ class Ending(StrEnum):
     CONTEXT_OVERFLOW = "context_overflow"
     TIMEOUT = "timeout"
     LEFT_TASK = "left_task"
+    NOT_APPROVED = "not_approved"
     # Errors. They say nothing about the agent's skill, and they always fail the run.
     BUDGET = "budget"
     CANCELLED = "cancelled"
+    CAPTCHA = "captcha"
     CASSETTE_MISS = "cassette_miss"
     PROVIDER = "provider"
     BROWSER = "browser"

@@ -42,6 +42,9 @@ class Settings(OptionValues):
         shapes_episode=False,
     )
     data = Option[Path | None](Path, None, "PATH", "A benchmark's task file or folder.")
+    start_url = Option[str | None](
+        str, None, "URL", "Where episodes start on a benchmark of the open web."
+    )
 
     # Who runs it.
     agent = Option[tuple[Any, ...]](
