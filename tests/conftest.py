@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from tests.support.hub import hub  # noqa: F401
 from tests.support.project import Project
 
 
