@@ -10,8 +10,9 @@ from typing import Any
 from filelock import AsyncFileLock
 from playwright.async_api import BrowserContext, Error, Page
 
-from pytest_webagent.benchmarks.wheels import cache_folder, store
+from pytest_webagent.benchmarks.wheels import store
 from pytest_webagent.browser.launch import cause_of
+from pytest_webagent.core.cache import cache_folder
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop
 

@@ -15,7 +15,8 @@ from pytest_webagent.benchmarks.hosted.task import HostedTask
 from pytest_webagent.benchmarks.webarena import scoring
 from pytest_webagent.benchmarks.webarena.checks import parse
 from pytest_webagent.benchmarks.webarena.reading import read_pages
-from pytest_webagent.benchmarks.wheels import cache_folder, store
+from pytest_webagent.benchmarks.wheels import store
+from pytest_webagent.core.cache import cache_folder
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Verdict
 from pytest_webagent.core.errors import EpisodeStop

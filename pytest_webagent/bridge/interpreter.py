@@ -1,0 +1,118 @@
+"""A Python environment for upstream's packages: one that the user names, or one that we make."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+
+from pytest_webagent.core.cache import cache_folder
+from pytest_webagent.core.errors import InputError
+
+_PROGRAM = "Scripts/python.exe" if sys.platform == "win32" else "bin/python"
+_STAMP = "webagent-requirements.txt"
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    name: str
+    """As in `webagent setup NAME`."""
+    requirements: tuple[str, ...]
+    named: str | None = None
+    """The user's own Python or environment, from the setting `python`."""
+    versions: tuple[str, ...] = ("3.12", "3.11")
+    """The Pythons that the requirements can be installed on."""
+
+    @property
+    def variable(self) -> str:
+        return f"PYTEST_WEBAGENT_{self.name.upper().replace('-', '_')}_PYTHON"
+
+    @property
+    def folder(self) -> Path:
+        return cache_folder() / "environments" / self.name
+
+    def python(self) -> str:
+        """Raises an InputError that says how to get one."""
+        if chosen := self._chosen:
+            # Not resolved: an environment's Python is a link, and is nothing without its place.
+            path = Path(shutil.which(chosen) or chosen).expanduser().absolute()
+            programs = [path / _PROGRAM, path / "python.exe", path]
+            if program := next((each for each in programs if each.is_file()), None):
+                return str(program)
+            source = "python" if self.named else self.variable
+            raise InputError(f"{source}={chosen} is neither a Python nor an environment's folder")
+        if not self._is_made:
+            raise InputError(
+                f"{self.name} runs in a Python environment of its own. Make it with "
+                f"`webagent setup {self.name}`, or name yours in {self.variable}."
+            )
+        return str(self.folder / _PROGRAM)
+
+    def set_up(self) -> Iterator[str]:
+        """Make the environment, unless there is one. Yields lines for the user."""
+        if self._chosen:
+            yield f"Using {self.python()}, into which nothing is installed"
+            return
+        self.folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(self.folder.with_suffix(".lock")):
+            if not self._is_made:
+                shutil.rmtree(self.folder, ignore_errors=True)
+                for command in self._commands():
+                    yield f"$ {shlex.join(command)}"
+                    self._run(command)
+                (self.folder / _STAMP).write_text(self._stamp)
+        yield f"Have {', '.join(self.requirements)} in {self.folder}"
+
+    @property
+    def _chosen(self) -> str:
+        return (self.named or os.environ.get(self.variable, "")).strip()
+
+    @property
+    def _stamp(self) -> str:
+        return "".join(f"{each}\n" for each in self.requirements)
+
+    @property
+    def _is_made(self) -> bool:
+        """The stamp is written last, so an install that was cut short does not count."""
+        stamp = self.folder / _STAMP
+        is_whole = stamp.is_file() and (self.folder / _PROGRAM).is_file()
+        return is_whole and stamp.read_text() == self._stamp
+
+    def _commands(self) -> list[list[str]]:
+        folder, python = str(self.folder), str(self.folder / _PROGRAM)
+        ours = "{}.{}".format(*sys.version_info) in self.versions
+        if uv := shutil.which("uv"):
+            return [
+                [
+                    uv,
+                    "venv",
+                    "-q",
+                    "--python",
+                    sys.executable if ours else self.versions[0],
+                    folder,
+                ],
+                [uv, "pip", "install", "-q", "--python", python, *self.requirements],
+            ]
+        others = (shutil.which(f"python{version}") for version in self.versions)
+        if not (base := sys.executable if ours else next(filter(None, others), None)):
+            raise InputError(
+                f"{self.name} needs Python {' or '.join(self.versions)}. Put one on PATH, or "
+                "install uv, which fetches one."
+            )
+        quick = ["-q", "--no-compile", "--disable-pip-version-check"]
+        return [
+            [base, "-m", "venv", folder],
+            [python, "-m", "pip", "install", *quick, *self.requirements],
+        ]
+
+    def _run(self, command: list[str]) -> None:
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+        if done.returncode:
+            shutil.rmtree(self.folder, ignore_errors=True)
+            cause = "\n".join((done.stderr or done.stdout).strip().splitlines()[-8:])
+            raise InputError(f"the environment for {self.name} could not be made:\n{cause}")

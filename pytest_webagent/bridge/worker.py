@@ -1,0 +1,226 @@
+"""A process that runs a script in another interpreter, and the calls to its functions."""
+
+import asyncio
+import contextlib
+import os
+import queue
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import weakref
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import IO, Any
+
+from pytest_webagent.bridge import serve
+from pytest_webagent.bridge.interpreter import Interpreter
+from pytest_webagent.core.ending import Ending
+from pytest_webagent.core.errors import EpisodeStop, InputError
+
+_LAST_WORDS = 1500
+Services = Mapping[str, Callable[..., object]]
+
+
+class Raised(EpisodeStop):
+    """A function of the script raised an exception. The worker lives on."""
+
+    def __init__(self, ending: Ending, culprit: str, kind: str, text: str, trace: str) -> None:
+        super().__init__(ending, f"{culprit} raised {kind}: {text}\n{trace}".rstrip())
+        self.kind, self.text = kind, text
+
+
+class Worker:
+    """Starts at its first call, and again at the first after it died. One call runs at a time.
+
+    `serve.py` says what the script sees. Arguments and results are JSON values and bytes.
+    """
+
+    def __init__(
+        self,
+        interpreter: Interpreter,
+        script: Path,
+        *,
+        variables: Mapping[str, str] | None = None,
+        grace_seconds: float = 10,
+    ) -> None:
+        self._interpreter, self._script = interpreter, script
+        self._variables, self._grace = dict(variables or {}), grace_seconds
+        self._process: _Process | None = None
+        self._calling = threading.Lock()
+
+    @property
+    def alive(self) -> bool:
+        """If not, what earlier calls left in the script's globals is gone."""
+        return self._process is not None and self._process.alive
+
+    def call(
+        self,
+        function: str,
+        arguments: Mapping[str, object] | None = None,
+        *,
+        seconds: float,
+        blame: Ending = Ending.SITE,
+        services: Services | None = None,
+    ) -> Any:
+        """Raises `Raised` with the ending `blame`, or ends as `worker_crash` on a death or hang.
+
+        `services` answer the script's `ask_host`, in this thread and outside the time limit.
+        """
+        request = serve.encode({"call": function, "arguments": dict(arguments or {})})
+        name = self._interpreter.name
+        with self._calling:
+            process = self._running()
+            try:
+                reply = process.exchange(request, seconds, services or {})
+            except (EOFError, TimeoutError) as error:
+                died = isinstance(error, EOFError)
+                fate = "died in" if died else f"took more than {seconds:g} s for"
+                words = process.last_words()
+                process.stop()
+                message = f"the {name} worker {fate} {function}"
+                if died:
+                    message += f", with exit code {process.code}"
+                raise EpisodeStop(Ending.WORKER_CRASH, message + words) from None
+            except BaseException:
+                process.stop()
+                raise
+        if "raised" in reply:
+            raise Raised(blame, f"{name}'s {function}", **reply["raised"])
+        return reply["result"]
+
+    async def acall(
+        self, function: str, arguments: Mapping[str, object] | None = None, **options: Any
+    ) -> Any:
+        """`call`, off the event loop. Cancelling it stops the worker."""
+        try:
+            return await asyncio.to_thread(self.call, function, arguments, **options)
+        except asyncio.CancelledError:
+            await asyncio.to_thread(self.stop)
+            raise
+
+    def stop(self) -> None:
+        """Let the script's `close` run, then end the worker and its children. From any thread."""
+        if process := self._process:
+            process.stop()
+
+    def _running(self) -> "_Process":
+        if self._process is None or not self._process.alive:
+            self.stop()
+            python = self._interpreter.python()
+            command = [python, "-u", serve.__file__, str(self._script), str(self._grace)]
+            try:
+                self._process = _Process(command, self._variables, self._grace)
+            except OSError as error:
+                raise InputError(f"{python} does not start: {error.strerror}") from None
+        return self._process
+
+
+class _Process:
+    def __init__(self, command: list[str], variables: Mapping[str, str], grace: float) -> None:
+        inherited = {key: value for key, value in os.environ.items() if key != "PYTHONHOME"}
+        self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        self._child = child = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            env=inherited | dict(variables),
+            start_new_session=True,  # Ctrl-C must leave it alive, to clean up.
+        )
+        self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._outbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._ended = threading.Event()
+        for job, arguments in (
+            (_read, (child.stdout, self._lines)),
+            (_write, (child.stdin, self._outbox)),
+            (_reap, (child, self._lines, self._ended)),
+        ):
+            threading.Thread(target=job, args=arguments, name="bridge", daemon=True).start()
+        self._dismiss = weakref.finalize(
+            self, _dismiss, child, self._outbox, self._ended, grace, self._log
+        )
+
+    @property
+    def alive(self) -> bool:
+        return self._dismiss.alive and not self._ended.is_set()
+
+    @property
+    def code(self) -> int | None:
+        return self._child.returncode
+
+    def exchange(self, request: bytes, seconds: float, services: Services) -> dict[str, Any]:
+        self._outbox.put(request)
+        while True:
+            started = time.monotonic()
+            try:
+                line = self._lines.get(timeout=max(seconds, 0))
+            except queue.Empty:
+                raise TimeoutError from None
+            seconds -= time.monotonic() - started
+            if not line.endswith(b"\n"):
+                raise EOFError
+            if "ask" not in (message := serve.decode(line)):
+                return message
+            answer = services[message["ask"]](**message["arguments"])
+            self._outbox.put(serve.encode({"answer": answer}))
+
+    def last_words(self) -> str:
+        with contextlib.suppress(ValueError):  # Another thread has stopped it.
+            self._log.seek(max(self._log.seek(0, os.SEEK_END) - _LAST_WORDS, 0))
+            if text := self._log.read().decode(errors="replace").strip():
+                return f". Its last output:\n{text}"
+        return ""
+
+    def stop(self) -> None:
+        self._dismiss()
+        self._ended.wait()
+
+
+def _read(pipe: IO[bytes], lines: "queue.SimpleQueue[bytes]") -> None:
+    with pipe:
+        for line in pipe:
+            lines.put(line)
+
+
+def _write(pipe: IO[bytes], lines: "queue.SimpleQueue[bytes]") -> None:
+    """In a thread, since a worker that hangs may take no more."""
+    with contextlib.suppress(OSError), pipe:
+        while line := lines.get():
+            pipe.write(line)
+            pipe.flush()
+
+
+def _reap(
+    child: subprocess.Popen[bytes], lines: "queue.SimpleQueue[bytes]", ended: threading.Event
+) -> None:
+    child.wait()
+    _kill(child)  # Its children, at once: later, the group's id could be another's.
+    ended.set()
+    lines.put(b"")
+
+
+def _dismiss(
+    child: subprocess.Popen[bytes],
+    outbox: "queue.SimpleQueue[bytes]",
+    ended: threading.Event,
+    grace: float,
+    log: IO[bytes],
+) -> None:
+    outbox.put(b"")
+    try:
+        ended.wait(grace)
+    finally:
+        if not ended.is_set():
+            _kill(child)
+        log.close()
+
+
+def _kill(child: subprocess.Popen[bytes]) -> None:
+    with contextlib.suppress(OSError):
+        if sys.platform == "win32":
+            child.kill()
+        else:
+            os.killpg(child.pid, signal.SIGKILL)
