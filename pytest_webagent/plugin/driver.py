@@ -13,6 +13,7 @@ from playwright.async_api import Browser, Page
 from pytest_webagent.browser.debuggable import debuggable_page
 from pytest_webagent.browser.launch import fresh_page
 from pytest_webagent.core.ending import Ending
+from pytest_webagent.core.environment import Standalone
 from pytest_webagent.core.episode import Episode
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.task import Task
@@ -24,6 +25,7 @@ from pytest_webagent.plugin.identity import identify
 from pytest_webagent.plugin.overrides import is_overridden
 from pytest_webagent.plugin.pages import is_async, launcher_for, with_loop
 from pytest_webagent.plugin.planning import plan_episode
+from pytest_webagent.plugin.preflight import needs_browser
 from pytest_webagent.plugin.worker import PLAYED, EpisodeError, Played
 from pytest_webagent.registry import find_agent
 
@@ -52,7 +54,8 @@ class Webagent:
             request.getfixturevalue(name) if is_overridden(self._item, name) else None
             for name in ("webagent_page", "webagent_browser")
         )
-        self._test_launcher = launcher_for(run, request) if is_async(request) else None
+        own_loop = is_async(request) and needs_browser(self._item)
+        self._test_launcher = launcher_for(run, request) if own_loop else None
 
     def run(self, task: Task, *, agent: object = None, page: object = None) -> Episode:
         """Run an agent on `task`. A failure is returned; an error, which is no score, is raised.
@@ -116,6 +119,11 @@ class Webagent:
             _refuse_context_options(plan.task)
             given, loop = with_loop(page, Page, "page")
             attempt.place(loop, contextlib.nullcontext(given), own_context=False)
+            return
+        if isinstance(plan.task, Standalone):
+            loop = (awaited and running_loop()) or self._run.worker_loop()
+            no_page: Any = contextlib.nullcontext()
+            attempt.place(loop, no_page, own_context=False)
             return
         if self._browser is not None:
             browser, loop = with_loop(self._browser, Browser, "webagent_browser")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from pytest_webagent.core.benchmark import Hosted
+from pytest_webagent.core.environment import Standalone
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.model import Model
 from pytest_webagent.core.subsets import ActionSet
@@ -41,12 +42,11 @@ def check_benchmarks(run: "Run") -> None:
     if not overridden("webagent_agent", "webagent_model"):
         for entrant in entrants:
             require_model(entrant)
-    _check(
-        run,
-        run.named_models(None),
-        needs_browser=not overridden("webagent_browser", "webagent_page"),
-    )
-    _check_sites(case for selection in run.selections for case in selection.cases)
+    cases = [case for selection in run.selections for case in selection.cases]
+    on_pages = not all(isinstance(case.task, Standalone) for case in cases)
+    own_browser = overridden("webagent_browser", "webagent_page")
+    _check(run, run.named_models(None), browser=on_pages and not own_browser)
+    _check_sites(cases)
 
 
 def check_items(run: "Run", items: Sequence[pytest.Item]) -> None:
@@ -69,9 +69,16 @@ def check_items(run: "Run", items: Sequence[pytest.Item]) -> None:
     models = {id(model): model for item in asking for model in run.named_models(item)}
     own_browser = all(
         is_overridden(item, "webagent_browser") or is_overridden(item, "webagent_page")
-        for item in ours
+        for item in filter(needs_browser, ours)
     )
-    _check(run, models.values(), needs_browser=not own_browser)
+    _check(run, models.values(), browser=not own_browser)
+
+
+def needs_browser(item: pytest.Item) -> bool:
+    """A test of a task that brings its own environment needs one only if it asks for it."""
+    case = case_of(item)
+    standalone = case is not None and isinstance(case.task, Standalone)
+    return not standalone or "webagent_browser" in getattr(item, "fixturenames", ())
 
 
 def check_folder(run: "Run") -> None:
@@ -101,7 +108,7 @@ def _check_writable(path: Path) -> None:
         raise InputError(f"--webagent-out: cannot make {path}, as {nearest} is no writable folder")
 
 
-def _check(run: "Run", models: Iterable[Model], *, needs_browser: bool) -> None:
+def _check(run: "Run", models: Iterable[Model], *, browser: bool) -> None:
     settings = run.settings
     ActionSet(settings.actions or "all")
     if not hasattr(run.config, "workerinput"):
@@ -115,7 +122,7 @@ def _check(run: "Run", models: Iterable[Model], *, needs_browser: bool) -> None:
         for model in (*models, judge):
             if isinstance(model, ProviderModel):
                 model.check_credentials()
-    if needs_browser:
+    if browser:
         _ = run.location
 
 

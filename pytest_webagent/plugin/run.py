@@ -64,7 +64,8 @@ class Run:
         self._stop_reason: str | None = None
         self._claim: ExitStack | None = None
         self._named: dict[object, tuple[list[Entrant], list[Model]]] = {}
-        self._browser: tuple[SupervisedLauncher, LoopThread] | None = None
+        self._thread: LoopThread | None = None
+        self._launcher: SupervisedLauncher | None = None
         self._environment = pytest.MonkeyPatch()
         self.worker, self.controller, self.dispatch = Worker(self), Controller(self), Dispatch(self)
         config.pluginmanager.register(self.worker, "webagent-worker")
@@ -132,14 +133,18 @@ class Run:
 
         return SupervisedLauncher(self.location, headed=self.settings.headed)
 
+    def worker_loop(self) -> asyncio.AbstractEventLoop:
+        self._thread = self._thread or LoopThread()
+        return self._thread.loop
+
     def worker_browser(self) -> tuple["SupervisedLauncher", asyncio.AbstractEventLoop]:
-        self._browser = self._browser or (self.new_launcher(), LoopThread())
-        return self._browser[0], self._browser[1].loop
+        self._launcher = self._launcher or self.new_launcher()
+        return self._launcher, self.worker_loop()
 
     def abandon(self, loop: asyncio.AbstractEventLoop) -> None:
         """Leave a blocked loop behind, with its browser. The next episode gets new ones."""
-        if self._browser is not None and self._browser[1].loop is loop:
-            thread, self._browser = self._browser[1], None
+        if self._thread is not None and self._thread.loop is loop:
+            thread, self._thread, self._launcher = self._thread, None, None
             thread.abandon()
 
     def stop(self, reason: str) -> None:
@@ -178,10 +183,12 @@ class Run:
     def pytest_sessionfinish(self) -> None:
         self.models.close()
         self._environment.undo()
-        if self._browser is not None:
-            (launcher, thread), self._browser = self._browser, None
+        if self._thread is not None:
+            thread, launcher = self._thread, self._launcher
+            self._thread = self._launcher = None
             try:
-                wait_for(thread.loop, launcher.close(), seconds=_CLOSE_SECONDS)
+                closing = launcher.close() if launcher else asyncio.sleep(0)
+                wait_for(thread.loop, closing, seconds=_CLOSE_SECONDS)
             except TimeoutError:  # Ctrl-C came while an agent was blocking the loop.
                 thread.abandon()
             finally:
