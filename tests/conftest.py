@@ -1,4 +1,5 @@
 import os
+import uuid
 
 import pytest
 
@@ -7,12 +8,14 @@ from tests.support.project import Project
 
 
 @pytest.fixture(autouse=True)
-def _clean_environment(monkeypatch):
+def _clean_environment(monkeypatch, tmp_path_factory):
     """No test may reach a hosted model, or take its settings from whoever runs it."""
     for name in list(os.environ):
         ours = name.startswith("PYTEST_WEBAGENT_") and name != "PYTEST_WEBAGENT_BROWSER"
         if ours or name.startswith(("ANTHROPIC_", "OPENAI_")):
             monkeypatch.delenv(name)
+    data = tmp_path_factory.getbasetemp() / "data" / uuid.uuid4().hex
+    monkeypatch.setenv("XDG_DATA_HOME", str(data))
 
 
 @pytest.fixture

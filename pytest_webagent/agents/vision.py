@@ -17,6 +17,7 @@ from pytest_webagent.core.budget import CUT, shorten
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.model import Image, Message, Model, Reply
 from pytest_webagent.core.observation import Element, Observation
+from pytest_webagent.memory.notes import without_notes
 
 _IDLE_STEPS = 3
 _LONG_GOAL = 200
@@ -98,7 +99,7 @@ class VisionAgent(PromptedAgent):
         return ["\n".join([*lines, f"Screenshot{size}:"]), Image(image, self._detail)]
 
     def _hints(self, observation: Observation) -> list[str]:
-        words, goal = passages("vision"), observation.goal
+        words, goal = passages("vision"), without_notes(observation.goal)
         hints = [f"Your last action failed: {note(observation.error)}"] if observation.error else []
         if self._use_hints and self.history.is_idle(_IDLE_STEPS):
             hints.append(words["idle"])

@@ -19,6 +19,7 @@ COMMANDS = {
     "rescore": "grade a run's stored answers again",
     "merge": "join the shards of a run",
     "journal": "add a run to a reproducibility journal",
+    "memory": "list or clear what is remembered of a site",
 }
 
 

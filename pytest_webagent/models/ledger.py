@@ -9,7 +9,7 @@ from typing import Protocol
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode, ModelCall
 from pytest_webagent.core.errors import EpisodeStop
-from pytest_webagent.core.model import Model, Prompt, Reply, Tool
+from pytest_webagent.core.model import Message, Model, Prompt, Reply, Tool
 from pytest_webagent.models.cassettes import Exchange, Tape, TapeStop
 from pytest_webagent.models.transcript import prompt_text, reply_text
 from pytest_webagent.models.usage import Prices, usage_of
@@ -76,6 +76,25 @@ class Ledger:
 
     def as_judge(self, model: Model, step: int) -> Model:
         return _Judge(self, model, step)
+
+    async def ask_aside(self, model: Model, prompt: Sequence[Message], step: int) -> Reply:
+        """A live call that no cassette holds. It is not the agent's, so it counts as a judge's."""
+        self._budget.check()
+        started = time.monotonic()
+        reply = await model.complete(prompt)
+        self._budget.spend(reply.usage.cost)
+        self._calls.append(
+            ModelCall(
+                step=step,
+                prompt="\n\n".join(f"[{message.role}]\n{message.content}" for message in prompt),
+                reply=reply.text,
+                usage=reply.usage,
+                seconds=time.monotonic() - started,
+                live=True,
+                judge=True,
+            )
+        )
+        return reply
 
     def settle(self, episode: Episode) -> Episode:
         """Close the books. Only an episode that ran its course replaces a cassette."""

@@ -135,6 +135,14 @@ class Settings(OptionValues):
         bool, False, "", "Record the site's traffic beside each cassette, and replay it from there."
     )
 
+    # Memory.
+    memory = Option[bool](
+        bool, False, "", "Remember each episode by its site, and tell the agent of earlier ones."
+    )
+    memory_file = Option[Path | None](
+        Path, None, "FILE", "Where that memory is. Default: the one that webagent run uses."
+    )
+
     # The gate.
     baseline = Option[Path | None](
         Path, None, "FILE", "Fail the run only if it is worse than this.", shapes_episode=False

@@ -10,6 +10,7 @@ from pytest_webagent.agents.kind import AgentKind
 from pytest_webagent.core.episode import Limits
 from pytest_webagent.core.subsets import ActionSet
 from pytest_webagent.core.task import Task
+from pytest_webagent.memory import Memory
 from pytest_webagent.models.cassettes import Mode, Tape, cassette_path
 from pytest_webagent.models.ledger import Ledger
 from pytest_webagent.plugin.entrants import Cassettes, Entrant, require_model
@@ -67,6 +68,7 @@ def plan_episode(
         model, judge = run.models.for_replay(model), run.models.for_replay(judge)
     elif judge is not None:
         ledger.tape.header["judge"] = judge.name
+    remembers = settings.memory and not entrant.agent.scripted
     return Plan(
         task=task,
         make_agent=partial(entrant.agent.make, model),
@@ -79,6 +81,8 @@ def plan_episode(
         dismiss_cookie_banners=settings.cookie_banners == "dismiss",
         instruments=instruments_for(run, settings, task, identity),
         downloads=run.episode_folder(identity) / "downloads",
+        memory=Memory(settings.memory_file) if remembers else None,
+        lesson_model=model or judge,
     )
 
 

@@ -51,6 +51,7 @@ class Course:
         self.mask = Mask(task.secrets, task.aliases)
         self.guards = (*plan.guards, *(task.guards() if isinstance(task, Guarded) else ()))
         self.goal = task.goal
+        self.recalled = ""
         self.images: tuple[Image, ...] = ()
         self.steps: list[Step] = []
         self.answer: str | None = None
@@ -63,6 +64,9 @@ class Course:
 
     async def open(self, environment: Environment) -> None:
         self.environment = environment
+        for guard in self.guards:
+            with _blaming_guards(may_refuse=False):
+                await guard.start(environment)
         self.goal = await environment.open()
         self.images = tuple(await self.plan.task.images(environment.page))
         with self.listening(0):
@@ -79,7 +83,7 @@ class Course:
         )
         observation = replace(
             seen.observation,
-            goal=self.mask.hide(self.goal),
+            goal=self.mask.hide(self.goal + self.recalled),
             goal_images=self.images,
             nodes=seen.observation.nodes + extra,
             error=error,

@@ -20,6 +20,7 @@ from pytest_webagent.core.errors import EpisodeStop, InputError
 from pytest_webagent.runner.course import Course
 from pytest_webagent.runner.driving import let_drive
 from pytest_webagent.runner.plan import Plan
+from pytest_webagent.runner.remembering import recall, remember
 from pytest_webagent.runner.stepping import take_steps
 
 _SHORTEST_HANG_SECONDS = 10.0
@@ -42,16 +43,19 @@ async def run_episode(
     if on_start:
         on_start(course.clock, lambda stop: _settled(plan, course.episode(stop)))
     try:
+        course.recalled = await recall(plan)
         episode = await _play(course, _environment(plan, page, own_context))
-    except BaseException:
+    except BaseException as error:
         if plan.ledger:
             plan.ledger.tape.close()
+        if isinstance(error, asyncio.CancelledError):
+            await remember(plan, course.episode(EpisodeStop(Ending.CANCELLED, "")))
         raise
     finally:
         course.host.close()
     for instrument in () if isinstance(plan.task, Standalone) else plan.instruments:
         episode = instrument.conclude(episode)
-    return _settled(plan, episode)
+    return await remember(plan, _settled(plan, episode))
 
 
 async def _play(course: Course, opening: AbstractAsyncContextManager[Environment]) -> Episode:

@@ -11,6 +11,7 @@ from pytest_webagent.core.guard import Guard
 from pytest_webagent.core.instrument import Instrument
 from pytest_webagent.core.model import Model
 from pytest_webagent.core.task import Task
+from pytest_webagent.memory import Memory
 from pytest_webagent.models.ledger import Ledger
 
 
@@ -31,6 +32,10 @@ class Plan:
     on_step: Callable[[Step], object] | None = None
     """Gets each step once its actions have been tried. It may be a coroutine function."""
     downloads: Path | None = None
+    memory: Memory | None = None
+    give_notes: bool = True
+    """Without them, the memory is only written."""
+    lesson_model: Model | None = None
 
     @property
     def context_options(self) -> dict[str, Any]:

@@ -1,0 +1,146 @@
+"""The memory's file: SQLite, which several processes may use at once."""
+
+import os
+import sqlite3
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import astuple, fields
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.folders import data_folder
+from pytest_webagent.memory.entry import Entry, result_of
+
+FORMAT = 1
+FILE_VARIABLE = "PYTEST_WEBAGENT_MEMORY_FILE"
+MOST_PER_SITE = 500
+RECENT_DAYS = 30
+_APPLICATION = int.from_bytes(b"wagm")
+_WAIT_SECONDS = 30
+_CREATING = threading.Lock()
+_COLUMNS = [each.name for each in fields(Entry)]
+_SCHEMA = (
+    """CREATE TABLE runs (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, site TEXT NOT NULL, time TEXT NOT NULL,
+        goal TEXT NOT NULL, outcome TEXT NOT NULL, ending TEXT NOT NULL, steps INTEGER NOT NULL,
+        answer TEXT, lesson TEXT
+    )""",
+    "CREATE INDEX runs_by_site ON runs (site, id)",
+    f"PRAGMA application_id = {_APPLICATION}",
+    f"PRAGMA user_version = {FORMAT}",
+)
+
+
+def timestamp(days_ago: int = 0) -> str:
+    return f"{datetime.now(UTC) - timedelta(days=days_ago):%Y-%m-%dT%H:%M:%SZ}"
+
+
+class Memory:
+    """Each method is one transaction on a connection of its own, so any thread may call it.
+
+    A file that cannot be used raises InputError. Reading makes no file.
+    """
+
+    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+        named = path or os.environ.get(FILE_VARIABLE, "").strip()
+        self.path = Path(named).expanduser().absolute() if named else data_folder() / "memory.db"
+
+    def check(self) -> None:
+        """Make sure that a run could be stored."""
+        with self._writing():
+            pass
+
+    def add(self, entry: Entry) -> int:
+        """Returns its number. The site's oldest runs make room."""
+        marks = ", ".join("?" * len(_COLUMNS))
+        with self._writing() as database:
+            insert = f"INSERT INTO runs ({', '.join(_COLUMNS)}) VALUES ({marks})"
+            number = database.execute(insert, astuple(entry)).lastrowid
+            database.execute(
+                "DELETE FROM runs WHERE id IN "
+                "(SELECT id FROM runs WHERE site = ? ORDER BY id DESC LIMIT -1 OFFSET ?)",
+                (entry.site, MOST_PER_SITE),
+            )
+        assert number is not None
+        return number
+
+    def set_lesson(self, number: int, lesson: str) -> None:
+        with self._writing() as database:
+            database.execute("UPDATE runs SET lesson = ? WHERE id = ?", (lesson, number))
+
+    def entries(self, site: str, limit: int = MOST_PER_SITE) -> list[Entry]:
+        """The latest first."""
+        query = f"SELECT {', '.join(_COLUMNS)} FROM runs WHERE site = ? ORDER BY id DESC LIMIT ?"
+        rows = self._read(query, site, min(limit, MOST_PER_SITE))
+        return [Entry(**dict(zip(_COLUMNS, row, strict=True))) for row in rows]
+
+    def results(self, site: str) -> dict[str, int]:
+        """How often each result came about lately, the commonest first."""
+        query = "SELECT outcome, ending FROM runs WHERE site = ? AND time >= ? ORDER BY id"
+        rows = self._read(query, site, timestamp(RECENT_DAYS))
+        return dict(Counter(result_of(*row) for row in rows).most_common())
+
+    def sites(self) -> dict[str, int]:
+        return dict(self._read("SELECT site, COUNT(*) FROM runs GROUP BY site ORDER BY site"))
+
+    def clear(self, site: str) -> int:
+        """Returns how many runs were forgotten."""
+        if not self.path.exists():
+            return 0
+        with self._writing() as database:
+            return database.execute("DELETE FROM runs WHERE site = ?", (site,)).rowcount
+
+    def _read(self, query: str, *values: object) -> list[Any]:
+        if not self.path.exists():
+            return []
+        with self._explaining(), self._transaction("DEFERRED") as database:
+            return [] if self._is_new(database) else database.execute(query, values).fetchall()
+
+    @contextmanager
+    def _writing(self) -> Iterator[sqlite3.Connection]:
+        with self._explaining():
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # Closing any descriptor of the file would drop the locks of this process's threads.
+            with _CREATING, suppress(FileExistsError):
+                self.path.touch(mode=0o600, exist_ok=False)
+            # A transaction that began by reading could not wait for its turn to write.
+            with self._transaction("IMMEDIATE") as database:
+                for statement in _SCHEMA if self._is_new(database) else ():
+                    database.execute(statement)
+                yield database
+
+    @contextmanager
+    def _transaction(self, kind: str) -> Iterator[sqlite3.Connection]:
+        with closing(sqlite3.connect(self.path, _WAIT_SECONDS, isolation_level=None)) as database:
+            database.execute("PRAGMA secure_delete = ON")  # What is cleared leaves the disk.
+            database.execute(f"BEGIN {kind}")
+            yield database
+            database.execute("COMMIT")
+
+    def _is_new(self, database: sqlite3.Connection) -> bool:
+        application, version, tables = database.execute(
+            "SELECT application_id, user_version, (SELECT COUNT(*) FROM sqlite_master) "
+            "FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+        if not (application or version or tables):
+            return True
+        if application != _APPLICATION:
+            raise InputError(f"{self.path} is another program's database, not webagent's memory")
+        if version > FORMAT:
+            raise InputError(
+                f"the memory {self.path} has format {version}, and this version reads up to "
+                f"{FORMAT}. Upgrade pytest-webagent."
+            )
+        return False
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            cause = "it is a folder" if self.path.is_dir() else getattr(error, "strerror", error)
+            raise InputError(f"cannot use the memory {self.path}: {cause}") from None

@@ -1,0 +1,72 @@
+"""An episode's dealings with the memory. A replay has none: its cassette holds what it was told."""
+
+import asyncio
+import logging
+from collections.abc import Iterable
+from dataclasses import replace
+
+from pytest_webagent.core.episode import Episode
+from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.task import is_address
+from pytest_webagent.memory import Memory, site_of
+from pytest_webagent.memory.lesson import entry_of, lesson_in, question_about
+from pytest_webagent.memory.notes import notes_on
+from pytest_webagent.memory.redaction import Redaction
+from pytest_webagent.runner.plan import Plan
+
+_HEADER = "memory"
+_LESSON_SECONDS = 120
+_log = logging.getLogger(__name__)
+
+
+async def recall(plan: Plan) -> str:
+    """What follows the agent's goal."""
+    tape, notes = plan.ledger and plan.ledger.tape, ""
+    if tape and (tape.replaying or tape.recorded_header):
+        notes = str(tape.recorded_header.get(_HEADER, ""))
+    elif plan.memory and plan.give_notes and (site := _first_site([plan.task.url])):
+        notes = await asyncio.to_thread(notes_on, site, plan.memory)
+    if tape and notes:
+        tape.header[_HEADER] = notes
+    return notes
+
+
+async def remember(plan: Plan, episode: Episode) -> Episode:
+    """Returns the episode with the lesson's call. Nothing that fails here may cost the episode."""
+    if plan.memory is None or (plan.ledger and plan.ledger.tape.replaying):
+        return episode
+    visited = [*(step.observation.url for step in episode.steps), episode.url]
+    if site := _first_site([plan.task.url, *visited]):
+        try:
+            await _store(plan, plan.memory, site, episode)
+        except InputError as error:
+            _log.warning("this run is not remembered: %s", error)
+    return replace(episode, calls=tuple(plan.ledger.calls)) if plan.ledger else episode
+
+
+async def _store(plan: Plan, memory: Memory, site: str, episode: Episode) -> None:
+    redaction = Redaction(episode, plan.task.secrets.values())
+    entry = entry_of(site, episode, redaction)
+    number = await asyncio.to_thread(memory.add, entry)
+    if not entry.lesson or (model := plan.lesson_model) is None:
+        return
+    question = question_about(episode, redaction)
+    try:
+        async with asyncio.timeout(_LESSON_SECONDS):
+            if plan.ledger:
+                reply = await plan.ledger.ask_aside(model, question, len(episode.steps))
+            else:
+                reply = await model.complete(question)
+    except Exception as error:
+        _log.warning("the model gave no lesson: %s", redaction.line(repr(error), 300))
+        return
+    if lesson := lesson_in(reply, redaction):
+        await asyncio.to_thread(memory.set_lesson, number, lesson)
+
+
+def _first_site(urls: Iterable[str]) -> str | None:
+    """A person's browser may start on a blank tab."""
+    try:
+        return next((site_of(url) for url in urls if is_address(url)), None)
+    except InputError:
+        return None
