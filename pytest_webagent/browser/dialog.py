@@ -28,15 +28,17 @@ class OpenDialog:
             nodes.append(control("answer", "textbox", "", self._text or None))
         return [*nodes, control("ok", "button", "OK"), control("cancel", "button", "Cancel")]
 
+    def accepts(self, action: Action) -> bool:
+        return _presses(action, "ok", "Enter")
+
     async def answer(self, action: Action) -> bool:
         """Carry out an action on the dialog, and say whether that closed it."""
         arguments, prompt = action.arguments, self.dialog.type == "prompt"
         bid = arguments.get("bid")
-        key = arguments.get("key_comb") or arguments.get("key")
-        if (action.name == "click" and bid == "ok") or key == "Enter":
+        if self.accepts(action):
             await self.dialog.accept(self._text if prompt else None)
             return True
-        if (action.name == "click" and bid == "cancel") or key == "Escape":
+        if _presses(action, "cancel", "Escape"):
             await self.dialog.dismiss()
             return True
         if prompt and bid == "answer" and action.name in ("fill", "clear"):
@@ -49,3 +51,9 @@ class OpenDialog:
                 "a dialog is open: answer it first, with click('ok') or click('cancel')"
             )
         return False
+
+
+def _presses(action: Action, button: str, key: str) -> bool:
+    arguments = action.arguments
+    clicks = action.name == "click" and arguments["bid"] == button
+    return clicks or key in (arguments.get("key_comb"), arguments.get("key"))

@@ -12,14 +12,13 @@ from urllib.parse import urljoin
 from playwright.async_api import Error, Page
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
+from pytest_webagent.browser.hand import Hand, Point
 from pytest_webagent.browser.handle import Handle
 from pytest_webagent.browser.hosts import AllowedHosts
 from pytest_webagent.browser.tabs import Tabs
 from pytest_webagent.core.catalog import Button, Modifiers
 from pytest_webagent.core.errors import ActionError
 
-Point = tuple[float, float]
-_DRAG_STEPS = 5  # Sortable lists and most drag libraries ignore a single jump.
 _CHOOSER_MS = 2000
 
 
@@ -31,6 +30,7 @@ class Executor:
         """Screenshot pixels per CSS pixel."""
         self.density = 1.0
         """The same before a phone shrinks the page. The wheel counts in these."""
+        self.hand = Hand()
         self._tabs, self._hosts = tabs, hosts
         self._files = [Path(file).absolute() for file in files]
         self._held: dict[tuple[Page, str], Callable[[], Awaitable[None]]] = {}
@@ -42,41 +42,46 @@ class Executor:
                 await release()
 
     @property
+    def held(self) -> set[str]:
+        """The keys and buttons that are down in the active tab."""
+        return {name for page, name in self._held if page is self._page}
+
+    @property
     def _page(self) -> Page:
         return self._tabs.active.page
 
     def _element(self, bid: str) -> Handle:
         return Handle(self._tabs.active, bid)
 
-    def _css(self, x: float, y: float) -> Point:
+    def css(self, x: float, y: float) -> Point:
         return x / self.scale, y / self.scale
 
     async def click(self, bid: str, button: Button, modifiers: Modifiers | None) -> None:
         if point := await self._element(bid).click_point():
-            await self._approach(point)
+            await self.approach(point)
             async with self._holding(modifiers):
-                await self._page.mouse.click(*point, button=button)
+                await self.hand.click(self._tabs.active, point, button=button)
 
     async def dblclick(self, bid: str, button: Button, modifiers: Modifiers | None) -> None:
         if point := await self._element(bid).click_point():
-            await self._approach(point)
+            await self.approach(point)
             async with self._holding(modifiers):
-                await self._page.mouse.dblclick(*point, button=button)
+                await self.hand.click(self._tabs.active, point, button=button, click_count=2)
 
     async def hover(self, bid: str) -> None:
-        await self._page.mouse.move(*await self._element(bid).point())
+        await self.hand.move(self._tabs.active, await self._element(bid).point())
 
     async def fill(self, bid: str, value: str, enable_autocomplete_menu: bool) -> None:
         if not (old_text := await self._element(bid).call("fill", value=value)):
             return
-        keyboard = self._page.keyboard
+        tab, keyboard = self._tabs.active, self._page.keyboard
         if old_text == "unselected":
             await keyboard.press("ControlOrMeta+a")
         # A suggestion list often listens for keys, and inserted text presses none.
         pasted, typed = (value[:-1], value[-1:]) if enable_autocomplete_menu else (value, "")
-        await (keyboard.insert_text(pasted) if pasted else keyboard.press("Delete"))
+        await (self.hand.enter(tab, pasted) if pasted else keyboard.press("Delete"))
         if typed:
-            await keyboard.type(typed)
+            await self.hand.type(tab, typed)
 
     async def clear(self, bid: str) -> None:
         await self.fill(bid, "", False)
@@ -106,7 +111,7 @@ class Executor:
         await self._drag(start, destination.point())
 
     async def upload_file(self, bid: str, file: str | list[str]) -> None:
-        paths, element = self._listed(file), self._element(bid)
+        paths, element = self.listed(file), self._element(bid)
         if await element.call("takesFiles", count=len(paths)):
             await element.set_files(paths)
         else:
@@ -120,15 +125,15 @@ class Executor:
         await self.scroll(dx, dy)
 
     async def mouse_move(self, x: float, y: float) -> None:
-        await self._page.mouse.move(*self._css(x, y))
+        await self.hand.move(self._tabs.active, self.css(x, y))
 
     async def mouse_click(self, x: float, y: float, button: Button) -> None:
-        await self._approach(self._css(x, y))
-        await self._page.mouse.click(*self._css(x, y), button=button)
+        await self.approach(self.css(x, y))
+        await self.hand.click(self._tabs.active, self.css(x, y), button=button)
 
     async def mouse_dblclick(self, x: float, y: float, button: Button) -> None:
-        await self._approach(self._css(x, y))
-        await self._page.mouse.dblclick(*self._css(x, y), button=button)
+        await self.approach(self.css(x, y))
+        await self.hand.click(self._tabs.active, self.css(x, y), button=button, click_count=2)
 
     async def mouse_down(self, x: float, y: float, button: Button) -> None:
         await self.mouse_move(x, y)
@@ -143,10 +148,10 @@ class Executor:
     async def mouse_drag_and_drop(
         self, from_x: float, from_y: float, to_x: float, to_y: float
     ) -> None:
-        await self._drag(self._css(from_x, from_y), self._css(to_x, to_y))
+        await self._drag(self.css(from_x, from_y), self.css(to_x, to_y))
 
     async def mouse_upload_file(self, x: float, y: float, file: str | list[str]) -> None:
-        await self._upload_at(self._css(x, y), self._listed(file))
+        await self._upload_at(self.css(x, y), self.listed(file))
 
     async def keyboard_press(self, key: str) -> None:
         try:
@@ -166,7 +171,7 @@ class Executor:
         await self._page.keyboard.up(key)
 
     async def keyboard_type(self, text: str) -> None:
-        await self._page.keyboard.type(text)
+        await self.hand.type(self._tabs.active, text)
 
     async def keyboard_insert_text(self, text: str) -> None:
         await self._page.keyboard.insert_text(text)
@@ -215,30 +220,27 @@ class Executor:
             for key in reversed(keys or ()):
                 await keyboard.up(key)
 
-    async def _approach(self, point: Point) -> None:
+    async def approach(self, point: Point) -> None:
         """An icon that changes under the pointer has no size until its other picture has loaded."""
         tab = self._tabs.active
         before = tab.activity.progress
-        await tab.page.mouse.move(*point)
+        await self.hand.move(tab, point)
         await tab.target.send("Page.getLayoutMetrics")  # Applies :hover, which asks for the file.
         if tab.activity.progress != before:
             await tab.settle(0)
 
     async def _drag(self, start: Point, end: Point | Awaitable[Point]) -> None:
-        mouse = self._page.mouse
-        await mouse.move(*start)
+        tab, mouse = self._tabs.active, self._page.mouse
+        await self.hand.move(tab, start)
         await mouse.down()
         try:
             x, y = end if isinstance(end, tuple) else await end
-            # One at a time: moves that are sent together are merged or not, by chance.
-            for step in range(1, _DRAG_STEPS + 1):
-                left = 1 - step / _DRAG_STEPS
-                await mouse.move(x + (start[0] - x) * left, y + (start[1] - y) * left)
+            await self.hand.carry(tab, start, (x, y))
             await mouse.move(x, y)  # A drop target hears of the drag on the move after it enters.
         finally:
             await mouse.up()
 
-    def _listed(self, file: str | list[str]) -> list[str]:
+    def listed(self, file: str | list[str]) -> list[str]:
         known = {name: path for path in self._files for name in (path.name, str(path))}
         paths = []
         for name in _as_list(file):
@@ -254,7 +256,7 @@ class Executor:
         try:
             async with tab.page.expect_file_chooser(timeout=_CHOOSER_MS) as chooser:
                 await tab.page.evaluate("0")  # Playwright has begun to listen by the reply.
-                await tab.page.mouse.click(*point)
+                await self.hand.click(tab, point)
                 await tab.settle(0)
         except PlaywrightTimeout:
             raise ActionError("the click opened no file chooser") from None

@@ -19,13 +19,13 @@ class Handle:
             raise ActionError(f"there is no element with the id {bid[:40]!r} on this page")
         if tab.ids.document != tab.activity.documents:
             raise ActionError(f"element {bid} is gone: the page has navigated")
-        self._address = tab.ids.addresses[bid]
+        self.address = tab.ids.addresses[bid]
         # Under a virtual clock nothing changes while we wait.
         self._patience_ms = 0 if tab.virtual else _PATIENCE_MS
 
     async def call(self, operation: str, **arguments: object) -> Any:
         """Run an operation of element.js."""
-        return await self._call(self._address, operation, arguments)
+        return await self._call(self.address, operation, arguments)
 
     async def point(self, *, enabled: bool = False) -> tuple[float, float]:
         """Scroll to the element and return where the pointer would hit it, in CSS pixels."""
@@ -38,44 +38,30 @@ class Handle:
 
     async def origin(self) -> str:
         """Of the element's frame, read where no script of the page can change it."""
-        frame = self._address.frame
+        frame = self.address.frame
         return str(value_of(await frame.target.isolated(frame.id, "origin")))
 
     async def set_files(self, paths: list[str]) -> None:
-        await self._address.frame.target.send(
-            "DOM.setFileInputFiles", files=paths, backendNodeId=self._address.backend_id
+        await self.address.frame.target.send(
+            "DOM.setFileInputFiles", files=paths, backendNodeId=self.address.backend_id
         )
 
     async def _outward(self, point: dict[str, Any]) -> tuple[float, float]:
-        frame = self._address.frame
+        frame = self.address.frame
         while frame.owner is not None:
             point = await self._call(frame.owner, "outward", point)
             frame = frame.owner.frame
         return point["x"], point["y"]
 
     async def _call(self, address: Address, operation: str, arguments: dict[str, Any]) -> Any:
-        target = address.frame.target
         try:
-            resolved = await target.send(
-                "DOM.resolveNode",
-                backendNodeId=address.backend_id,
-                executionContextId=await target.world(address.frame.id),
-            )
-            object_id = resolved["object"]["objectId"]
-        except (Error, KeyError):
+            object_id = await address.resolve()
+        except Error:
             raise ActionError(f"element {self._bid} is no longer on the page") from None
-        reply = await target.send(
-            "Runtime.callFunctionOn",
-            objectId=object_id,
-            functionDeclaration=script("element"),
-            arguments=[
-                {"value": operation},
-                {"value": {**arguments, "patienceMs": self._patience_ms}},
-            ],
-            awaitPromise=True,
-            returnByValue=True,
+        arguments = {**arguments, "patienceMs": self._patience_ms}
+        result = value_of(
+            await address.frame.target.call(object_id, script("element"), operation, arguments)
         )
-        result = value_of(reply)
         if "refusal" in result:
             raise ActionError(f"element {self._bid} {result['refusal']}")
         return result.get("value")

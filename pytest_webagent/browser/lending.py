@@ -7,10 +7,13 @@ from typing import Any, TypeVar
 from playwright.async_api import Page
 
 from pytest_webagent.browser.debuggable import CDP_URLS
-from pytest_webagent.browser.execute import blocked
+from pytest_webagent.browser.dialog import OpenDialog
+from pytest_webagent.browser.execute import Executor, blocked
 from pytest_webagent.browser.session import SETTLE_SECONDS, VIRTUAL_STEP_MS, Session
-from pytest_webagent.browser.tab import Timing
-from pytest_webagent.core.errors import ActionError
+from pytest_webagent.browser.tab import Tab, Timing
+from pytest_webagent.core.environment import Environment
+from pytest_webagent.core.errors import ActionError, InputError
+from pytest_webagent.core.mask import Mask
 from pytest_webagent.core.task import Task
 
 T = TypeVar("T")
@@ -21,6 +24,26 @@ class LendingSession(Session):
     def frozen(self) -> bool:
         """While a dialog is open, no call to the page would return."""
         return bool(self._tabs.dialogs)
+
+    @property
+    def dialog(self) -> OpenDialog | None:
+        return next(iter(self._tabs.dialogs), None)
+
+    @property
+    def tab(self) -> Tab:
+        return self._tabs.active
+
+    @property
+    def executor(self) -> Executor:
+        return self._executor
+
+    @property
+    def mask(self) -> Mask:
+        return self._mask
+
+    async def unhindered(self, work: Coroutine[Any, Any, T]) -> T | None:
+        """Run code that reads the page, within the hang limit. None if a dialog opened."""
+        return await self._guard(work)
 
     async def lend(self, work: Coroutine[Any, Any, T]) -> T | None:
         """Run code that uses the page as if it were an action. None if it opened a dialog."""
@@ -42,6 +65,12 @@ class LendingSession(Session):
         if self._blocked:
             raise ActionError(blocked(self._blocked[0]))
         return result
+
+
+def session_of(environment: Environment, user: str) -> LendingSession:
+    if not isinstance(environment, LendingSession):
+        raise InputError(f"{user} cannot be used on a task that does not run in webagent's browser")
+    return environment
 
 
 class DrivenSession(LendingSession):

@@ -30,6 +30,19 @@ class Target:
         )
         return value_of(reply)
 
+    async def call(
+        self, object_id: str, source: str, *arguments: object, by_value: bool = True
+    ) -> Json:
+        """Call a function with that object as its `this`."""
+        return await self.send(
+            "Runtime.callFunctionOn",
+            objectId=object_id,
+            functionDeclaration=source,
+            arguments=[{"value": argument} for argument in arguments],
+            awaitPromise=True,
+            returnByValue=by_value,
+        )
+
     async def world(self, frame_id: str) -> int:
         """The id of a context in that frame which the page's scripts cannot reach or change."""
         world = await self.send("Page.createIsolatedWorld", frameId=frame_id, worldName="webagent")
@@ -55,6 +68,18 @@ class Address:
 
     frame: Frame
     backend_id: int
+
+    async def resolve(self) -> str:
+        """Its object id, in the world that the page's scripts cannot reach."""
+        target = self.frame.target
+        resolved = await target.send(
+            "DOM.resolveNode",
+            backendNodeId=self.backend_id,
+            executionContextId=await target.world(self.frame.id),
+        )
+        if "objectId" not in resolved["object"]:
+            raise Error("the element has gone")
+        return str(resolved["object"]["objectId"])
 
 
 def call_of(name: str, argument: object = None) -> str:

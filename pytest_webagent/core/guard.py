@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Protocol, runtime_checkable
 
 from pytest_webagent.core.action import Action
+from pytest_webagent.core.environment import Environment
 from pytest_webagent.core.observation import Observation
 
 
@@ -14,6 +15,9 @@ class Guard:
     none to use: a dialog has frozen it, or the task has no browser. An action holds a secret's
     placeholder, not its value.
     """
+
+    async def start(self, environment: Environment) -> None:
+        """Before the task opens."""
 
     async def before_observation(self, page: Any) -> None:
         """Also before the first and the final one."""

@@ -1,0 +1,100 @@
+"""Hand a captcha over to a person. Nothing here solves one, or gets around one."""
+
+import asyncio
+import contextlib
+import inspect
+import time
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import urlsplit
+
+from playwright.async_api import Error, Frame
+
+from pytest_webagent.browser.lending import LendingSession
+from pytest_webagent.browser.scripts import script
+from pytest_webagent.core.action import Action
+from pytest_webagent.core.ending import Ending
+from pytest_webagent.core.environment import Environment
+from pytest_webagent.core.errors import ActionError, EpisodeStop, InputError
+from pytest_webagent.core.guard import Guard
+from pytest_webagent.guards.notification import notify
+
+_POLL_SECONDS = 0.25
+_LOOKS = 3
+
+
+class Captchas(Guard):
+    """The agent is not shown a page while it holds a captcha that nobody has cleared."""
+
+    def __init__(
+        self,
+        limit: float = 300,
+        tell: Callable[[str], object] | None = None,
+        *,
+        desktop: bool = True,
+    ) -> None:
+        """`tell`, which may be a coroutine function, hears of each wait as it begins."""
+        if not limit >= 0:
+            raise InputError(f"the wait for a captcha must be at least 0 seconds, not {limit:g}")
+        self._limit, self._tell, self._desktop = limit, tell, desktop
+        self._session: LendingSession | None = None
+
+    async def start(self, environment: Environment) -> None:
+        self._session = environment if isinstance(environment, LendingSession) else None
+
+    async def after_action(self, page: Any, action: Action, error: str | None) -> None:
+        if action.name in ("send_msg_to_user", "report_infeasible"):
+            self._session = None  # The agent has done, and a captcha must not cost its answer.
+
+    async def before_observation(self, page: Any) -> None:
+        if not (session := self._session) or not (kind := await _on_page(session)):
+            return
+        found = f"{kind} on {urlsplit(session.page.url).hostname or 'the page'}"
+        if not self._limit:
+            raise EpisodeStop(Ending.CAPTCHA, f"{found} needs a person, and none can be asked")
+        message = f"Please clear {found}. The agent waits for up to {self._limit:g} s."
+        notice = asyncio.create_task(notify(message)) if self._desktop else None
+        try:
+            await session.unhindered(session.page.bring_to_front())
+            if self._tell and inspect.isawaitable(told := self._tell(message)):
+                await told
+            await self._wait(session, found)
+        finally:
+            if notice:
+                await notice
+
+    async def _wait(self, session: LendingSession, found: str) -> None:
+        deadline = time.monotonic() + self._limit
+        while True:
+            with contextlib.suppress(ActionError):  # Such as a link out of the allowed sites.
+                await session.lend(asyncio.sleep(_POLL_SECONDS))
+            if not await _on_page(session):
+                with contextlib.suppress(ActionError):  # It may just now have set the page going.
+                    await session.lend(asyncio.sleep(0))
+                if not await _on_page(session):
+                    return
+            if time.monotonic() >= deadline:
+                raise EpisodeStop(Ending.CAPTCHA, f"nobody cleared {found} in {self._limit:g} s")
+
+
+async def _on_page(session: LendingSession) -> str | None:
+    """What to call the captcha that is waiting in the active tab, if there is one."""
+
+    async def look() -> str | None:
+        for _ in range(_LOOKS):
+            with contextlib.suppress(Error):  # The document went away; look at the next one.
+                return await _in_frame(session.page.main_frame)
+        return None
+
+    return None if session.frozen else await session.unhindered(look())
+
+
+async def _in_frame(frame: Frame) -> str | None:
+    source = script("captcha", __package__)
+    kind: str | None = await frame.evaluate(source)
+    for inner in frame.child_frames:
+        if not kind and inner.url:
+            with contextlib.suppress(Error):
+                if await frame.evaluate(source, await inner.frame_element()):
+                    kind = await _in_frame(inner)
+    return kind

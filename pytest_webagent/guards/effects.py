@@ -1,0 +1,195 @@
+"""What an action would do to the live page, whichever way it is spelled."""
+
+import re
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from playwright.async_api import Error
+
+from pytest_webagent.browser.dialog import OpenDialog
+from pytest_webagent.browser.hand import Point
+from pytest_webagent.browser.handle import Handle
+from pytest_webagent.browser.lending import LendingSession
+from pytest_webagent.browser.pointing import element_at
+from pytest_webagent.browser.target import Address
+from pytest_webagent.core.action import Action
+from pytest_webagent.core.errors import ActionError
+from pytest_webagent.guards import fields, rules, wording
+from pytest_webagent.guards.control import Control, Field, Use
+
+_ENTER = {"Enter", "NumpadEnter", "\n", "\r"}
+_SPACE = {"Space", " "}
+_CHARACTER = re.compile(r".|Space|Key[A-Z]|(?:Digit|Numpad)\d")
+_MODIFIER = re.compile("(Control|Meta|Alt|Shift)(?:Left|Right|OrMeta)?")
+
+
+@dataclass(frozen=True)
+class Effect:
+    rule: str
+    label: str
+    place: Hashable = None
+
+
+async def effects_of(session: LendingSession, action: Action) -> list[Effect]:
+    """It may scroll and move the pointer, as the action itself would. It presses nothing."""
+    if not session.dialog:
+        effects = await session.unhindered(_Foresight(session).of(action))
+        if effects is not None:
+            return effects
+    assert session.dialog is not None
+    return _on_dialog(session.dialog, action)
+
+
+def _on_dialog(opened: OpenDialog, action: Action) -> list[Effect]:
+    dialog, names = opened.dialog, set()
+    if opened.accepts(action) and dialog.type in ("confirm", "prompt"):
+        names = wording.asked(dialog.message)
+    types = action.name in ("fill", "keyboard_type", "keyboard_insert_text")
+    if types and dialog.type == "prompt" and fields.is_sensitive(Field([dialog.message])):
+        names = {"sensitive-field"}
+    return _effects(names, dialog.message, opened)
+
+
+def _effects(names: Iterable[str], label: str, place: Hashable = None) -> list[Effect]:
+    return [Effect(name, label, place) for name in rules.RULES if name in names]
+
+
+class _Foresight:
+    def __init__(self, session: LendingSession) -> None:
+        self._tab, self._executor = session.tab, session.executor
+
+    async def of(self, action: Action) -> list[Effect]:
+        try:
+            return await self._of(action)
+        except Error:
+            raise ActionError("it was not run, because the page changed. Try again") from None
+
+    async def _of(self, action: Action) -> list[Effect]:
+        given, css = action.arguments, self._executor.css
+        if given.get("button") == "right":  # It opens a menu.
+            return []
+        match action.name:
+            case "click" | "dblclick":
+                return await self._click(given["bid"])
+            case "check" | "uncheck":
+                wanted = action.name == "check"
+                flips = await self._element(given["bid"]).call("needsClick", checked=wanted)
+                return await self._click(given["bid"]) if flips else []
+            case "mouse_click" | "mouse_dblclick" | "mouse_down":
+                return await self._press(css(given["x"], given["y"]))
+            case "mouse_up":
+                point = css(given["x"], given["y"])
+                return await self._press(point) or await self._use(await self._at(point), "drop")
+            case "drag_and_drop":
+                source, end = self._element(given["from_bid"]), self._element(given["to_bid"])
+                return await self._drag(source.address, end.address)
+            case "mouse_drag_and_drop":
+                start = await self._at(css(given["from_x"], given["from_y"]))
+                return await self._drag(start, await self._at(css(given["to_x"], given["to_y"])))
+            case "select_option":
+                options = given["options"]
+                wanted_options = [options] if isinstance(options, str) else options
+                return await self._use(
+                    self._element(given["bid"]).address, "choose", wanted_options
+                )
+            case "fill" if given["value"]:
+                element = self._element(given["bid"]).address
+                keyed = given["value"][-1] if given["enable_autocomplete_menu"] else ""
+                return await self._type(element) + await self._keys(element, {keyed} & _ENTER)
+            case "press":
+                return await self._chord(self._element(given["bid"]).address, given["key_comb"])
+            case "keyboard_press" | "keyboard_down":
+                return await self._chord(await self._at(None), given["key"])
+            case "keyboard_type":
+                return await self._keys(await self._at(None), set(given["text"]))
+            case "keyboard_insert_text":
+                return await self._type(await self._at(None))
+            case "upload_file":
+                element_to_click = self._element(given["bid"]).address
+                return self._upload(given["file"]) + await self._use(element_to_click, "press")
+            case "mouse_upload_file":
+                return self._upload(given["file"]) + await self._press(css(given["x"], given["y"]))
+            case "goto":
+                return _effects(rules.of_address(given["url"].strip()), given["url"])
+        return []
+
+    def _element(self, bid: str) -> Handle:
+        return Handle(self._tab, bid)
+
+    async def _at(self, point: Point | None) -> Address | None:
+        return await element_at(self._tab, point)
+
+    async def _use(
+        self, element: Address | None, use: Use, options: list[str] | None = None
+    ) -> list[Effect]:
+        control = await Control.at(element, use, options) if element else None
+        return _effects(rules.of_control(control), control.label, element) if control else []
+
+    async def _click(self, bid: str) -> list[Effect]:
+        """What counts is what the pointer lands on, which may be a button inside the element."""
+        element = self._element(bid)
+        if await Control.at(element.address, "choose"):
+            return await self._use(element.address, "choose")
+        return await self._press(await element.point(enabled=True))
+
+    async def _press(self, point: Point) -> list[Effect]:
+        await self._executor.approach(point)  # A row may show its buttons only under the pointer.
+        element = await self._at(point)
+        return await self._use(element, "choose") or await self._use(element, "press")
+
+    async def _drag(self, start: Address | None, end: Address | None) -> list[Effect]:
+        """One that ends on the control where it began is a click, or a "slide to pay"."""
+        pressed, released = await self._use(start, "press"), await self._use(end, "press")
+        labels = {effect.label for effect in released}
+        slid = [e for e in pressed if e.label in labels or re.match("(?i)slide|swipe", e.label)]
+        return slid or await self._use(end, "drop")
+
+    async def _type(self, element: Address | None) -> list[Effect]:
+        control = await Control.at(element, "type") if element else None
+        if control and control.field and fields.is_sensitive(control.field):
+            return [Effect("sensitive-field", control.label, element)]
+        return []
+
+    async def _chord(self, element: Address | None, chord: str) -> list[Effect]:
+        keys = set(re.split(r"(?<=.)\+", chord))
+        if "Tab" in keys and keys & (_ENTER | _SPACE):
+            raise ActionError("press Tab in an action of its own")
+        return await self._keys(element, keys)
+
+    async def _keys(self, element: Address | None, keys: set[str]) -> list[Effect]:
+        if element is None:
+            return []
+        down = {m[1] for key in keys | self._executor.held if (m := _MODIFIER.fullmatch(key))}
+        commands = down - {"Shift"}
+        pastes = (commands and keys & {"v", "V", "KeyV"}) or (down and "Insert" in keys)
+        types = not commands and any(_CHARACTER.fullmatch(key) for key in keys - _ENTER)
+        effects = await self._type(element) if types or pastes else []
+        if keys & _ENTER:
+            return effects + await self._enter(element, down)
+        if keys & (_SPACE | {"Delete"}) and not await Control.at(element, "type"):
+            control = await Control.at(element, "press")
+            if "Delete" in keys:
+                return [Effect("delete", control.label if control else "the page", element)]
+            if control and control.kind != "link":
+                return _effects(rules.of_control(control), control.label, element)
+        return effects
+
+    async def _enter(self, element: Address, down: set[str]) -> list[Effect]:
+        if not (control := await Control.at(element, "enter")):
+            return []
+        if control.field and control.field.type == "lines" and down <= {"Shift"}:
+            if down or (control.breaks_line and not await _hears_keys(element)):
+                return []
+        return _effects(rules.of_control(control), control.label, element)
+
+    def _upload(self, file: str | list[str]) -> list[Effect]:
+        paths = map(Path, self._executor.listed(file))
+        return [Effect("sensitive-file", p.name, p) for p in paths if rules.is_sensitive_file(p)]
+
+
+async def _hears_keys(element: Address) -> bool:
+    reply = await element.frame.target.send(
+        "DOMDebugger.getEventListeners", objectId=await element.resolve(), pierce=True
+    )
+    return any(listener["type"].startswith("key") for listener in reply["listeners"])

@@ -1,0 +1,48 @@
+"""How the browser appears to a site: through a proxy, and with playwright-stealth's patches."""
+
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.instrument import Instrument
+
+_FORM = "http://, https:// or socks5://, then [user:password@]host:port"
+
+
+class Proxy(Instrument):
+    def __init__(self, url: str) -> None:
+        url = url.strip()
+        scheme, separator, rest = url.partition("://") if "://" in url else ("", "", url)
+        shown = scheme + separator + rest.rpartition("@")[2]
+        try:
+            parts = urlsplit(url)
+            usable = parts.hostname and parts.port != 0 and parts.path in ("", "/")
+        except ValueError:
+            usable = False
+        if not usable or parts.scheme not in ("http", "https", "socks5") or parts.query:
+            raise InputError(f"the proxy {shown!r} must be {_FORM}")
+        self.settings = {"server": f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"}
+        if parts.username:
+            if parts.scheme == "socks5":
+                raise InputError(f"the proxy {shown!r}: Chromium cannot log in to a SOCKS proxy")
+            self.settings["username"] = unquote(parts.username)
+            self.settings["password"] = unquote(parts.password or "")
+
+    def context_options(self) -> Mapping[str, Any]:
+        return {"proxy": self.settings}
+
+
+class Stealth(Instrument):
+    def __init__(self, *, own_context: bool = True) -> None:
+        """In a context that is somebody else's, only the episode's first tab is patched."""
+        try:
+            import playwright_stealth
+        except ImportError:
+            raise InputError("stealth needs a package: pip install playwright-stealth") from None
+        # Its defaults would claim Windows and English, against the browser's own headers.
+        patches = playwright_stealth.Stealth(navigator_languages=False, navigator_platform=False)
+        self._script, self._own_context = patches.script_payload, own_context
+
+    async def start(self, page: Any) -> None:
+        await (page.context if self._own_context else page).add_init_script(self._script)
