@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from pytest_webagent.core.agent import Embedded
 from pytest_webagent.core.clock import AgentClock
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import ActionError, EpisodeStop, InputError
@@ -51,6 +52,8 @@ class AgentHost:
             raise _crash(error) from None
 
     def close(self) -> None:
+        if isinstance(self.agent, Embedded):
+            self.agent.release()
         if self._jobs is not None:
             self._jobs.put(None)
 

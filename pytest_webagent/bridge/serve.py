@@ -1,8 +1,9 @@
 """A worker's main program: `python serve.py SCRIPT GRACE`. It needs the standard library alone.
 
-Each request calls a function of the script. While one runs, the script can call back with the
-global `ask_host(name, **arguments)`. When the host lets go or dies, the running function is
-interrupted, the script's `close()` gets GRACE seconds, and the whole process group ends.
+Each request calls a function of the script, which can call back with `ask_host`. When the host
+lets go or dies, the running function is interrupted, the script's `close()` gets GRACE seconds,
+and the whole process group ends. The script can import those of our modules that need only the
+standard library.
 """
 
 import base64
@@ -15,9 +16,19 @@ import signal
 import sys
 import threading
 import traceback
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
 from typing import IO, Any
 
 _BYTES = "\0bytes"
+_UNOPENED = ("", ".bridge", ".models", ".models.cassettes")
+"""Packages whose `__init__` a worker skips, as it may need what is not installed there."""
+_server: "_Server"
+
+
+def ask_host(name: str, /, **arguments: Any) -> Any:
+    """Call one of the services that came with the request under way."""
+    return _server.ask(name, arguments)
 
 
 def encode(message: dict[str, Any]) -> bytes:
@@ -62,8 +73,9 @@ class _Server:
         try:
             while request := self._requests.get():
                 self._busy = True
+                _set_variables(request["variables"])
                 try:
-                    script = script or runpy.run_path(path, {"ask_host": self._ask}, "__worker__")
+                    script = script or runpy.run_path(path, run_name="__worker__")
                     reply = encode({"result": script[request["call"]](**request["arguments"])})
                 except (Exception, SystemExit) as error:
                     reply = encode({"raised": _described(error)})
@@ -74,7 +86,7 @@ class _Server:
             if "close" in script:
                 script["close"]()
 
-    def _ask(self, name: str, /, **arguments: Any) -> Any:
+    def ask(self, name: str, arguments: dict[str, Any]) -> Any:
         with self._asking:
             self._send(encode({"ask": name, "arguments": arguments}))
             return self._answers.get()["answer"]
@@ -101,6 +113,24 @@ class _Server:
             raise _Dismissed
 
 
+def _set_variables(changed: dict[str, str | None]) -> None:
+    for name, value in changed.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value
+
+
+def _offer_our_modules(here: Path) -> None:
+    """Without putting their folder on the path: our dependencies may lie beside them."""
+    for name in _UNOPENED:
+        file = here.parent.joinpath(*name.split("."), "__init__.py")
+        spec = spec_from_file_location(f"pytest_webagent{name}", file)
+        assert spec is not None
+        sys.modules[spec.name] = module_from_spec(spec)
+    sys.modules["pytest_webagent.bridge.serve"] = sys.modules[__name__]
+
+
 def _described(error: BaseException) -> dict[str, str]:
     frames = traceback.extract_tb(error.__traceback__)[1:]
     trace = "".join(traceback.format_list(frames[-6:]))
@@ -114,14 +144,17 @@ def _end() -> None:
 
 
 def _main(path: str, grace: str) -> None:
-    if os.path.samefile(sys.path[0] or ".", os.path.dirname(__file__)):  # noqa: PTH120, PTH121
-        del sys.path[0]  # Our modules must not hide upstream's.
+    global _server
+    here = Path(__file__).resolve().parent
+    sys.path[:] = [each for each in sys.path if Path(each).resolve() != here]
+    _offer_our_modules(here)
     # The protocol keeps the pipes to itself: what anybody prints goes to the log.
     incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     try:
-        _Server(incoming, outgoing, float(grace)).serve(path)
+        _server = _Server(incoming, outgoing, float(grace))
+        _server.serve(path)
     except _Dismissed:
         pass
     except BaseException:

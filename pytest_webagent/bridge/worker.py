@@ -69,12 +69,12 @@ class Worker:
 
         `services` answer the script's `ask_host`, in this thread and outside the time limit.
         """
-        request = serve.encode({"call": function, "arguments": dict(arguments or {})})
-        name = self._interpreter.name
+        name, request = self._interpreter.name, {"call": function, "arguments": arguments or {}}
         with self._calling:
             process = self._running()
+            line = serve.encode(request | {"variables": process.changed_variables()})
             try:
-                reply = process.exchange(request, seconds, services or {})
+                reply = process.exchange(line, seconds, services or {})
             except (EOFError, TimeoutError) as error:
                 died = isinstance(error, EOFError)
                 fate = "died in" if died else f"took more than {seconds:g} s for"
@@ -120,14 +120,15 @@ class Worker:
 
 class _Process:
     def __init__(self, command: list[str], variables: Mapping[str, str], grace: float) -> None:
-        inherited = {key: value for key, value in os.environ.items() if key != "PYTHONHOME"}
+        self._own = variables
+        self._variables = self._wanted_variables()
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
         self._child = child = subprocess.Popen(
             command,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
-            env=inherited | dict(variables),
+            env=self._variables,
             start_new_session=True,  # Ctrl-C must leave it alive, to clean up.
         )
         self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
@@ -150,6 +151,16 @@ class _Process:
     @property
     def code(self) -> int | None:
         return self._child.returncode
+
+    def changed_variables(self) -> dict[str, str | None]:
+        """A worker outlives a test, and must see what the next one's fixtures have set."""
+        before, self._variables = self._variables, self._wanted_variables()
+        return {
+            name: self._variables.get(name) for name, _ in before.items() ^ self._variables.items()
+        }
+
+    def _wanted_variables(self) -> dict[str, str]:
+        return {k: v for k, v in os.environ.items() if k != "PYTHONHOME"} | dict(self._own)
 
     def exchange(self, request: bytes, seconds: float, services: Services) -> dict[str, Any]:
         self._outbox.put(request)

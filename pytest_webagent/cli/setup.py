@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from pytest_webagent.bridge.upstream import AGENTLAB
 from pytest_webagent.browser.discovery import find_browser
 from pytest_webagent.cli.probe import add_browser_arguments, working_browser
 from pytest_webagent.core.errors import EpisodeStop, InputError
@@ -20,11 +21,19 @@ _FONTS = ("fonts-liberation",)  # Arial and its kin, with the same widths.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("benchmark", nargs="?", help="fetch its task data, and not a browser")
+    parser.add_argument(
+        "benchmark",
+        nargs="?",
+        help="fetch its task data or environment (or agentlab's), not a browser",
+    )
     add_browser_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if (arguments.benchmark or "").lower().partition(":")[0] == AGENTLAB.name:
+        for line in AGENTLAB.set_up():
+            print(line, flush=True)
+        return 0
     return _get_data(arguments.benchmark) if arguments.benchmark else _get_browser(arguments)
 
 

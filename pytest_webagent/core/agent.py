@@ -3,13 +3,16 @@
 import json
 from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 from pytest_webagent.core.action import Action
+from pytest_webagent.core.environment import Environment
+from pytest_webagent.core.episode import Limits
 from pytest_webagent.core.errors import ActionError
 from pytest_webagent.core.model import Reply, ToolCall
 from pytest_webagent.core.observation import Observation
 from pytest_webagent.core.parsing import MAX_REPLY_CHARACTERS, parse_actions
+from pytest_webagent.core.task import Task
 
 Actions = str | Action | ToolCall | Reply | Sequence[str | Action | ToolCall]
 Driving = Literal["page", "cdp"] | None
@@ -33,6 +36,17 @@ class Agent(Protocol):
 
     def act(self, observation: Observation) -> Actions | Decision | Awaitable[Actions | Decision]:
         """Choose what to do next."""
+
+
+@runtime_checkable
+class Embedded(Protocol):
+    """An agent of another framework, which reads the page in its own way."""
+
+    def embed(self, task: Task, limits: Limits, environment: Environment) -> None:
+        """On the episode's loop, before its first step."""
+
+    def release(self) -> None:
+        """The episode is over, though its `act` may still be running. It must not block."""
 
 
 def actions_in(answer: object) -> tuple[Action, ...]:

@@ -1,6 +1,6 @@
 """What the episode loop acts on: a browser, or whatever a task brings in its place."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
@@ -62,3 +62,24 @@ class Standalone(Protocol):
 
     def environment(self) -> AbstractAsyncContextManager[Environment]:
         """Entered after the task's set-up, and left after grading."""
+
+
+@runtime_checkable
+class Attached(Protocol):
+    """A task whose code runs in another process, and so needs a browser that it can attach to."""
+
+    def attached(
+        self, open_page: Callable[[Mapping[str, Any]], AbstractAsyncContextManager[Any]]
+    ) -> AbstractAsyncContextManager[Any]:
+        """The episode's page. `open_page` takes context options, and gives one with a CDP URL."""
+
+
+@runtime_checkable
+class Conversing(Protocol):
+    """A task that talks with the agent. `send_msg_to_user` ends it only if `poll` then says so."""
+
+    def hear(self, page: Any, action: Action) -> None:
+        """Each action that was tried, before `poll`."""
+
+    def replies(self, page: Any) -> Sequence[str]:
+        """What it has said since it was last asked."""

@@ -60,6 +60,8 @@ class Task:
 
     default_limits: ClassVar[Limits] = Limits()
     virtual_clock: ClassVar[bool] = False
+    poll_seconds: ClassVar[float] = 0
+    """How much longer than a page `poll` may take to respond."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.goal, str):

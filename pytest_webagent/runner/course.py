@@ -14,9 +14,10 @@ from playwright.async_api import Error
 from pytest_webagent.agents.host import AgentHost, describe_crash
 from pytest_webagent.browser.lending import LendingSession
 from pytest_webagent.browser.sight import Sight
+from pytest_webagent.core.agent import Embedded
 from pytest_webagent.core.clock import AgentClock
 from pytest_webagent.core.ending import Ending
-from pytest_webagent.core.environment import Environment
+from pytest_webagent.core.environment import Conversing, Environment
 from pytest_webagent.core.episode import Episode, Step
 from pytest_webagent.core.errors import ActionError, EpisodeStop, InputError
 from pytest_webagent.core.guard import Guarded
@@ -33,6 +34,7 @@ _DETAILS = {
     Ending.ANSWERED: "the agent gave its answer",
     Ending.INFEASIBLE: "the agent gave up",
 }
+_CONVERSING = "\nHere, the task goes on after send_msg_to_user unless the message completes it."
 
 
 def ended(ending: Ending) -> EpisodeStop:
@@ -71,6 +73,8 @@ class Course:
         self.images = tuple(await self.plan.task.images(environment.page))
         with self.listening(0):
             await self.host.start()
+        if isinstance(self.host.agent, Embedded):
+            self.host.agent.embed(self.plan.task, self.plan.limits, environment)
 
     async def observe(self, error: str | None = None, extra: tuple[Element, ...] = ()) -> Sight:
         await self.ask_guards("before_observation")
@@ -150,4 +154,5 @@ def _notes(task: Task) -> str:
         "Files that you can upload": [Path(file).name for file in task.files],
         "Secrets that you can type, written just so": [placeholder(name) for name in task.secrets],
     }
-    return "".join(f"\n{title}: {', '.join(names)}" for title, names in offers.items() if names)
+    notes = "".join(f"\n{title}: {', '.join(names)}" for title, names in offers.items() if names)
+    return notes + (_CONVERSING if isinstance(task, Conversing) else "")

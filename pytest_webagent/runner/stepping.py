@@ -16,6 +16,7 @@ from pytest_webagent.core.agent import actions_in, text_of, thought_of
 from pytest_webagent.core.budget import shorten
 from pytest_webagent.core.catalog import CUSTOM, Custom
 from pytest_webagent.core.ending import Ending
+from pytest_webagent.core.environment import Conversing
 from pytest_webagent.core.episode import Step
 from pytest_webagent.core.errors import ActionError, EpisodeStop
 from pytest_webagent.core.observation import Element, Observation
@@ -96,7 +97,7 @@ async def _carry_out(course: Course, step: Step, results: list[Element]) -> Endi
         else:
             problem = await _perform(course, action, results)
             await course.ask_guards("after_action", action, problem)
-            ending = _ENDINGS.get(action.name) or await environment.poll()
+            ending = await _ending_after(course, action, results)
         if problem and len(actions) > 1:
             problem = f"{action}: {problem}"
         if left and not problem and not ending and environment.place != place:
@@ -107,6 +108,19 @@ async def _carry_out(course: Course, step: Step, results: list[Element]) -> Endi
             course.amend_step(error=problem)
             return ending
     return None
+
+
+async def _ending_after(course: Course, action: Action, results: list[Element]) -> Ending | None:
+    task, environment = course.plan.task, course.environment
+    if not isinstance(task, Conversing):
+        return _ENDINGS.get(action.name) or await environment.poll()
+    task.hear(environment.page, action)
+    ending = await environment.poll()
+    for text in task.replies(environment.page):
+        results.append(Element("", "message", shorten(text, LONGEST_RESULT), visible=True, depth=1))
+    if action.name == "report_infeasible" or (ending and action.name in _ENDINGS):
+        return _ENDINGS[action.name]
+    return ending
 
 
 async def _perform(course: Course, action: Action, results: list[Element]) -> str | None:

@@ -12,6 +12,7 @@ from pytest_webagent.core.errors import EpisodeStop, InputError
 
 SCRIPT = """
 import os, pathlib, subprocess, sys, threading
+from pytest_webagent.bridge.serve import ask_host
 
 print("noise at import")
 kept = []
@@ -22,6 +23,9 @@ def echo(value):
     assert sys.stdin.read() == ""
     kept.append(value)
     return kept
+
+def variable():
+    return os.environ.get("DEMO")
 
 def fail():
     raise KeyError("no such thing")
@@ -79,6 +83,14 @@ def test_values_cross_whatever_the_script_prints(worker):
         worker.call("fail", seconds=60)
     assert (raised.value.ending, raised.value.kind) == ("site", "KeyError")
     assert worker.call("echo", {"value": 2}, seconds=60) == [value, 2]
+
+
+def test_a_running_worker_follows_our_variables(worker, monkeypatch):
+    assert worker.call("variable", seconds=60) is None
+    monkeypatch.setenv("DEMO", "set")
+    assert worker.call("variable", seconds=60) == "set"
+    monkeypatch.delenv("DEMO")
+    assert worker.call("variable", seconds=60) is None
 
 
 @pytest.mark.parametrize(
