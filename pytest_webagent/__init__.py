@@ -5,6 +5,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from pytest_webagent.assistant.functions import arun_chain as arun_chain
+    from pytest_webagent.assistant.functions import arun_goal as arun_goal
+    from pytest_webagent.assistant.functions import run_chain as run_chain
+    from pytest_webagent.assistant.functions import run_goal as run_goal
+    from pytest_webagent.assistant.logbook import Result as Result
     from pytest_webagent.core.action import Action as Action
     from pytest_webagent.core.agent import Agent as Agent
     from pytest_webagent.core.agent import Decision as Decision
@@ -37,6 +42,8 @@ _HOMES = {
     "action": "core.catalog",
     "ActionError": "core.errors",
     "Agent": "core.agent",
+    "arun_chain": "assistant.functions",
+    "arun_goal": "assistant.functions",
     "Decision": "core.agent",
     "Element": "core.observation",
     "Episode": "core.episode",
@@ -46,6 +53,9 @@ _HOMES = {
     "Model": "core.model",
     "Observation": "core.observation",
     "Reply": "core.model",
+    "Result": "assistant.logbook",
+    "run_chain": "assistant.functions",
+    "run_goal": "assistant.functions",
     "Step": "core.episode",
     "Task": "core.task",
     "Tool": "core.model",

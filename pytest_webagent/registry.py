@@ -15,7 +15,7 @@ from pytest_webagent.core.benchmark import Benchmark
 from pytest_webagent.core.errors import InputError, unknown
 from pytest_webagent.core.spec import Spec, settings_of
 
-_TASK_FILES = (".yaml", ".yml", ".json", ".jsonl")
+TASK_FILES = (".yaml", ".yml", ".json", ".jsonl")
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ def find_benchmark(
     spec: Spec, defaults: Mapping[str, object], roots: Sequence[Path] = ()
 ) -> Benchmark:
     """`defaults` stand in for the settings that the benchmark has and `spec` leaves out."""
-    if spec.name.lower().endswith(_TASK_FILES):
+    if spec.name.lower().endswith(TASK_FILES):
         source = BENCHMARKS.load("pytest_webagent.benchmarks.taskfile:TaskFile")
         spec = Spec(spec.name, {**spec.settings, "path": str(_located(spec.name, roots))})
     else:

@@ -116,6 +116,10 @@ class AgentKind:
 
     def check(self, model: Model | None) -> None:
         """Raise the InputError that each episode would, before any has started."""
+        if self.needs_model and model is None:
+            raise InputError(
+                f"the agent {self.name} needs a model: add --webagent-model=provider/name"
+            )
         ActionSet(self.limits.get("actions", "all"))
         check = getattr(self.source, "check_settings", None)
         if check and inspect.isclass(self.source):

@@ -4,13 +4,17 @@ import asyncio
 import contextlib
 from collections.abc import Callable, Coroutine
 from typing import Any
+from weakref import WeakKeyDictionary
 
-from playwright.async_api import Dialog, Download, Error, Page
+from playwright.async_api import BrowserContext, Dialog, Download, Error, Page
 
 from pytest_webagent.browser.dialog import OpenDialog
 from pytest_webagent.browser.tab import Tab, Timing
 from pytest_webagent.browser.unheard import UnheardRequests
 from pytest_webagent.core import observation
+
+SHARED: WeakKeyDictionary[BrowserContext, set[Page]] = WeakKeyDictionary()
+"""The contexts that a person uses too, each with the pages that are ours."""
 
 
 class Tabs:
@@ -25,6 +29,7 @@ class Tabs:
         """Set while a dialog is open and after a crash: then no call to the page would return."""
         self._first, self._context, self._timing = page, page.context, timing
         self._active: Tab | None = None
+        self._ours, self._opening = SHARED.get(self._context), asyncio.Lock()
         self._adoptions: dict[Page, asyncio.Task[None]] = {}
         self._listeners: list[tuple[Any, str, Callable[..., object]]] = []
         self._unheard = UnheardRequests(self._context, self.all, self._listen)
@@ -47,7 +52,10 @@ class Tabs:
         await asyncio.gather(*self._adoptions.values(), return_exceptions=True)
 
     async def open(self) -> None:
-        await self._context.new_page()
+        async with self._opening:
+            page = await self._context.new_page()
+            if self._ours is not None:
+                self._ours.add(page)
         await self.catch_up()
 
     async def focus(self, tab: Tab) -> None:
@@ -99,11 +107,23 @@ class Tabs:
         finally:
             self.popup_settled()
 
+    async def _is_ours(self, page: Page) -> bool:
+        if self._ours is None:
+            return True
+        if await page.opener() in self._ours:
+            self._ours.add(page)
+        async with self._opening:  # A new page is announced before `new_page` returns it.
+            return page in self._ours
+
     async def _adopt(self, page: Page) -> None:
+        if not await self._is_ours(page):
+            return
         if page is not self._first and not page.url:
             await page.close()  # It was opened for a download. The headless shell leaves it open.
             return
         tab = await Tab.attach(page, self._timing)
+        if self._ours is not None:  # Behind the person's own tab, it would draw no frames.
+            await tab.target.send("Emulation.setFocusEmulationEnabled", enabled=True)
         self._unheard.watch(tab)
         if page is not self._first:
             with contextlib.suppress(Error):  # It is used as far as it has come.
@@ -127,8 +147,9 @@ class Tabs:
         self.interrupted.set()
 
     def _on_dialog(self, dialog: Dialog) -> None:
-        self.dialogs.append(OpenDialog(dialog))
-        self.interrupted.set()
+        if self._ours is None or dialog.page in self._ours:
+            self.dialogs.append(OpenDialog(dialog))
+            self.interrupted.set()
 
     def _on_download(self, tab: Tab, download: Download) -> None:
         self.downloads.append(download)

@@ -19,6 +19,8 @@ COMMANDS = {
     "rescore": "grade a run's stored answers again",
     "merge": "join the shards of a run",
     "journal": "add a run to a reproducibility journal",
+    "run": "hand one goal, or a chain of them, to an agent",
+    "chat": "talk to an agent while it works in a visible browser",
     "memory": "list or clear what is remembered of a site",
 }
 

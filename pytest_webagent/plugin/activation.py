@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,7 +13,6 @@ if TYPE_CHECKING:
     from pytest_webagent.plugin.options import Settings
     from pytest_webagent.plugin.run import Run
 
-RUNS = "webagent-runs"
 SETTINGS: pytest.StashKey[Settings] = pytest.StashKey()
 _FOLDER: pytest.StashKey[Path] = pytest.StashKey()
 
@@ -38,8 +35,9 @@ def run_folder(config: pytest.Config) -> Path:
     """The same path in the controller and its workers. Nothing is written yet."""
     if hasattr(config, "workerinput"):
         return Path(config.workerinput["webagent_out"])
-    name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
-    default = config.invocation_params.dir / RUNS / name
+    from pytest_webagent.results.folder import new_run_path
+
+    default = new_run_path(config.invocation_params.dir)
     return config.stash.setdefault(_FOLDER, config.stash[SETTINGS].out or default)
 
 

@@ -4,18 +4,16 @@ import os
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from pytest_webagent.plugin.activation import RUNS
 from pytest_webagent.plugin.option import OPTIONS
 from pytest_webagent.plugin.options import Settings
 from pytest_webagent.plugin.resume import stored_settings
 from pytest_webagent.results.folder import explain_write_error
-from pytest_webagent.results.provenance import git_state, versions, without_credentials
+from pytest_webagent.results.provenance import git_state, now, versions, without_credentials
 from pytest_webagent.results.record import Record
 
 if TYPE_CHECKING:
@@ -52,7 +50,7 @@ class Journal:
 
     def close(self, *, complete: bool, stopped: str | None) -> None:
         with self.writing():
-            ended = {"finished": _now(), "complete": complete, "stopped": stopped}
+            ended = {"finished": now(), "complete": complete, "stopped": stopped}
             self._folder.write_manifest(self._open() | ended)
 
     @contextmanager
@@ -66,8 +64,7 @@ class Journal:
         if self._manifest is None:
             folder = self._folder
             self._run.claim_folder()
-            if folder.path.parent.name == RUNS:  # A run must not make its checkout dirty.
-                (folder.path.parent / ".gitignore").write_text("*\n")
+            folder.hide_from_git()
             manifest = self._resumed() if folder.manifest.exists() else self._started()
             manifest |= {"finished": None, "complete": False, "stopped": None, "shard": self.shard}
             folder.write_manifest(manifest)
@@ -78,7 +75,7 @@ class Journal:
     def _started(self) -> dict[str, Any]:
         config = self._run.config
         return {
-            "started": _now(),
+            "started": now(),
             "resumed": [],
             "arguments": [without_credentials(a) for a in config.invocation_params.args],
             "command": _command(config, self._run.settings),
@@ -92,7 +89,7 @@ class Journal:
 
     def _resumed(self) -> dict[str, Any]:
         manifest = self._folder.read_manifest()
-        session = {"started": _now(), "git": git_state(self._run.config.rootpath)}
+        session = {"started": now(), "git": git_state(self._run.config.rootpath)}
         return manifest | {"resumed": [*manifest.get("resumed", ()), session]}
 
 
@@ -111,7 +108,3 @@ def _command(config: pytest.Config, settings: Settings) -> list[str]:
     )
     ours = [flag for name, group in flags.items() if name not in once for flag in group]
     return [without_credentials(word) for word in ("pytest", *others, *ours)]
-
-
-def _now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")

@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -14,7 +15,12 @@ from pytest_webagent.core.portable import file_name
 from pytest_webagent.results.record import Record
 
 RUN_FORMAT = 1
+RUNS = "webagent-runs"
 T = TypeVar("T")
+
+
+def new_run_path(base: Path) -> Path:
+    return base / RUNS / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,11 @@ class RunFolder:
 
     def write_manifest(self, manifest: Mapping[str, Any]) -> None:
         write_atomically(self.manifest, json.dumps({"format": RUN_FORMAT, **manifest}, indent=2))
+
+    def hide_from_git(self) -> None:
+        """A run in the default place must not make its checkout dirty."""
+        if self.path.parent.name == RUNS:
+            (self.path.parent / ".gitignore").write_text("*\n")
 
     def append(self, record: Record) -> None:
         append_line(self.log, json.dumps(record.to_json()))

@@ -3,11 +3,16 @@
 import platform
 import re
 import subprocess
+from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
 
 _PACKAGES = ("pytest-webagent", "pytest", "playwright", "miniwob", "anthropic", "openai")
 _URL_SECRETS = re.compile(r"(\b(?:https?|wss?)://)(?:[^/\s@]*@)?([^\s?,]*)(?:\?[^\s,]*)?")
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
 
 
 def versions() -> dict[str, str | None]:

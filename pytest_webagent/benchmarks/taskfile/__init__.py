@@ -1,5 +1,6 @@
 """A user's own tasks, from a YAML, JSON or JSON Lines file."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -17,6 +18,8 @@ from pytest_webagent.core.errors import InputError, unknown
 from pytest_webagent.core.task import Task, is_address
 
 VERSION = 1
+ANSWER = re.compile(r"\$\{([^\s{}]+)\.(?:answer|result)\}")
+"""In the goal of a chain, the answer to an earlier one."""
 _NOT_SETTINGS = ("id", "goal", "url", "after", "requires", "split")
 
 
@@ -24,9 +27,9 @@ class TaskFile:
     def __init__(self, path: str) -> None:
         self._path = Path(path)
         self.splits: dict[str, list[str]] = {"all": []}
-        self._tasks: dict[str, Task] = {}
+        self.named: dict[str, Task] = {}
         try:
-            file = _file_in(nodes.read(self._path))
+            file = _file_in(nodes.parse(self._read(), self._path.suffix))
             self.name: str = file.get("name", self._path.stem).strip()
             entries = _by_id(file["tasks"])
             for name, entry in entries.items():
@@ -40,11 +43,19 @@ class TaskFile:
         """A seed changes nothing in a task: several of them repeat it."""
         if isinstance(seeds, str):
             raise InputError(f"{self.name}: seeds must be numbers, such as 0-4, not {seeds!r}")
+        for found in filter(None, (ANSWER.search(self.named[name].goal) for name in names)):
+            raise InputError(
+                f"{self._path}: {found[0]} is filled in only by `webagent run {self._path}`. "
+                "A test's goal is fixed: write the value in its place."
+            )
         repeats = seeds or (None,)
-        return [replace(self._tasks[name], seed=seed) for name in names for seed in repeats]
+        return [replace(self.named[name], seed=seed) for name in names for seed in repeats]
 
     def dependencies(self) -> Mapping[str, Sequence[Dependency]]:
         return self._dependencies
+
+    def _read(self) -> str:
+        return nodes.text_in(self._path)
 
     def _add(self, name: str, entry: Fields, base_url: str) -> None:
         with _at(entry.lines.get("url", entry.line)):
@@ -56,7 +67,7 @@ class TaskFile:
                         checks.validate({check: wanted})
                 with _at(entry.lines[key]):
                     task = replace(task, **{key: self._setting(key, given)})
-        self._tasks[name] = task
+        self.named[name] = task
         for split in {"all", *map(str.lower, _each(entry.get("split")))}:
             self.splits.setdefault(split, []).append(name)
 

@@ -46,8 +46,7 @@ class Node:
     depth: int = 0
 
 
-def read(path: Path) -> list[Node]:
-    """The file's documents. JSON Lines has one on each line."""
+def text_in(path: Path) -> str:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -55,11 +54,16 @@ def read(path: Path) -> list[Node]:
         raise Fault(None, f"the file cannot be read: {error.strerror}") from None
     if len(data) > MAX_BYTES:
         raise Fault(None, f"the file is over the limit of {MAX_BYTES // 10**6} MB")
-    text, builder = re.sub(r"\r\n?", "\n", _decode(data)), _Builder()
-    if path.suffix.lower() == ".jsonl":
+    return _decode(data)
+
+
+def parse(text: str, suffix: str) -> list[Node]:
+    """The file's documents. JSON Lines has one on each line."""
+    text, builder = re.sub(r"\r\n?", "\n", text), _Builder()
+    if suffix.lower() == ".jsonl":
         for number, line in enumerate(text.split("\n"), start=1):
             _read_json(line, number, builder)
-    elif path.suffix.lower() == ".json":
+    elif suffix.lower() == ".json":
         _read_json(text, 1, builder)
     else:
         _read_yaml(text, builder)

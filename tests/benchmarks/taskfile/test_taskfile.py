@@ -240,7 +240,7 @@ quick = settings(derandomize=True, max_examples=100, deadline=None, database=Non
 def test_data_reads_as_it_was_written(tmp_path_factory, value):
     for name, text in {"a.json": json.dumps(value), "a.yaml": yaml.safe_dump(value)}.items():
         (path := tmp_path_factory.getbasetemp() / name).write_text(text)
-        assert [plain(node) for node in nodes.read(path)] == [value]
+        assert [plain(node) for node in nodes.parse(nodes.text_in(path), path.suffix)] == [value]
 
 
 @quick

@@ -1,0 +1,112 @@
+"""Goals that follow each other, where one can use the answer of another."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+from typing import Literal
+
+from pytest_webagent.assistant.session import Assistant, Result, notify
+from pytest_webagent.benchmarks.taskfile import ANSWER, TaskFile
+from pytest_webagent.core.errors import InputError, unknown
+from pytest_webagent.core.task import Task
+
+
+@dataclass(frozen=True)
+class Link:
+    task: Task
+    """Its id names the link."""
+    after: Sequence[str] = ()
+    requires: Sequence[str] = ()
+    """Like `after`, and it is skipped unless those finished."""
+    on_failure: Literal["continue", "abort"] = "continue"
+
+    @property
+    def quotes(self) -> list[str]:
+        """The links whose answers its goal holds."""
+        return ANSWER.findall(self.task.goal)
+
+
+def links_in(path: str | Path) -> list[Link]:
+    file = TaskFile(str(path))
+    return [
+        Link(
+            replace(file.named[name], id=name),
+            after=[each.name for each in earlier if not each.required],
+            requires=[each.name for each in earlier if each.required],
+        )
+        for name, earlier in file.dependencies().items()
+    ]
+
+
+async def follow(
+    assistant: Assistant,
+    links: Sequence[Link],
+    *,
+    time_limit: float | None = None,
+    on_start: Callable[[Task], object] | None = None,
+    on_result: Callable[[Result], object] | None = None,
+) -> list[Result]:
+    """A result for each link, in the order of running. Bad input is refused before any runs."""
+    if time_limit is not None and not time_limit > 0:
+        raise InputError(f"the time limit must be more than 0 seconds, not {time_limit!r}")
+    ordered = _in_order(links)
+    for link in ordered:
+        assistant.desk.admit(link.task)
+    results: dict[str, Result] = {}
+    started, halt = time.monotonic(), None
+    for link in ordered:
+        left = time_limit and time_limit - (time.monotonic() - started)
+        if left is not None and left <= 0:
+            halt = halt or f"the chain used up its {time_limit:g} s"
+        if why := halt or _obstacle(link, results):
+            result = await assistant.skip(link.task, why)
+        else:
+            goal = ANSWER.sub(lambda found: results[found[1]].answer or "", link.task.goal)
+            await notify(on_start, task := replace(link.task, goal=goal))
+            result = await assistant.do(task, left)
+        results[link.task.id] = result
+        fatal = result.episode is not None and result.episode.fatal
+        if fatal or (link.on_failure == "abort" and not result.finished):
+            halt = halt or f"the chain was ended, as {link.task.id} did not finish"
+        await notify(on_result, result)
+    return list(results.values())
+
+
+def _obstacle(link: Link, results: dict[str, Result]) -> str | None:
+    for name in (*link.requires, *link.quotes):
+        if not results[name].finished:
+            return f"it needs {name}, which did not finish"
+        if name in link.quotes and results[name].answer is None:
+            return f"it needs the answer of {name}, which gave none"
+    return None
+
+
+def _in_order(links: Sequence[Link]) -> list[Link]:
+    """As written, except that a link waits for those that it names."""
+    named: dict[str, Link] = {}
+    for link in links:
+        if not link.task.id or named.setdefault(link.task.id, link) is not link:
+            raise InputError(f"each goal of a chain needs an id of its own, not {link.task.id!r}")
+    if not named:
+        raise InputError("the chain holds no goals")
+    graph = {name: [*link.after, *link.requires, *link.quotes] for name, link in named.items()}
+    for name, earlier in graph.items():
+        for stray in (each for each in earlier if each not in named):
+            raise InputError(f"in {name}: {unknown('goal', stray, named)}")
+    sorter = TopologicalSorter(graph)
+    try:
+        sorter.prepare()
+    except CycleError as error:
+        circle = " -> ".join(error.args[1][:20])
+        raise InputError(f"these goals wait for each other in a cycle: {circle}") from None
+    places = {name: place for place, name in enumerate(named)}
+    ordered: list[Link] = []
+    ready: set[str] = set()
+    while sorter.is_active():
+        ready.update(sorter.get_ready())
+        ready.remove(first := min(ready, key=places.__getitem__))
+        ordered.append(named[first])
+        sorter.done(first)
+    return ordered

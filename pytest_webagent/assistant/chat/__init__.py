@@ -1,0 +1,1 @@
+"""`webagent chat`: a conversation in a window of its own, beside the browser."""

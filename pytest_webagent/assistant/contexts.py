@@ -1,0 +1,130 @@
+"""Three ways to a context: the person's running browser, a lasting profile, or a new one."""
+
+import asyncio
+import contextlib
+import re
+import time
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from playwright.async_api import BrowserContext, Error, async_playwright
+
+from pytest_webagent.browser import launch
+from pytest_webagent.browser.discovery import Location
+from pytest_webagent.core.errors import InputError
+from pytest_webagent.results.provenance import without_credentials
+
+_LOGIN_SECONDS = 30 * 24 * 3600
+
+
+def cdp_address(given: str) -> str:
+    """A port alone, or a host and port, is short for its http:// address."""
+    text = given.strip()
+    text = f"127.0.0.1:{text}" if text.isdecimal() else text
+    text = f"http://{text}" if re.fullmatch(r"[\w.-]+:\d+", text) else text
+    if not Location(text, "").is_remote:
+        raise InputError(
+            f"--cdp must be like http://127.0.0.1:9222, not {without_credentials(given)!r}"
+        )
+    return text
+
+
+@contextlib.asynccontextmanager
+async def attached(address: str) -> AsyncIterator[BrowserContext]:
+    """The context that holds the person's logins. Leaving it only ends the connection."""
+    async with async_playwright() as playwright:
+        try:
+            # Playwright's defaults would take over the downloads and colours of every tab.
+            browser = await playwright.chromium.connect_over_cdp(address, no_defaults=True)
+        except Error as error:
+            shown, cause = map(without_credentials, (address, launch.cause_of(error)))
+            raise InputError(
+                f"no browser answers at {shown!r}: {cause}\n"
+                "Start Chrome with --remote-debugging-port and --user-data-dir, "
+                "or use --profile in place of --cdp."
+            ) from None
+        if not browser.contexts:
+            raise InputError(f"the browser at {without_credentials(address)!r} has no profile open")
+        yield browser.contexts[0]
+
+
+@contextlib.asynccontextmanager
+async def lasting(
+    location: Location,
+    folder: Path,
+    *,
+    headed: bool,
+    options: Mapping[str, Any],
+    flags: Sequence[str] = (),
+) -> AsyncIterator[BrowserContext]:
+    """A browser of our own, whose profile is kept in `folder`."""
+    if location.is_remote:
+        raise InputError("a profile needs a browser on this machine: give its name or path")
+    with _claimed(folder):
+        async with async_playwright() as playwright:
+
+            async def start(*, sandbox: bool) -> BrowserContext:
+                return await playwright.chromium.launch_persistent_context(
+                    folder,
+                    executable_path=location.address,
+                    headless=not headed,
+                    handle_sigint=False,
+                    handle_sigterm=False,
+                    chromium_sandbox=sandbox,
+                    args=[*launch._FLAGS, *flags],
+                    ignore_default_args=["--hide-scrollbars"],
+                    no_viewport=headed,
+                    **options,
+                )
+
+            try:
+                try:
+                    context = await start(sandbox=True)
+                except Error as error:  # There is none for root, or in most containers.
+                    if not re.search(r"sandboxing failed|usable sandbox", error.message, re.I):
+                        raise
+                    context = await start(sandbox=False)
+            except Error as error:
+                raise InputError(launch.Launcher(location)._explain(error)) from None
+            try:
+                yield context
+            finally:
+                with contextlib.suppress(Error, TimeoutError):
+                    await asyncio.wait_for(keep_logins(context), launch._CLOSE_SECONDS)
+                await launch.close_context(context)
+
+
+@contextlib.asynccontextmanager
+async def passing(
+    location: Location, *, headed: bool, options: Mapping[str, Any]
+) -> AsyncIterator[BrowserContext]:
+    """A context like that of a test, of which nothing is kept."""
+    launcher = launch.Launcher(location, headed=headed)
+    try:
+        async with launch.fresh_page(await launcher.browser(), options) as page:
+            yield page.context
+    finally:
+        await launcher.close()
+
+
+async def keep_logins(context: BrowserContext) -> None:
+    """A browser drops cookies with no date when it closes, and many logins are such cookies."""
+    until = time.time() + _LOGIN_SECONDS
+    cookies: list[Any] = await context.cookies()
+    if undated := [cookie | {"expires": until} for cookie in cookies if cookie["expires"] < 0]:
+        await context.add_cookies(undated)
+
+
+@contextlib.contextmanager
+def _claimed(folder: Path) -> Iterator[None]:
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock = FileLock(folder / "webagent.lock", blocking=False, thread_local=False).acquire()
+    except Timeout:
+        raise InputError(f"the profile {str(folder)!r} is in use by another run") from None
+    except OSError as error:
+        raise InputError(f"the profile {str(folder)!r} cannot be used: {error.strerror}") from None
+    with lock:
+        yield

@@ -1,0 +1,31 @@
+"""From a person's words to a task."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.task import Task
+
+_NOWHERE = "http://blank.invalid/"
+
+
+@dataclass(frozen=True)
+class Onward(Task):
+    """It starts wherever the tab is."""
+
+    async def open(self, page: Any) -> str:
+        return self.goal
+
+
+def task_for(
+    goal: str, url: str | None = None, id: str = "", *, secrets: Iterable[str] = ()
+) -> Task:
+    """`secrets` names the environment variables whose values the agent may type."""
+    if not isinstance(goal, str) or not goal.strip():
+        raise InputError(f"the goal must be a text that is not empty, not {goal!r}")
+    values = {name: os.environ.get(name, "") for name in secrets}
+    if values and not url:
+        raise InputError("a secret is typed only on the site of --url, and there is none")
+    return (Task if url else Onward)(goal.strip(), url or _NOWHERE, id=id, secrets=values)

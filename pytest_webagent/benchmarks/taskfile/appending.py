@@ -1,0 +1,60 @@
+"""Add a task to the text of a task file, and leave the rest as its author wrote it."""
+
+import json
+import re
+import textwrap
+from collections.abc import Mapping
+from typing import Any
+
+import yaml
+
+
+def appended(text: str, suffix: str, task: Mapping[str, Any]) -> str:
+    """`text` is a valid task file, or one whose list of tasks is still empty."""
+    newline = "\r\n" if "\r\n" in text else "\n"
+    text = re.sub(r"\r\n?", "\n", text).rstrip("\n") + "\n"
+    if suffix.lower() == ".jsonl":
+        text += f"{json.dumps(task, ensure_ascii=False)}\n"
+    else:
+        is_json = suffix.lower() == ".json"
+        # JSON is YAML too, but for its tabs.
+        documents = list(yaml.compose_all(text.replace("\t", " ") if is_json else text))
+        tasks = _list_in(documents[0])
+        if tasks is None and is_json:
+            text = json.dumps([json.loads(text), task], indent=2, ensure_ascii=False) + "\n"
+        elif tasks is None:
+            text += f"---\n{_block(task)}"
+        elif tasks.flow_style and (is_json or tasks.value):
+            text = _into_brackets(text, tasks, task)
+        else:
+            text = _into_block(text, tasks, task)
+    return text.replace("\n", newline)
+
+
+def _list_in(document: yaml.Node) -> yaml.SequenceNode | None:
+    """None in a file whose tasks come one by one."""
+    if isinstance(document, yaml.MappingNode):
+        keys = {str(key.value).strip().lower(): value for key, value in document.value}
+        document = keys.get("tasks", document)
+    return document if isinstance(document, yaml.SequenceNode) else None
+
+
+def _into_brackets(text: str, tasks: yaml.SequenceNode, task: Mapping[str, Any]) -> str:
+    at = tasks.value[-1].end_mark.index if tasks.value else tasks.start_mark.index + 1
+    entry = textwrap.indent(json.dumps(task, indent=2, ensure_ascii=False), "    ")
+    return f"{text[:at]}{',' if tasks.value else ''}\n{entry}{text[at:]}"
+
+
+def _into_block(text: str, tasks: yaml.SequenceNode, task: Mapping[str, Any]) -> str:
+    if not tasks.value:
+        before, after, indent = text[: tasks.start_mark.index].rstrip() + "\n", "", "  "
+    else:
+        first, end = tasks.value[0].start_mark.index, tasks.end_mark.index
+        indent = re.findall(r"^( *)-", text[:first], re.M)[-1]
+        at = text.rfind("\n", 0, end) + 1
+        before, after = text[:at], text[at:]
+    return before + textwrap.indent(_block([dict(task)]), indent) + after
+
+
+def _block(value: object) -> str:
+    return yaml.safe_dump(value, sort_keys=False, allow_unicode=True, width=100)
