@@ -20,7 +20,8 @@ from pytest_webagent.results.update import update_baseline
 from pytest_webagent.results.verdict import VERDICT_FILE, GateVerdict
 from pytest_webagent.results.wording import counted
 
-_GATE_OPTIONS = ("baseline", "baseline_update", "fail_under", "gate_rule", "allow_drift")
+_FLOORS = ("fail_under", "fail_under_reward")
+_GATE_OPTIONS = ("baseline", "baseline_update", *_FLOORS, "gate_rule", "allow_drift")
 _MOST_LISTED = 20
 
 
@@ -68,11 +69,11 @@ def run(arguments: argparse.Namespace) -> int:
     print(f"{counted(len(records), 'episode')} from {counted(len(shards), 'shard')}.{where}")
     for shard in unfinished:
         print(f"{shard.folder.path} was cut short. Finish it with --webagent-resume.")
-    if path is None and options["fail_under"] is None:
+    if path is None and all(options[name] is None for name in _FLOORS):
         return 1 if unfinished else 0
 
     circumstances = Circumstances(complete=not unfinished, failures=failures)
-    shared = {name: options[name] for name in ("fail_under", "allow_drift")}
+    shared = {name: options[name] for name in (*_FLOORS, "allow_drift")}
     verdict: GateVerdict
     if update:
         tolerated = [key for shard in shards for key in _tolerated(shard.history)]

@@ -153,6 +153,7 @@ class Gate:
                 controller.records.values(),
                 circumstances,
                 fail_under=settings.fail_under,
+                fail_under_reward=settings.fail_under_reward,
                 allow_drift=settings.allow_drift,
                 tolerated=self._tolerated,
             )
@@ -162,6 +163,7 @@ class Gate:
             circumstances,
             rule=settings.gate_rule,
             fail_under=settings.fail_under,
+            fail_under_reward=settings.fail_under_reward,
             allow_drift=settings.allow_drift,
         )
 

@@ -34,6 +34,7 @@ def identify(
         benchmark=case.benchmark if case and task and task.id == case.task.id else None,
         test=item.nodeid,
         scripted=entrant.agent.scripted,
+        key_nodes=getattr(task, "key_nodes", None),
     )
 
 

@@ -159,6 +159,15 @@ class Settings(OptionValues):
         most=100,
         shapes_episode=False,
     )
+    fail_under_reward = Option[float | None](
+        float,
+        None,
+        "PERCENT",
+        "Fail the run only if its mean reward, with partial credit, is below this.",
+        least=0,
+        most=100,
+        shapes_episode=False,
+    )
     gate_rule = Option[_Rule](
         _Rule,
         "auto",
@@ -198,4 +207,5 @@ class Settings(OptionValues):
 
     @property
     def gated(self) -> bool:
-        return bool(self.baseline or self.baseline_update or self.fail_under is not None)
+        floor = self.fail_under is not None or self.fail_under_reward is not None
+        return bool(self.baseline or self.baseline_update or floor)

@@ -1,6 +1,5 @@
 """The plugin's lines in the terminal, before and after the run."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING
 from pytest_webagent.plugin.entrants import Cassettes
 from pytest_webagent.plugin.overrides import out_of_reach
 from pytest_webagent.results.record import Record
-from pytest_webagent.results.statistics import success_rate
+from pytest_webagent.results.statistics import completion_rate, mean_reward, success_rate
 from pytest_webagent.results.wording import counted
 
 if TYPE_CHECKING:
@@ -84,10 +83,11 @@ def _figures(records: Sequence[Record]) -> Iterator[tuple[str, str]]:
         "success",
         f"{rate or 'nothing was graded'}" + (f"; left out: {left_out}" if left_out else ""),
     )
-    graded = [record for record in records if record.counts]
-    if any(record.partial_credit for record in graded):
-        mean = math.fsum(r.reward or 0.0 for r in graded if r.outcome != "error") / len(graded)
+    if (mean := mean_reward(records)) is not None:
         yield "reward", f"mean {mean:.1%}, with partial credit"
+    if (completion := completion_rate(records)) is not None:
+        yield "nodes", f"completion rate {completion:.1%}"
+    graded = [record for record in records if record.counts]
     if any(r.upstream_passed not in (None, r.strict_passed) for r in graded):
         strict, upstream = (
             sum(bool(verdict) for verdict in column)

@@ -12,6 +12,7 @@ import pytest
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode
 from pytest_webagent.core.errors import EpisodeStop, InputError
+from pytest_webagent.core.task import Task
 from pytest_webagent.plugin.activation import SETTINGS
 from pytest_webagent.plugin.collection import BenchmarkModule
 from pytest_webagent.plugin.entrants import Entrant
@@ -122,7 +123,7 @@ class Worker:
             retried += [self._record(each.identity, a, report, error) for a in each.attempts[:-1]]
             record = self._record(each.identity, last, report, error)
             episode = last.episode if last else None
-            if not generated and report.when == "call":
+            if not generated and report.when == "call" and not _is_hidden(record, last):
                 record = _by_the_test(record, error, last=each is played[-1])
             records.append(record)
             item.stash[REPORTED].append((record, episode))
@@ -185,6 +186,12 @@ class Worker:
             return identify(item, None, Entrant(kind, model if kind.takes_model else None))
         except InputError:  # The test itself will say what is wrong with its override.
             return identify(item, None, default)
+
+
+def _is_hidden(record: Record, attempt: "Attempt | None") -> bool:
+    """A task with a grader of its own gave no verdict, so no assert can know better."""
+    own_grader = attempt is not None and type(attempt.plan.task).grade is not Task.grade
+    return own_grader and record.outcome == "ungraded"
 
 
 def _by_the_test(record: Record, error: BaseException | None, *, last: bool) -> Record:

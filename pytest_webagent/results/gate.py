@@ -42,9 +42,10 @@ def judge(
     *,
     rule: Rule = "auto",
     fail_under: float | None = None,
+    fail_under_reward: float | None = None,
     allow_drift: bool = False,
 ) -> GateVerdict:
-    """`fail_under` is in percent. Each agent and model is judged alone, and all must pass."""
+    """The two floors are in percent. Each agent and model is judged alone, and all must pass."""
     played = sorted(records, key=lambda record: record.id)
     verdict = GateVerdict(name_entrants=len(_by_entrant(played)) > 1)
     check_soundness(verdict, played, circumstances, allow_drift=allow_drift)
@@ -52,8 +53,7 @@ def judge(
         matching = match(played, baseline, circumstances)
         list_changes(verdict, matching)
         _check_against(verdict, matching, rule)
-    if fail_under is not None:
-        check_floor(verdict, played, fail_under)
+    check_floors(verdict, played, fail_under, fail_under_reward)
     return verdict
 
 
@@ -125,19 +125,32 @@ def check_soundness(
         verdict.faults.append("no episode was graded" if played else "no episode ran")
 
 
-def check_floor(verdict: GateVerdict, played: Sequence[Record], percent: float) -> None:
+def check_floors(
+    verdict: GateVerdict, played: Sequence[Record], success: float | None, reward: float | None
+) -> None:
+    if success is None and reward is None:
+        return
     for entrant, records in _by_entrant(played).items():
-        rate, whose = success_rate(records), verdict.whose(entrant)
-        if (reward := mean_reward(records)) is not None:
-            verdict.figures.append(f"{whose}mean reward {reward:.1%}")
+        rate, mean, whose = success_rate(records), mean_reward(records), verdict.whose(entrant)
         if rate is None:
             verdict.faults += [f"{whose}no episode was graded"] if whose else []
             continue
-        success = f"{whose}success {rate.value:.1%} ({rate.passed} of {rate.total})"
-        if round(rate.value * 100, 9) < percent:
-            verdict.faults.append(f"{success} is below {percent:g}%")
-        else:
-            verdict.grounds.append(f"{success} is at least {percent:g}%")
+        figure = f"{whose}success {rate.value:.1%} ({rate.passed} of {rate.total})"
+        _check_floor(verdict, figure, rate.value, success)
+        if mean is not None:
+            _check_floor(verdict, f"{whose}mean reward {mean:.1%}", mean, reward)
+        elif reward is not None:
+            hint = "use --webagent-fail-under"
+            verdict.faults.append(f"{whose}no benchmark gave partial credit to gate on ({hint})")
+
+
+def _check_floor(verdict: GateVerdict, figure: str, share: float, percent: float | None) -> None:
+    if percent is None:
+        verdict.figures.append(figure)
+    elif round(share * 100, 9) >= percent:
+        verdict.grounds.append(f"{figure} is at least {percent:g}%")
+    else:
+        verdict.faults.append(f"{figure} is below {percent:g}%")
 
 
 def list_changes(verdict: GateVerdict, matching: Matching) -> None:

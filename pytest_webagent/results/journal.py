@@ -61,7 +61,7 @@ def rows(run: StoredRun, *, user: str, notes: Sequence[str]) -> Iterator[dict[st
             continue
         scored, first = [record for record in part if record.counts], part.records[0]
         partial = with_partial_credit(scored)
-        scores = [(r.reward or 0.0) if partial else float(r.outcome == "passed") for r in scored]
+        scores = [r.credit if partial else float(r.outcome == "passed") for r in scored]
         costs = [record.cost for record in part]
         remarks = [
             *notes,

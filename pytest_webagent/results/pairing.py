@@ -80,4 +80,4 @@ def changed_limits(pairs: Iterable[Pair]) -> Iterator[str]:
 
 
 def _credit(record: Record) -> float:
-    return round(record.reward or 0.0, REWARD_DIGITS)
+    return round(record.credit, REWARD_DIGITS)

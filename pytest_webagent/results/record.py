@@ -23,6 +23,8 @@ class Identity:
     """pytest's node id."""
     scripted: bool = False
     """The agent knows the solutions: this is no model's score."""
+    key_nodes: int | None = None
+    """How many the task has, where its reward is the share of them that was reached."""
 
     @property
     def id(self) -> str:
@@ -111,3 +113,8 @@ class Record(Identity):
     def counts(self) -> bool:
         """Whether it is in a success rate's denominator."""
         return self.outcome in ("passed", "failed", "error")
+
+    @property
+    def credit(self) -> float:
+        """What it adds to a mean reward. An error earns nothing."""
+        return 0.0 if self.outcome == "error" else self.reward or 0.0

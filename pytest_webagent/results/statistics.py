@@ -58,13 +58,20 @@ def mean_reward(records: Iterable[Record]) -> float | None:
     """Over the benchmarks that gave partial credit, with an error as 0. None if none gave any."""
     counted = [record for record in records if record.counts]
     benchmarks = with_partial_credit(counted)
-    rewards = [record.reward or 0.0 for record in counted if record.benchmark in benchmarks]
+    rewards = [record.credit for record in counted if record.benchmark in benchmarks]
     return math.fsum(rewards) / len(rewards) if rewards else None
 
 
 def with_partial_credit(records: Iterable[Record]) -> set[str | None]:
-    """The benchmarks whose mean reward says more than their success rate."""
-    return {r.benchmark for r in records if r.partial_credit and 0 < (r.reward or 0) < 1}
+    """The benchmarks whose published score is a mean reward. An error has no verdict to say so."""
+    return {record.benchmark for record in records if record.partial_credit}
+
+
+def completion_rate(records: Iterable[Record]) -> float | None:
+    """The share reached of all key nodes, so a long task weighs more than in the mean reward."""
+    tasks = [(r.credit, r.key_nodes) for r in records if r.counts and r.key_nodes]
+    reached = math.fsum(share * nodes for share, nodes in tasks)
+    return reached / sum(nodes for _, nodes in tasks) if tasks else None
 
 
 def pass_at_k(passed: int, total: int, k: int) -> float:

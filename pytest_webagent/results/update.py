@@ -17,6 +17,7 @@ def update_baseline(
     circumstances: gate.Circumstances,
     *,
     fail_under: float | None = None,
+    fail_under_reward: float | None = None,
     allow_drift: bool = False,
     tolerated: Collection[str] = (),
 ) -> GateVerdict:
@@ -29,8 +30,7 @@ def update_baseline(
     verdict = GateVerdict(name_entrants=len({record.entrant for record in played}) > 1)
     gate.check_soundness(verdict, played, circumstances, allow_drift=allow_drift)
     sound = verdict.passed
-    if fail_under is not None:
-        gate.check_floor(verdict, played, fail_under)
+    gate.check_floors(verdict, played, fail_under, fail_under_reward)
     graded = {r.id: r for r in played if r.outcome in GRADED and (allow_drift or not r.drifted)}
     try:
         old = Baseline.read(path, missing_ok=True)  # As late as can be: another run may write too.

@@ -92,8 +92,9 @@ def _row(record: Record, standing: Standing) -> dict[str, Any]:
 
 def _entry(standing: Standing) -> dict[str, Any]:
     own = ("run", "benchmark", "cost", "judge_cost", "live_calls", "replayed_calls")
+    derived = ("mean_reward", "completion_rate", "limits")
     return {
-        **{name: getattr(standing, name) for name in (*own, "mean_reward", "limits")},
+        **{name: getattr(standing, name) for name in (*own, *derived)},
         **{name: getattr(standing.first, name) for name in ("agent", "model", "scripted")},
         "rate": standing.rate and asdict(standing.rate),
     }

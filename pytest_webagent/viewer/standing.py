@@ -7,12 +7,14 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from pytest_webagent.results import statistics
 from pytest_webagent.results.record import Record
-from pytest_webagent.results.statistics import Rate, success_rate
+
+_SCORED = ("task", "outcome", "reward", "partial_credit", "key_nodes")
 
 
 class Standing:
-    """It keeps no episode, so a large run takes no more memory than a small one."""
+    """It keeps no episode, only a count of each distinct score."""
 
     def __init__(self, first: Record, number: int, run: int) -> None:
         self.first, self.number, self.run = first, number, run
@@ -21,9 +23,8 @@ class Standing:
         self.cost: float | None = 0.0
         self.judge_cost: float | None = 0.0
         self.live_calls = self.replayed_calls = 0
-        self._by_task: Counter[tuple[str, str]] = Counter()
+        self._scores: Counter[tuple[Any, ...]] = Counter()
         self._limits: set[str] = set()
-        self._reward, self._partial_credit = 0.0, False
 
     def add(self, record: Record) -> None:
         self.outcomes[record.outcome] += 1
@@ -31,29 +32,30 @@ class Standing:
         self.judge_cost = _plus(self.judge_cost, record.judge_cost)
         self.live_calls += record.live_calls
         self.replayed_calls += record.replayed_calls
-        self._partial_credit |= record.partial_credit
         if record.limits:
             self._limits.add(json.dumps(record.limits, sort_keys=True))
         if record.counts:
-            self._by_task[record.task, record.outcome] += 1
-            self._reward += record.reward or 0.0
+            self._scores[tuple(getattr(record, name) for name in _SCORED)] += 1
 
     @cached_property
-    def rate(self) -> Rate | None:
-        return success_rate(
-            record
-            for (task, outcome), count in self._by_task.items()
-            for record in [replace(self.first, task=task, outcome=outcome)] * count
-        )
+    def rate(self) -> statistics.Rate | None:
+        return statistics.success_rate(self._scored())
 
-    @property
+    @cached_property
     def mean_reward(self) -> float | None:
-        """Only where the benchmark gives partial credit. An error counts as 0."""
-        return self._reward / self.rate.total if self._partial_credit and self.rate else None
+        return statistics.mean_reward(self._scored())
+
+    @cached_property
+    def completion_rate(self) -> float | None:
+        return statistics.completion_rate(self._scored())
 
     @property
     def limits(self) -> list[dict[str, Any]]:
         return [json.loads(each) for each in sorted(self._limits)]
+
+    def _scored(self) -> Iterator[Record]:
+        for values, count in self._scores.items():
+            yield from [replace(self.first, **dict(zip(_SCORED, values, strict=True)))] * count
 
 
 class Standings:

@@ -140,6 +140,17 @@ def test_lost_partial_credit_is_a_regression():
     assert gate(records("F", reward=0.8), records("F", reward=0.4)).passed
 
 
+def test_a_floor_can_be_set_on_the_mean_reward():
+    run = records("FF", reward=0.4, partial_credit=True)
+    assert gate(None, run, fail_under_reward=40).lines() == [
+        "success 0.0% (0 of 2)",
+        "gate passed: mean reward 40.0% is at least 40%",
+    ]
+    assert gate(None, run, fail_under_reward=41).faults == ["mean reward 40.0% is below 41%"]
+    assert not gate(None, run, fail_under=1, fail_under_reward=40).passed
+    assert "no benchmark gave partial credit" in gate(None, "PP", fail_under_reward=0).headline
+
+
 def test_a_name_stays_text():
     name = "```\n<img src=x>\x1b[2J\ngate passed"
     verdict = gate([record(name)], [record(name, "F")])

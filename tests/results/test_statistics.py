@@ -6,7 +6,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_webagent.results.statistics import mean_reward, pass_at_k, pass_hat_k, success_rate
+from pytest_webagent.results.statistics import (
+    completion_rate,
+    mean_reward,
+    pass_at_k,
+    pass_hat_k,
+    success_rate,
+)
 from tests.support.records import record, records
 
 quick = settings(derandomize=True, max_examples=60, deadline=None, database=None)
@@ -65,6 +71,13 @@ def test_pass_at_k_agrees_with_counting_every_draw(outcomes, data):
 
 def test_mean_reward_is_given_only_for_partial_credit():
     assert mean_reward([record("a", "F", reward=0.5)]) is None
-    assert mean_reward(records("PF", partial_credit=True)) is None
+    assert mean_reward(records("PF", partial_credit=True)) == 0.5
     partly = record("a", "F", reward=0.5, partial_credit=True)
     assert mean_reward([partly, record("b", "E"), record("c", benchmark="other")]) == 0.25
+    assert mean_reward([partly, record("b", "E", reward=1.0), record("c", "U")]) == 0.25
+
+
+def test_the_completion_rate_weighs_each_key_node_alike():
+    long, broken = record("a", "F", reward=0.5, key_nodes=6), record("b", "E", key_nodes=3)
+    assert completion_rate([long, broken, record("c", key_nodes=1), record("d")]) == 0.4
+    assert completion_rate(records("PF")) is None

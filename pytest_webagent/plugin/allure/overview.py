@@ -71,7 +71,9 @@ def _figures(standing: Standing) -> Iterator[tuple[str, str]]:
     else:
         yield "episodes", f"{standing.benchmark}: nothing was graded"
     if standing.mean_reward is not None:
-        yield "reward", f"mean {standing.mean_reward:.3f}"
+        yield "reward", f"mean {standing.mean_reward:.1%}"
+    if standing.completion_rate is not None:
+        yield "completion", f"{standing.completion_rate:.1%} of all key nodes"
     judge = f", judge {dollars(standing.judge_cost)}" if standing.judge_cost != 0 else ""
     replayed = standing.replayed_calls and not standing.live_calls
     yield "cost", dollars(standing.cost) + judge + (" (when recorded)" if replayed else "")

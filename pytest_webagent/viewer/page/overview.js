@@ -69,8 +69,11 @@ function leaderboard(benchmark, listed, chosen) {
           h("div.muted", `${percent(rate.low)} to ${percent(rate.high)}`),
         ],
     },
-    listed.some((entry) => entry.mean_reward != null) &&
-      figure("Mean reward", (entry) => entry.mean_reward?.toFixed(3) ?? "–"),
+    ...Object.entries({ mean_reward: "Mean reward", completion_rate: "Completion" }).map(
+      ([key, name]) =>
+        listed.some((entry) => entry[key] != null) &&
+        figure(name, (entry) => (entry[key] == null ? "–" : percent(entry[key]))),
+    ),
     { name: "Errors", number: true, cell: errorCount },
     figure("Mean steps", (entry) =>
       mean(
@@ -193,7 +196,9 @@ function tiles(entry) {
       interval,
     ]),
     entry.mean_reward != null &&
-      tile("Mean reward", entry.mean_reward.toFixed(3), "with partial credit"),
+      tile("Mean reward", percent(entry.mean_reward), "with partial credit"),
+    entry.completion_rate != null &&
+      tile("Completion", percent(entry.completion_rate), "of all key nodes"),
     tile("Errors", whole(withOutcome(list, "error").length), "counted as misses"),
     tile(
       "Mean steps",
