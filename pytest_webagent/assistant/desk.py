@@ -59,7 +59,7 @@ class Desk(Guard):
                 "too. Use --profile in place of --cdp."
             )
 
-    async def start(self) -> None:
+    async def open(self) -> None:
         """Also after the person has closed the browser."""
         if self.context and self.context.browser and not self.context.browser.is_connected():
             await self.close()

@@ -43,7 +43,6 @@ class Saving:
             "id": self._free_id(goal.goal),
             "goal": _literal(goal.goal),
             "url": _literal(self._url._replace(scheme="", netloc="").geturl() or "/"),
-            "check": None,
         }
         if settings.max_steps:
             self._entry["max_steps"] = settings.max_steps
@@ -62,7 +61,7 @@ class Saving:
 
     def _save(self, result: Result) -> None:
         check = {name: _literal(value) for name, value in self.task.suggested.items()}
-        text, _ = self._draft(self._entry | {"check": check or None})
+        text, _ = self._draft(self._entry | ({"check": check} if check else {}))
         place = result.record.agent, result.record.model, result.record.case
         recorded = cassette_path(RunFolder(result.folder).cassettes, *place)
         try:

@@ -94,7 +94,7 @@ class Assistant:
 
     async def start(self) -> None:
         with rewording():
-            await self.desk.start()
+            await self.desk.open()
 
     async def do(
         self, task: Task, time_limit: float | None = None, *, give_notes: bool = True

@@ -8,34 +8,26 @@ from typing import TYPE_CHECKING, cast
 
 from pytest_webagent.agents.kind import AgentKind
 from pytest_webagent.core.episode import Limits
-from pytest_webagent.core.subsets import ActionSet
 from pytest_webagent.core.task import Task
 from pytest_webagent.memory import Memory
 from pytest_webagent.models.cassettes import Mode, Tape, cassette_path
 from pytest_webagent.models.ledger import Ledger
-from pytest_webagent.plugin.entrants import Cassettes, Entrant, require_model
+from pytest_webagent.plugin.entrants import Cassettes, Entrant
 from pytest_webagent.plugin.instruments import instruments_for
 from pytest_webagent.plugin.options import Settings
 from pytest_webagent.results.record import Identity
 from pytest_webagent.runner import Plan
+from pytest_webagent.runner.limits import limits_for
 
 if TYPE_CHECKING:
     from pytest_webagent.plugin.run import Run
 
-_SECONDS_PER_STEP = 60
 
-
-def limits_for(task: Task, agent: AgentKind, settings: Settings) -> Limits:
-    """The task's own step limit beats an option, that beats the agent, and that the benchmark."""
-    limits = replace(task.default_limits, **agent.limits)
-    max_steps = task.max_steps or settings.max_steps or limits.max_steps
-    actions = ActionSet(settings.actions or limits.actions)
+def _limits(task: Task, agent: AgentKind, settings: Settings) -> Limits:
+    limits = limits_for(task, agent, settings.max_steps, settings.actions, settings.timeout)
     return replace(
         limits,
-        max_steps=max_steps,
-        actions=actions.subset,
         scoring=settings.scoring,
-        timeout=settings.timeout or float(_SECONDS_PER_STEP * max_steps),
         loop_limit=limits.loop_limit if settings.loop_limit is None else settings.loop_limit,
         observation_tokens=settings.observation_tokens or None,
         viewport_only=settings.observe == "viewport",
@@ -51,8 +43,8 @@ def plan_episode(
     carry_on: bool,
 ) -> Plan:
     """With `carry_on`, the calls that an earlier attempt recorded are not made again."""
-    require_model(entrant)
-    limits = limits_for(task, entrant.agent, settings)
+    entrant.agent.check(entrant.model)
+    limits = _limits(task, entrant.agent, settings)
     ledger = Ledger(
         _tape_opener(run, settings, task, identity, carry_on),
         run.spend,
