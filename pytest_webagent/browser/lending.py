@@ -41,6 +41,10 @@ class LendingSession(Session):
     def mask(self) -> Mask:
         return self._mask
 
+    async def adopt(self, page: Page) -> None:
+        """Make a page that was open before the episode began one of its tabs."""
+        await self._guard(self._tabs._adopt(page))
+
     async def unhindered(self, work: Coroutine[Any, Any, T]) -> T | None:
         """Run code that reads the page, within the hang limit. None if a dialog opened."""
         return await self._guard(work)
