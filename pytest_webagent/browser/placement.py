@@ -30,7 +30,7 @@ class _Placer:
         self._unit = scale if not bounds or bounds[2] * scale <= window.width * 1.02 else 1.0
         self._left = window.x - document.scroll[0] * self._unit
         self._top = window.y - document.scroll[1] * self._unit
-        self._viewport = _Clip(_intersection(window, clip))
+        self._viewport = _Clip(intersection(window, clip))
         document.root.box, document.root.shown = window, True
         document.root.client = [0, 0, window.width / self._unit, window.height / self._unit]
         document.root.scroll = document.scroll
@@ -48,7 +48,7 @@ class _Placer:
                     clip = self._viewport
                 elif style.position == "absolute":
                     clip = positioned_clip
-            seen = _intersection(box, clip.box)
+            seen = intersection(box, clip.box)
             control = node.tag in _CONTROLS
             # Out of view, something transparent is usually waiting to fade in when it is reached.
             if style.opacity == "0" and seen.width * seen.height > 0 and not control:
@@ -96,7 +96,7 @@ def place(document: Document, view: Json, ids: Ids) -> None:
     _Placer(document, viewport, viewport, scale, ids)
 
 
-def _intersection(a: Box, b: Box) -> Box:
+def intersection(a: Box, b: Box) -> Box:
     x, y = max(a.x, b.x), max(a.y, b.y)
     width, height = min(a.right, b.right) - x, min(a.bottom, b.bottom) - y
     return Box(x, y, width, height) if width >= 0 and height >= 0 else Box(x, y, 0, 0)

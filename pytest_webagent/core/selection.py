@@ -28,6 +28,13 @@ def parse_seeds(seeds: str | int | Iterable[int]) -> list[int]:
     return [seed for span in spans for seed in span]
 
 
+def repeats_of(seeds: Sequence[int] | str | None, benchmark: str) -> Sequence[int | None]:
+    """For a benchmark whose tasks no seed changes: each seed is one more run."""
+    if isinstance(seeds, str):
+        raise InputError(f"seeds: {benchmark} has no list {seeds!r}. Give numbers, like 0-4")
+    return seeds or [None]
+
+
 def select_names(names: Sequence[str], patterns: str | Iterable[str], benchmark: str) -> list[str]:
     """The names that match any glob or number range, in their own order. Each must match some."""
     chosen: set[str] = set()

@@ -1,4 +1,4 @@
-"""Which actions an episode allows. The named subsets are BrowserGym's."""
+"""Which actions an episode allows. The named subsets but `osworld` are BrowserGym's."""
 
 import re
 from collections.abc import Sequence
@@ -36,6 +36,9 @@ SUBSETS = {
     "assistantbench": "scroll fill select_option click press go_back goto",
     "weblinx": "click hover fill goto scroll tab",
     "timewarp": "scroll fill click press go_back goto tab",
+    "osworld": "click dblclick hover drag_and_drop scroll scroll_at mouse_move mouse_up mouse_down "
+    "mouse_click mouse_dblclick mouse_drag_and_drop keyboard_down keyboard_up keyboard_press "
+    "keyboard_type",
 }
 
 

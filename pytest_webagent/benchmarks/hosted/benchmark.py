@@ -21,6 +21,7 @@ from pytest_webagent.benchmarks.hosted.task import HostedTask, Protocol
 from pytest_webagent.benchmarks.wheels import Wheel
 from pytest_webagent.core.benchmark import Dependency
 from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.selection import repeats_of
 from pytest_webagent.core.task import Task
 
 TABLES = Wheel(
@@ -85,9 +86,7 @@ class HostedBenchmark:
         return {"all": order} | {split: names for split, names in named.items() if names}
 
     def tasks(self, names: Sequence[str], seeds: Sequence[int] | str | None) -> list[HostedTask]:
-        if isinstance(seeds, str):
-            raise InputError(f"seeds: {self.name} has no list {seeds!r}. Give numbers, like 0-4")
-        repeats: Sequence[int | None] = seeds or [None]
+        repeats = repeats_of(seeds, self.name)
         return [task for name in names for seed in repeats for task in self._tasks(name, seed)]
 
     def check_sites(self, tasks: Sequence[Task]) -> None:

@@ -19,10 +19,10 @@ _NAME = re.compile(r"\w[\w.-]{0,99}")
 _OPTIONAL = {"additional_instructions": str, "geolocation": dict, "viewport_size": dict}
 
 
-def read_json(path: Path) -> Any:
+def read_json(path: Path, max_bytes: int = MAX_BYTES) -> Any:
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is larger than {MAX_BYTES // 10**6} MB")
+        if path.stat().st_size > max_bytes:
+            raise InputError(f"{path} is larger than {max_bytes // 10**6} MB")
         value = json.loads(path.read_bytes())
         _check_depth(value, MAX_DEPTH)
     except OSError as error:
