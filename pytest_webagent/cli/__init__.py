@@ -22,6 +22,7 @@ COMMANDS = {
     "run": "hand one goal, or a chain of them, to an agent",
     "chat": "talk to an agent while it works in a visible browser",
     "memory": "list or clear what is remembered of a site",
+    "mcp": "serve the assistant to an MCP client, over standard input and output",
 }
 
 

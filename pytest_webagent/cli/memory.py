@@ -4,6 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
+from pytest_webagent.assistant.settings import load_env_file
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.memory import Memory, site_of
 from pytest_webagent.memory.notes import account_of, tally
@@ -23,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    load_env_file()
     memory = Memory(arguments.memory_file)
     if arguments.memory_file and not memory.path.exists():
         raise InputError(f"--memory-file: {memory.path} does not exist")

@@ -28,10 +28,12 @@ _STATED = re.compile(
     re.IGNORECASE,
 )
 # In a goal, any word after "password" is taken for one, unless it is plainly part of the sentence.
+_PLAIN = (
+    "a|an|and|as|at|box|field|for|form|from|in|is|link|manager|of|on|or|page|policy|reset|settings"
+    "|that|the|then|to|with"
+)
 _TOLD = re.compile(
-    rf"(?:{_PASSWORD}){_IS}(?<=[ 码令为是])(?:{_QUOTED}|(?!(?:a|an|and|as|at|box|field|for|form|from"
-    rf"|in|is|link|manager|of|on|or|page|policy|reset|settings|that|the|then|to|with)\b){_WORD})",
-    re.IGNORECASE,
+    rf"(?:{_PASSWORD}){_IS}(?<=[ 码令为是])(?:{_QUOTED}|(?!(?:{_PLAIN})\b){_WORD})", re.IGNORECASE
 )
 _SHAPED = re.compile(
     r"\b(?:sk|pk|rk|gh[pousr]|github_pat|glpat|xox[a-z]|hf)[-_][\w-]{16,}|\bAKIA[0-9A-Z]{16}"
