@@ -69,6 +69,11 @@ class Activity:
         return not (self._pending or self.navigating or due)
 
     @property
+    def unmarked(self) -> bool:
+        """Nothing that it has learnt would change a later wait."""
+        return self.idle and not (self._endless or self.endless_timers)
+
+    @property
     def awaits_site(self) -> bool:
         """A navigation has begun and has no document yet."""
         return self.navigating and not self._answered

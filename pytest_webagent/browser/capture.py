@@ -12,9 +12,10 @@ from pytest_webagent.browser.excerpt import Extent
 from pytest_webagent.browser.ids import Ids
 from pytest_webagent.browser.placement import place
 from pytest_webagent.browser.tab import Tab
-from pytest_webagent.browser.target import Address, Frame, Json, Target
+from pytest_webagent.browser.target import Address, Frame, Json, Target, call_of, value_of
 
 _ATTEMPTS = 10
+_GLANCE = {"expression": f"[{call_of('view')}, {call_of('census')}]", "returnByValue": True}
 
 
 @dataclass(frozen=True)
@@ -45,18 +46,19 @@ async def capture(tab: Tab, extent: Extent, *, screenshot: bool, may_emulate: bo
 
 
 async def _capture(tab: Tab, extent: Extent, screenshot: bool, may_emulate: bool) -> Capture:
-    async def look() -> tuple[Json, bytes | None]:
-        view = await tab.target.run("view")
-        return view, await tab.screenshot(view, may_emulate=may_emulate) if screenshot else None
+    view, census = value_of(await tab.target.send("Runtime.evaluate", **_GLANCE))
 
-    seen, document = await asyncio.gather(
-        look(), _Reader(tab, extent).read(tab.target, None), return_exceptions=True
+    async def look() -> bytes | None:
+        return await tab.screenshot(view, may_emulate=may_emulate) if screenshot else None
+
+    picture, document = await asyncio.gather(
+        look(), _Reader(tab, extent).read(tab.target, None, census), return_exceptions=True
     )
-    if isinstance(seen, BaseException):
-        raise seen
+    if isinstance(picture, BaseException):
+        raise picture
     if isinstance(document, BaseException):
         raise document
-    return Capture(document, *seen)
+    return Capture(document, view, picture)
 
 
 class _Reader:
@@ -64,9 +66,11 @@ class _Reader:
         self._tab, self._extent = tab, extent
         self._remote: asyncio.Task[dict[str, Target]] | None = None
 
-    async def read(self, target: Target, owner: Address | None) -> Document:
+    async def read(
+        self, target: Target, owner: Address | None, census: Json | None = None
+    ) -> Document:
         frame = Frame(target, target.frame_id, owner)
-        if await excerpt.is_called_for(target, self._extent):
+        if await excerpt.is_called_for(target, self._extent, census):
             return await self._read_part(frame)
         snapshot, accessibility = await asyncio.gather(
             target.send(

@@ -28,7 +28,7 @@ class Extent:
     viewport_only: bool = False
 
 
-async def is_called_for(target: Target, extent: Extent) -> bool:
+async def is_called_for(target: Target, extent: Extent, census: Json | None) -> bool:
     """Whether the documents that a snapshot of `target` would hold are too large to read whole."""
     if extent == Extent():
         return False
@@ -38,7 +38,7 @@ async def is_called_for(target: Target, extent: Extent) -> bool:
             return int(value_of(await target.isolated(frame_id, call_of("census")))["elements"])
         return 0
 
-    census = value_of(await target.isolated(target.frame_id, call_of("census")))
+    census = census or value_of(await target.isolated(target.frame_id, call_of("census")))
     counts = [census["elements"]]
     if census["framed"]:
         tree = (await target.send("Page.getFrameTree"))["frameTree"]

@@ -101,13 +101,10 @@ class Launcher:
 
 
 @contextlib.asynccontextmanager
-async def fresh_page(
-    browser: Browser, context_args: Mapping[str, Any], unused: Page | None = None
-) -> AsyncIterator[Page]:
+async def fresh_page(browser: Browser, context_args: Mapping[str, Any]) -> AsyncIterator[Page]:
     """A page in a context of its own: no cookie, storage, cache or copied text outlives it."""
-    page = unused or await empty_page(browser, context_args)
+    page = await empty_page(browser, context_args)
     try:
-        await page.evaluate(script("clipboard"))
         yield page
     finally:
         await close_context(page.context)
@@ -119,7 +116,9 @@ async def empty_page(browser: Browser, context_args: Mapping[str, Any]) -> Page:
     except (TypeError, OSError, ValueError) as error:
         raise InputError(f"the browser context's options are wrong: {error}") from None
     try:
-        return await context.new_page()
+        page = await context.new_page()
+        await page.evaluate(script("clipboard"))
+        return page
     except BaseException:
         await close_context(context)
         raise

@@ -20,7 +20,7 @@ from pytest_webagent.browser.hosts import AllowedHosts, Fence
 from pytest_webagent.browser.launch import cause_of
 from pytest_webagent.browser.masking import keep_download, masked, masked_lines
 from pytest_webagent.browser.sight import Sight, sight_of
-from pytest_webagent.browser.tab import Timing
+from pytest_webagent.browser.tab import KEPT, Timing
 from pytest_webagent.browser.tabs import Tabs
 from pytest_webagent.core import budget
 from pytest_webagent.core.action import Action
@@ -162,7 +162,8 @@ class Session:
                 self._tabs.dialog_closed()
                 await self._resume()
         else:
-            await self._guard(self._perform(action, wait_ms), extra=(wait_ms or 0) / 1000)
+            extra = (wait_ms or 0) / 1000 + self._executor.hand.seconds_for(action)
+            await self._guard(self._perform(action, wait_ms), extra=extra)
         if self._blocked:
             raise ActionError(blocked(self._blocked[0]))
 
@@ -186,9 +187,10 @@ class Session:
                 )
 
     async def _start(self, page: Page) -> None:
+        prepared = KEPT.get(page) is not None
         await self._tabs.start()
         self._tabs._listen(page.context, "requestfailed", self._home.on_failure)
-        if self._own_context:
+        if self._own_context and not prepared:
             page.set_default_navigation_timeout(0)  # It would run on while a dialog is open.
             # Only Playwright can reach a popup or a foreign frame before its scripts run.
             await page.context.add_init_script(self._timing.script)
@@ -201,6 +203,9 @@ class Session:
     async def _stop(self) -> None:
         await self._guard.cancel()
         await self._tabs.stop()
+        for tab in self._tabs.all:
+            if tab.page in KEPT and not (self._executor.held or self._tabs.interrupted.is_set()):
+                KEPT[tab.page] = tab
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(2):  # A page that hangs never confirms.
                 await self._fence.take_down()

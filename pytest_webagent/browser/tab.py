@@ -5,7 +5,7 @@ import base64
 import contextlib
 import time
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 from playwright.async_api import CDPSession, Error, Page
 from playwright.async_api import Frame as PlaywrightFrame
@@ -16,6 +16,9 @@ from pytest_webagent.browser.scripts import script
 from pytest_webagent.browser.target import Json, Target, call_of
 
 _JPEG_QUALITY = 85
+
+KEPT: dict[Page, "Tab | None"] = {}
+"""The pages that may outlive their episode, each with its tab while no session is using it."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,10 @@ class Tab:
         self._emulated_scale = 1.0
 
     @classmethod
-    async def attach(cls, page: Page, timing: Timing) -> Self:
+    async def attach(cls, page: Page, timing: Timing) -> "Tab":
+        if kept := KEPT.get(page):
+            KEPT[page] = None
+            return kept
         tab = cls(page, await _target_of(await page.context.new_cdp_session(page)), timing)
         tab.activity.watch(tab.target)
         await asyncio.gather(
@@ -145,6 +151,8 @@ class Tab:
 
     async def emulate(self, width: int, height: int, scale: float) -> None:
         """Repeat the context's settings: a screenshot heeds only those of its own session."""
+        if scale == self._emulated_scale:
+            return
         self._emulated_scale = scale
         await self.target.send(
             "Emulation.setDeviceMetricsOverride",

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Iterator, Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from inspect import isclass, isroutine
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ from playwright.async_api import Browser, Page
 
 from pytest_webagent.browser.debuggable import debuggable_page
 from pytest_webagent.browser.launch import fresh_page
+from pytest_webagent.browser.reuse import Stateless, keeps_to_its_page
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.environment import Standalone
 from pytest_webagent.core.episode import Episode
@@ -28,6 +29,7 @@ from pytest_webagent.plugin.planning import plan_episode
 from pytest_webagent.plugin.preflight import needs_browser
 from pytest_webagent.plugin.worker import PLAYED, EpisodeError, Played
 from pytest_webagent.registry import find_agent
+from pytest_webagent.runner import Plan
 
 if TYPE_CHECKING:
     from pytest_webagent.plugin.run import Run
@@ -129,11 +131,6 @@ class Webagent:
             browser, loop = with_loop(self._browser, Browser, "webagent_browser")
         else:
             launcher, loop = (awaited and self._test_launcher) or self._run.worker_browser()
-        # A benchmark that owns its pages plays many short episodes in contexts of one kind.
-        restock = browser is None and not awaited and plan.task.virtual_clock
-        restock = restock and not (self._settings.headed or self._run.location.is_remote)
-        if restock:
-            attempt.plan = replace(plan, guards=(*plan.guards, launcher.spare))
 
         @contextlib.asynccontextmanager
         async def open_page() -> AsyncIterator[Page]:
@@ -144,12 +141,25 @@ class Webagent:
                 opening = fresh_page(live, options)
             elif plan.driving == "cdp":
                 opening = debuggable_page(launcher, options)
+            elif not self._settings.headed and _leaves_no_trace(plan, options):
+                opening = launcher.shelf.page(live, options)
             else:
-                opening = launcher.spare.page(live, options, restock=restock)
+                opening = fresh_page(live, options)
             async with opening as fresh:
                 yield fresh
 
         attempt.place(loop, open_page(), own_context=True)
+
+
+def _leaves_no_trace(plan: Plan, options: Mapping[str, Any]) -> bool:
+    """The pages store nothing, and no code but theirs and ours gets to touch them."""
+    task = plan.task
+    others = plan.driving or plan.guards or plan.instruments or task.setup or task.teardown
+    return (
+        isinstance(task, Stateless)
+        and not (others or task.allowed_hosts or task.clock)
+        and keeps_to_its_page(plan.limits.actions, options)
+    )
 
 
 def _refuse_context_options(task: Task) -> None:

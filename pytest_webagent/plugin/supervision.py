@@ -4,19 +4,21 @@ import asyncio
 from contextlib import suppress
 from functools import cached_property
 
-from playwright.async_api import Browser, Error
+from playwright.async_api import Browser, CDPSession, Error
 
 from pytest_webagent.browser.launch import Launcher
+from pytest_webagent.browser.reuse import Shelf
 from pytest_webagent.browser.session import HANG_SECONDS
-from pytest_webagent.browser.spare import Spare
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop, InputError
+
+_PROBES: dict[Browser, CDPSession] = {}
 
 
 class SupervisedLauncher(Launcher):
     @cached_property
-    def spare(self) -> Spare:
-        return Spare()
+    def shelf(self) -> Shelf:
+        return Shelf()
 
     async def browser(self) -> Browser:
         """A start that fails stops the run, so it gets a second try: it may have been killed."""
@@ -41,7 +43,10 @@ async def answers(browser: Browser) -> bool:
     """A browser still says that it is connected when its driver has gone."""
     try:
         async with asyncio.timeout(HANG_SECONDS):
-            await (await browser.new_browser_cdp_session()).detach()
+            if (session := _PROBES.get(browser)) is None:
+                session = _PROBES[browser] = await browser.new_browser_cdp_session()
+                browser.once("disconnected", lambda gone: _PROBES.pop(gone, None))
+            await session.send("Browser.getVersion")
     except Error as error:  # A hosted browser may refuse the request, which is an answer too.
         refused = "Protocol error" in error.message and "closed" not in error.message
         return refused and browser.is_connected()

@@ -1,11 +1,13 @@
 """The pages, served from disk under an address that is the same on every machine."""
 
+import base64
 import contextlib
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
+from weakref import WeakSet
 
 from pytest_webagent.core.errors import InputError
 
@@ -19,6 +21,7 @@ _TYPES = {
     ".gif": "image/gif",
     ".png": "image/png",
 }
+_served: WeakSet[Any] = WeakSet()
 
 
 @cache
@@ -40,11 +43,36 @@ def url_of(name: str) -> str:
     return f"{ORIGIN}/miniwob/{name}.html"
 
 
-async def serve(route: Any) -> None:
-    """Answer a Playwright route. No socket is opened, so it works in a remote browser too."""
-    path = (folder() / unquote(urlsplit(route.request.url).path).lstrip("/")).resolve()
-    with contextlib.suppress(Exception):  # The episode may end with a request under way.
-        if path.is_relative_to(folder()) and path.suffix in _TYPES and path.is_file():
-            await route.fulfill(body=path.read_bytes(), content_type=_TYPES[path.suffix])
-        else:
-            await route.fulfill(status=404)
+async def serve(page: Any) -> None:
+    """Answer the page's requests from now on. No socket is opened, so a remote browser works too.
+
+    A Playwright route would turn the cache off, and each script would be sent and compiled again.
+    """
+    if page in _served:
+        return
+    _served.add(page)
+    cdp = await page.context.new_cdp_session(page)
+
+    async def answer(event: dict[str, Any]) -> None:
+        reply = {"requestId": event["requestId"], **_response(event["request"]["url"])}
+        with contextlib.suppress(Exception):  # The episode may end with a request under way.
+            await cdp.send("Fetch.fulfillRequest", reply)
+
+    cdp.on("Fetch.requestPaused", answer)
+    await cdp.send("Fetch.enable", {"patterns": [{"urlPattern": f"{ORIGIN}/*"}]})
+
+
+@lru_cache(maxsize=256)
+def _response(url: str) -> dict[str, Any]:
+    with contextlib.suppress(OSError, ValueError):
+        path = (folder() / unquote(urlsplit(url).path).lstrip("/")).resolve()
+        if path.is_relative_to(folder()) and path.suffix in _TYPES:
+            # A picture from the cache would have its size sooner than one that is loaded.
+            caching = "max-age=31536000, immutable" if path.suffix == ".js" else "no-store"
+            headers = {"Content-Type": _TYPES[path.suffix], "Cache-Control": caching}
+            return {
+                "responseCode": 200,
+                "responseHeaders": [{"name": k, "value": v} for k, v in headers.items()],
+                "body": base64.b64encode(path.read_bytes()).decode(),
+            }
+    return {"responseCode": 404, "body": ""}

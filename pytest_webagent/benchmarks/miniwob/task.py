@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from pytest_webagent.benchmarks.miniwob import pages
 from pytest_webagent.benchmarks.miniwob.seeding import page_seed
+from pytest_webagent.browser.reuse import Stateless
 from pytest_webagent.browser.scripts import script
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode, Limits, Verdict
@@ -31,7 +32,7 @@ _STATE = """() => window.core?.cover_div && !core.cover_div.isConnected
 
 
 @dataclass(frozen=True)
-class MiniWoBTask(Task):
+class MiniWoBTask(Task, Stateless):
     """Its `goal` is empty: the page draws one from the seed when it opens."""
 
     default_limits = Limits(max_steps=10, actions="miniwob_all", multi_action=False)
@@ -45,7 +46,7 @@ class MiniWoBTask(Task):
     async def open(self, page: Any) -> str:
         if page.viewport_size != _CONTEXT["viewport"]:  # A page that the user made.
             await page.set_viewport_size(_CONTEXT["viewport"])
-        await page.route(f"{pages.ORIGIN}/**", pages.serve)
+        await pages.serve(page)
         await page.goto(self.url)
         return str(await page.evaluate(script("start", __package__), page_seed(self.seed or 0)))
 

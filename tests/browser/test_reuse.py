@@ -1,0 +1,64 @@
+from pytest_webagent.benchmarks.miniwob.task import MiniWoBTask
+from pytest_webagent.browser.launch import fresh_page
+from pytest_webagent.browser.reuse import Shelf, keeps_to_its_page
+from pytest_webagent.runner import Plan, run_episode
+
+STATE = """async () => [document.cookie, localStorage.length, sessionStorage.length, name,
+    history.length, scrollX, scrollY, document.referrer, document.querySelectorAll(':hover').length,
+    performance.getEntriesByType('navigation')[0].type, Date.now(), document.hasFocus()]"""
+TASK = MiniWoBTask.of("scroll-text", 3)
+# The wheel turns where the pointer is, and a paste shows what was copied.
+PROBE = "scroll(0, 60)", "click('3')", "keyboard_press('Control+v')", "keyboard_type('a')"
+
+
+async def play(opening, *steps, task=TASK):
+    """The page, and all that could tell it from another."""
+    pages, states = [], []
+
+    class Agent:
+        async def act(self, observation):
+            states.append(await pages[0].evaluate(STATE))
+            return [*steps, "report_infeasible('')"][observation.step]
+
+    @contextlib.asynccontextmanager
+    async def noting():
+        async with opening as page:
+            pages.append(page)
+            yield page
+
+    plan = Plan(task=task, make_agent=Agent, agent_is_async=True, limits=task.default_limits)
+    episode = await run_episode(plan, noting())
+    assert (episode.ending, [s.error for s in episode.steps if s.error]) == ("infeasible", [])
+    pictures = [step.observation.screenshot for step in episode.steps]
+    return pages[0], (episode.digest, states, pictures)
+
+
+async def test_a_kept_page_cannot_be_told_from_a_new_one(launcher):
+    browser, shelf, options = await launcher.browser(), Shelf(), TASK.context_options
+    _, expected = await play(fresh_page(browser, options), *PROBE)
+    copy = "keyboard_press('Control+a')", "keyboard_press('Control+c')"
+    mess = "fill('3', 'left')", *copy, "mouse_move(60, 130)", "scroll(0, 200)"
+    first, _ = await play(shelf.page(browser, options), *mess)
+    assert await play(shelf.page(browser, options), *PROBE) == (first, expected)
+    await first.context.close()
+
+
+async def test_a_page_is_not_kept_if_its_episode_could_have_marked_it(launcher):
+    browser, shelf, options = await launcher.browser(), Shelf(), TASK.context_options
+    page, _ = await play(shelf.page(browser, options), "mouse_down(5, 5)")
+    assert page.is_closed()
+
+    page, _ = await play(shelf.page(browser, options))
+    await page.context.new_page()
+    again, _ = await play(shelf.page(browser, options))
+    assert page.is_closed()
+
+    other, _ = await play(shelf.page(browser, {**options, "locale": "fr-FR"}))
+    assert again.is_closed()
+    await other.context.close()
+
+
+def test_a_page_is_kept_only_from_agents_with_no_way_to_leave_it():
+    assert keeps_to_its_page("miniwob_liu18", TASK.context_options)
+    assert not keeps_to_its_page("miniwob_all,go_back", TASK.context_options)
+    assert not keeps_to_its_page("miniwob_all", {"storage_state": "state.json"})
