@@ -122,7 +122,9 @@ class Session:
         return await self._guard(opening()) or self._task.goal
 
     async def poll(self) -> Ending | None:
-        return None if self._tabs.dialogs else await self._guard(self._task.poll(self.page))
+        if self._tabs.dialogs:
+            return None
+        return await self._guard(self._task.poll(self.page), extra=self._task.poll_seconds)
 
     async def observe(
         self,

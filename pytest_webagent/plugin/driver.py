@@ -15,6 +15,7 @@ from pytest_webagent.browser.launch import fresh_page
 from pytest_webagent.browser.reuse import Stateless, keeps_to_its_page
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.environment import Standalone
+from pytest_webagent.core.environment import Attached
 from pytest_webagent.core.episode import Episode
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.task import Task
@@ -139,6 +140,10 @@ class Webagent:
             options = {**self._context_args, **plan.context_options}
             if browser is not None:
                 opening = fresh_page(live, options)
+            elif isinstance(plan.task, Attached):
+                opening = plan.task.attached(
+                    lambda own: debuggable_page(launcher, {**options, **own})
+                )
             elif plan.driving == "cdp":
                 opening = debuggable_page(launcher, options)
             elif not self._settings.headed and _leaves_no_trace(plan, options):
