@@ -12,6 +12,7 @@ _Banners = Literal["keep", "dismiss"]
 _Extent = Literal["page", "viewport"]
 _Keep = Literal["off", "on", "on-failure"]
 _Match = Literal["content", "order"]
+_Pace = Literal["instant", "human"]
 _Record = Literal["none", "once", "rewrite"]
 _Rule = Literal["auto", "exact", "paired"]
 _Scoring = Literal["strict", "upstream"]
@@ -113,6 +114,26 @@ class Settings(OptionValues):
     video = Option[_Keep](
         _Keep, "off", "off|on|on-failure", "Keep a video in the episode's folder."
     )
+
+    # Guards.
+    approvals = Option[bool](
+        bool, False, "", "End an episode at an action that sends, pays, deletes or the like."
+    )
+    approve = Option[tuple[str, ...]](
+        str, (), "RULE,...", "Turn approvals on, and let actions under these rules run."
+    )
+    captcha_wait = Option[float | None](
+        float,
+        None,
+        "SECONDS",
+        "Look for captchas, and wait this long for a person to clear one.",
+        least=0,
+    )
+    pace = Option[_Pace](
+        _Pace, "instant", "instant|human", "Human pace has curved pointer paths and uneven typing."
+    )
+    proxy = Option[str | None](str, None, "URL", "Send the pages' requests through this proxy.")
+    stealth = Option[bool](bool, False, "", "Apply playwright-stealth's patches to the pages.")
 
     # Cassettes.
     cassettes = Option[Path | None](

@@ -13,6 +13,7 @@ from pytest_webagent.memory import Memory
 from pytest_webagent.models.cassettes import Mode, Tape, cassette_path
 from pytest_webagent.models.ledger import Ledger
 from pytest_webagent.plugin.entrants import Cassettes, Entrant
+from pytest_webagent.plugin.guarding import guards_for, network_for
 from pytest_webagent.plugin.instruments import instruments_for
 from pytest_webagent.plugin.options import Settings
 from pytest_webagent.results.record import Identity
@@ -71,7 +72,8 @@ def plan_episode(
         judge=judge,
         screenshots=settings.screenshots,
         dismiss_cookie_banners=settings.cookie_banners == "dismiss",
-        instruments=instruments_for(run, settings, task, identity),
+        instruments=network_for(settings) + instruments_for(run, settings, task, identity),
+        guards=guards_for(settings, task.seed),
         downloads=run.episode_folder(identity) / "downloads",
         memory=Memory(settings.memory_file) if remembers else None,
         lesson_model=model or judge,
