@@ -120,6 +120,8 @@ class Webagent:
         loop: asyncio.AbstractEventLoop
         if page is not None:
             _refuse_context_options(plan.task)
+            if self._settings.proxy:
+                raise InputError("--webagent-proxy cannot be given to a page that exists already")
             given, loop = with_loop(page, Page, "page")
             attempt.place(loop, contextlib.nullcontext(given), own_context=False)
             return

@@ -18,6 +18,7 @@ from pytest_webagent.models.model import ProviderModel
 from pytest_webagent.plugin.cases import Case
 from pytest_webagent.plugin.collection import BenchmarkModule
 from pytest_webagent.plugin.entrants import Cassettes, require_model
+from pytest_webagent.plugin.guarding import guards_for, network_for
 from pytest_webagent.plugin.identity import case_of
 from pytest_webagent.plugin.overrides import is_overridden
 from pytest_webagent.results.folder import explain_write_error
@@ -112,6 +113,8 @@ def _check_writable(path: Path) -> None:
 def _check(run: "Run", models: Iterable[Model], *, browser: bool) -> None:
     settings = run.settings
     ActionSet(settings.actions or "all")
+    guards_for(settings)
+    network_for(settings)
     if not hasattr(run.config, "workerinput"):
         _check_writable(run.folder.path)
     cassettes = Cassettes.of(settings, run.config.rootpath)
