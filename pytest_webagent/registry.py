@@ -26,6 +26,10 @@ class Registry:
     def names(self) -> dict[str, str]:
         return {**_entry_points(f"pytest_webagent.{self.kind}s"), **self.built_in}
 
+    def installed(self, name: str) -> Any:
+        """None if unknown. For a name from a file, which must not import what it likes."""
+        return self.load(name) if name in self.names() else None
+
     def load(self, name: str, roots: Sequence[Path] = ()) -> Any:
         """Modules in `roots` can be imported."""
         if name.lower() in self.built_in:
@@ -50,6 +54,9 @@ AGENTS = Registry(
 BENCHMARKS = Registry(
     "benchmark",
     {
+        "assistantbench": "pytest_webagent.benchmarks.assistantbench:AssistantBench",
+        "gaia": "pytest_webagent.benchmarks.gaia:Gaia",
+        "mind2web-live": "pytest_webagent.benchmarks.mind2web_live:Mind2WebLive",
         "miniwob": "pytest_webagent.benchmarks.miniwob:MiniWoB",
         "timewarp": "pytest_webagent.benchmarks.timewarp:TimeWarp",
         "visualwebarena": "pytest_webagent.benchmarks.webarena:VisualWebArena",

@@ -17,6 +17,7 @@ COMMANDS = {
     "report": "build a static viewer for one run or several",
     "compare": "show how two runs differ",
     "rescore": "grade a run's stored answers again",
+    "export": "write a run's answers in a leaderboard's format",
     "merge": "join the shards of a run",
     "journal": "add a run to a reproducibility journal",
     "run": "hand one goal, or a chain of them, to an agent",

@@ -7,16 +7,19 @@ import json
 import shutil
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from pytest_webagent.benchmarks.hosted.evidence import EVIDENCE_FILE, Evidence, NeedsLiveSite
 from pytest_webagent.benchmarks.hosted.judge import NeedsJudge
-from pytest_webagent.benchmarks.hosted.listing import read_tasks
+from pytest_webagent.benchmarks.hosted.listing import Config, read_tasks
 from pytest_webagent.benchmarks.hosted.task import HostedTask
+from pytest_webagent.benchmarks.openweb.benchmark import OpenWebBenchmark
+from pytest_webagent.benchmarks.openweb.question import Question
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode, Limits
 from pytest_webagent.core.errors import EpisodeStop, InputError
@@ -31,7 +34,16 @@ from pytest_webagent.results.record import Identity, Record
 from pytest_webagent.results.spend import Spend
 
 _JUDGE_CASSETTE = "rescore.yaml"
-_GRADED = ("outcome", "ending", "detail", "reason", "reward", "strict_passed", "upstream_passed")
+_GRADED = (
+    "outcome",
+    "ending",
+    "detail",
+    "reason",
+    "reward",
+    "strict_passed",
+    "upstream_passed",
+    "partial_credit",
+)
 _AT_ONCE = 8
 _LIVE = "Need the live site, and are unchanged"
 _READ = "Need the live site for a new look at their pages, and were graded on what was read then"
@@ -77,7 +89,7 @@ def run(arguments: argparse.Namespace) -> int:
 class _Grader:
     def __init__(self, folder: RunFolder, arguments: argparse.Namespace) -> None:
         self._folder, self._scoring = folder, arguments.scoring
-        self._configs = read_tasks(arguments.data) if arguments.data else {}
+        self._data: Path | None = arguments.data
         self._judge = (
             load_model(Spec.parse(arguments.judge_model)) if arguments.judge_model else None
         )
@@ -95,6 +107,7 @@ class _Grader:
 
     async def all(self, records: Sequence[Record]) -> list[Record]:
         try:
+            self._configs = _configs(self._data, records) if self._data else {}
             return [self._ruled(each) for each in await asyncio.gather(*map(self._one, records))]
         finally:
             if self._judge is not None:
@@ -102,14 +115,21 @@ class _Grader:
 
     async def _one(self, record: Record) -> Record:
         folder = (self._folder.path / (record.trace or "")).resolve()
-        task_type = _task_type(record.benchmark or record.task.partition("/")[0])
-        if task_type is None or not folder.is_relative_to(self._folder.path.resolve()):
+        source, name = _benchmark_of(record), record.task.partition("/")[2]
+        if source is None or not folder.is_relative_to(self._folder.path.resolve()):
             return record
-        if (evidence := Evidence.read(folder)) is None:
+        task_type, evidence = source.task_type, Evidence.read(folder)
+        configs = self._configs.get(source, {})
+        if evidence is None and issubclass(task_type, Question):  # Its answer was hidden.
+            if record.outcome != "ungraded" or name not in configs:
+                return record
+            ending = str(record.ending)
+            evidence = Evidence(configs[name], {}, ending, record.answer, record.url, record.detail)
+        if evidence is None:
             if record.outcome != "skipped":
                 self.notes[_LIVE].append(record.id)
             return record
-        evidence.config = self._configs.get(str(evidence.config["task_id"]), evidence.config)
+        evidence.config = configs.get(str(evidence.config["task_id"]), evidence.config)
         async with self._turns:
             try:
                 graded = await self._graded(record, task_type, evidence, folder)
@@ -168,11 +188,25 @@ class _Grader:
         return replace(record, outcome="passed" if verdicts[self._scoring] else "failed")
 
 
-@cache
-def _task_type(benchmark: str) -> type[HostedTask] | None:
-    """Only what is installed is loaded: the name comes from a file."""
-    known = benchmark in BENCHMARKS.names()
-    return getattr(BENCHMARKS.load(benchmark), "task_type", None) if known else None
+def _benchmark_of(record: Record) -> Any:
+    """None unless it can grade from stored evidence."""
+    source = BENCHMARKS.installed(record.benchmark or record.task.partition("/")[0])
+    return source if hasattr(source, "task_type") else None
+
+
+def _configs(data: Path, records: Sequence[Record]) -> dict[type, Mapping[str, Config]]:
+    """The file's tasks, for each of the run's benchmarks whose format it has."""
+    configs: dict[type, Mapping[str, Config]] = {}
+    refusals = []
+    for source in filter(None, dict.fromkeys(map(_benchmark_of, records))):
+        try:
+            own_format = issubclass(source, OpenWebBenchmark)
+            configs[source] = source(str(data)).configs if own_format else read_tasks(data)
+        except InputError as refusal:
+            refusals.append(refusal)
+    if not configs:
+        raise next(iter(refusals), InputError("--data: no benchmark of this run can be regraded"))
+    return configs
 
 
 def _destination(source: Path, named: Path | None) -> Path:

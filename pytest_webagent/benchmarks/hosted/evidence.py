@@ -32,6 +32,8 @@ class Evidence:
     """What each check of a page found there."""
     rulings: dict[str, str] = field(default_factory=dict)
     """The judge's reply to each question."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """Those of the benchmark that bear on the verdict."""
     har: bytes | None = field(default=None, repr=False)
 
     @property

@@ -109,6 +109,9 @@ async function (operation, args) {
   };
   const TYPED = ["email", "number", "password", "search", "tel", "text", "url"];
 
+  const tidy = (text) => text.trim().replace(/\s+/g, " ");
+  const optionNamed = (options, name) =>
+    options.find((option) => tidy(option.label) === tidy(name)) ?? options.find((option) => option.value === name);
   const choose = (select, wanted) => {
     if (wanted.length > 1 && !select.multiple) refuse("takes only one option");
     const disabled = wanted.find((option) => option.matches(":disabled"));
@@ -190,10 +193,8 @@ async function (operation, args) {
       const select = control.closest("select") ?? refuse("is not a <select>: click it and its option");
       requireEnabled();
       const all = [...select.options];
-      const tidy = (text) => text.trim().replace(/\s+/g, " ");
       const find = (name) =>
-        all.find((option) => tidy(option.label) === tidy(name)) ??
-        all.find((option) => option.value === name) ??
+        optionNamed(all, name) ??
         refuse(`has no option "${name}". It has: ${all.slice(0, 20).map((o) => o.label).join(", ")}`);
       choose(select, options.map(find));
     },
@@ -211,6 +212,33 @@ async function (operation, args) {
         refuse("is a radio button: check another of its group");
       }
       return flips;
+    },
+
+    // For this element, or for a list and the options named of it: each selector or XPath whose first
+    // match in the page is at or inside it, with that match's tag and how many levels down it is.
+    above({ paths, options }) {
+      const first = (path) => {
+        try {
+          if (!/^\s*[/(]/.test(path)) return document.querySelector(path);
+          return document.evaluate(path, document, null, XPathResult.FIRST_ORDERED_NODE_TYPE).singleNodeValue;
+        } catch {
+          return null;
+        }
+      };
+      const place = (element) => {
+        const found = {};
+        for (const path of window === top ? paths : []) {
+          const match = first(path);
+          let levels = 0;
+          for (let node = match; node && node !== element; node = node.parentNode) levels++;
+          if (element.contains(match)) found[path] = [match.localName, levels];
+        }
+        return found;
+      };
+      const select = control.closest("select");
+      const chosen = options.map((name) => optionNamed([...(select?.options ?? [])], name)).filter(Boolean);
+      if (!chosen.length) return [{ above: place(this) }];
+      return chosen.map((option) => ({ above: { ...place(select), ...place(option) }, label: tidy(option.label) }));
     },
 
     // Whether this is a file input, which takes files without a click.

@@ -1,0 +1,104 @@
+"""Mind2Web-Live: tasks on live sites, scored by the key nodes that the agent passes through."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from pytest_webagent.benchmarks.hosted.evidence import Evidence, NeedsLiveSite
+from pytest_webagent.benchmarks.hosted.judge import Judge
+from pytest_webagent.benchmarks.hosted.listing import Config
+from pytest_webagent.benchmarks.mind2web_live import trail
+from pytest_webagent.benchmarks.mind2web_live.nodes import KeyNode, Moment
+from pytest_webagent.benchmarks.openweb.benchmark import Entry, OpenWebBenchmark
+from pytest_webagent.benchmarks.openweb.rows import Row
+from pytest_webagent.core.episode import Episode, Limits, Verdict
+from pytest_webagent.core.errors import EpisodeStop
+from pytest_webagent.core.guard import Guard
+from pytest_webagent.core.model import Model
+from pytest_webagent.core.task import Task
+
+_FEWEST_STEPS, _MOST_STEPS, _STEPS_PER_REFERENCE_STEP = 10, 26, 1.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class KeyNodeTask(Task):
+    config: Config = field(repr=False, hash=False)
+
+    @property
+    def default_limits(self) -> Limits:  # type: ignore[override]
+        """Not `max_steps`, which no option could change."""
+        steps = max(_FEWEST_STEPS, int(_STEPS_PER_REFERENCE_STEP * self.config["length"]))
+        return Limits(min(steps, _MOST_STEPS), "bid,nav,tab", multi_action=False)
+
+    @property
+    def key_nodes(self) -> int:
+        return len(self.config["nodes"])
+
+    def guards(self) -> Sequence[Guard]:
+        nodes = _nodes(self.config)
+        return [(trail.ElementWatcher if _watched(nodes) else trail.PageWatcher)(nodes)]
+
+    async def grade(self, page: Any, episode: Episode, judge: Model | None) -> Verdict:
+        ending, answer = episode.ending.value, episode.answer
+        evidence = Evidence(self.config, {}, ending, answer, episode.url, episode.detail)
+        watched = sorted(_watched(_nodes(self.config)))
+        evidence.readings = {"trail": trail.TRAILS.pop(page.context), "watched": watched}
+        try:
+            verdict = await self.score(evidence, judge)
+        except EpisodeStop as stop:
+            stop.attachments = evidence.files()
+            raise
+        return replace(verdict, attachments=evidence.files())
+
+    @classmethod
+    async def score(cls, evidence: Evidence, judge: Model | None) -> Verdict:
+        nodes, asking = _nodes(evidence.config), Judge(judge, evidence.rulings)
+        if not _watched(nodes) <= set(evidence.readings["watched"]):
+            raise NeedsLiveSite
+        last = Moment(url=evidence.url, answer=evidence.answer or "")
+        tried = [*evidence.readings["trail"], last]
+        happened = trail.as_it_happened(tried)
+        scores = [await node.score(tried, asking) for node in nodes]
+        missed = [str(node) for node in nodes if await node.score(happened, asking) < 1]
+        reason = f"{len(nodes) - len(missed)} of {len(nodes)} key nodes were reached"
+        reason += f". Missed: {'; '.join(missed)}" if missed else ""
+        reward = math.fsum(scores) / len(scores)
+        return Verdict(not missed, reason, reward, min(scores) == 1, partial_credit=True)
+
+
+class Mind2WebLive(OpenWebBenchmark):
+    """542 tasks on live sites, scored by the pages, elements and values on the agent's way."""
+
+    name = "mind2web-live"
+    task_type = KeyNodeTask
+    repository = "iMeanAI/Mind2Web-Live"
+    files = {  # noqa: RUF012
+        "test": "mind2web-live_test_20241024.json",
+        "train": "mind2web-live_train_20240528.json",
+    }
+
+    def _config(self, row: Row) -> Config:
+        name, goal = row.required("index").strip(), row.required("task")
+        length = row.required("reference_task_length").strip().removesuffix(".0")
+        if not length.isdecimal() or len(length) > 4:
+            raise ValueError("reference_task_length must be a number of steps")
+        if not isinstance(listed := row.get("evaluation"), list) or not listed:
+            raise ValueError("evaluation must be a list of key nodes")
+        nodes = [asdict(KeyNode.of(Row(node))) for node in listed]
+        return {"task_id": name, "goal": goal, "length": int(length), "nodes": nodes}
+
+    def _task(self, entry: Entry) -> KeyNodeTask:
+        config, size = entry.config, (1080, 720)
+        return KeyNodeTask(
+            config["goal"], self._start_url, config=config, viewport=size, locale="en-US"
+        )
+
+
+def _nodes(config: Config) -> list[KeyNode]:
+    return [KeyNode(**node) for node in config["nodes"]]
+
+
+def _watched(nodes: Sequence[KeyNode]) -> set[str]:
+    """The elements that must be watched for, with an empty path for any element."""
+    return {node.path or "" for node in nodes if node.subject.startswith("element")}

@@ -1,0 +1,117 @@
+"""A benchmark whose tasks come from the Hugging Face hub or the user's file."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import ClassVar, NamedTuple
+
+from pytest_webagent.benchmarks.hosted.listing import Config
+from pytest_webagent.benchmarks.hub import HubDataset
+from pytest_webagent.benchmarks.openweb.rows import Row, read_rows
+from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.task import Task, is_address
+
+SEARCH_ENGINE = "https://google.com"
+_NAME = re.compile(r"[\w-][\w.-]{0,99}")
+
+
+class Entry(NamedTuple):
+    config: Config
+    split: str
+    file: Path
+
+
+class OpenWebBenchmark:
+    name: ClassVar[str]
+    repository: ClassVar[str]
+    files: ClassVar[Mapping[str, str]]
+    """Each split's file in the repository. The first is the default."""
+
+    def __init__(
+        self, data: str | None = None, start_url: str = SEARCH_ENGINE, revision: str = "main"
+    ) -> None:
+        if not is_address(start_url):
+            raise InputError(
+                f"--webagent-start-url must begin with http:// or https://, not {start_url!r}"
+            )
+        self._data = Path(data).expanduser() if data else None
+        self._start_url, self._hub = start_url, HubDataset(self.repository, revision)
+
+    def set_up(self) -> Iterator[str]:
+        if self._data is None:
+            for name in self.files.values():
+                yield f"Have {self._hub.file(name, refresh=True)}"
+        self.tasks(list(self._entries), None)
+
+    @property
+    def configs(self) -> dict[str, Config]:
+        return {name: entry.config for name, entry in self._entries.items()}
+
+    @property
+    def splits(self) -> Mapping[str, Sequence[str]]:
+        """All of a file that the user names is run by default."""
+        entries = {name: each for name, each in self._entries.items() if self._wants(each.config)}
+        named = {s: [n for n, each in entries.items() if each.split == s] for s in self.files}
+        named, whole = {s: names for s, names in named.items() if names}, {"all": list(entries)}
+        return whole | named if self._data and self._data.is_file() else named | whole
+
+    def tasks(self, names: Sequence[str], seeds: Sequence[int] | str | None) -> list[Task]:
+        """A seed changes nothing in a task: several of them repeat it."""
+        if isinstance(seeds, str):
+            raise InputError(f"seeds: {self.name} has no list {seeds!r}. Give numbers, like 0-4")
+        repeats: Sequence[int | None] = seeds or [None]
+        tasks = (replace(self._task(self._entries[n]), id=f"{self.name}/{n}") for n in names)
+        return [replace(task, seed=seed) for task in tasks for seed in repeats]
+
+    def _config(self, row: Row) -> Config:
+        """What the task needs of a row, with its name as `task_id`. Raises ValueError."""
+        raise NotImplementedError
+
+    def _task(self, entry: Entry) -> Task:
+        raise NotImplementedError
+
+    def _split_of(self, config: Config) -> str:
+        """For a row of a file that is none of `files`."""
+        return "all"
+
+    def _wants(self, config: Config) -> bool:
+        return True
+
+    @cached_property
+    def _entries(self) -> dict[str, Entry]:
+        entries: dict[str, Entry] = {}
+        for split, file in self._sources().items():
+            for place, value in read_rows(file):
+                try:
+                    config = self._config(Row(value))
+                    if not _NAME.fullmatch(name := config["task_id"]):
+                        raise ValueError(f"its id must be one short word, not {name[:120]!r}")
+                    if name in entries:
+                        raise ValueError(f"the id {name} is used twice")
+                except ValueError as error:
+                    raise InputError(f"{file}, {place}: {error}") from None
+                entries[name] = Entry(config, split or self._split_of(config), file)
+        if not entries:
+            raise InputError(f"{self._data or self.repository} holds no tasks")
+        return entries
+
+    def _sources(self) -> dict[str, Path]:
+        """By split. A folder is a copy of the repository, or of a part of it."""
+        if (data := self._data) is None:
+            return {split: self._hub.file(name) for split, name in self.files.items()}
+        if not data.is_dir():
+            return {"": data}
+        found: dict[str, Path] = {}
+        for split, name in self.files.items():
+            parts = Path(name).parts
+            places = (data.joinpath(*parts[start:]) for start in range(len(parts)))
+            paths = (path for place in places for path in (place, place.with_suffix(".jsonl")))
+            if file := next(filter(Path.is_file, paths), None):
+                found[split] = file
+        if not found:
+            raise InputError(f"{data} holds neither {' nor '.join(self.files.values())}")
+        if len(set(found.values())) < len(found):  # One split's own folder.
+            return {"": next(iter(found.values()))}
+        return found

@@ -1,0 +1,95 @@
+"""Read a data set's rows from JSON Lines, a JSON list or Parquet."""
+
+import io
+import json
+import math
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from pytest_webagent.benchmarks.hosted.listing import MAX_BYTES
+from pytest_webagent.core.errors import InputError
+
+_PARQUET = b"PAR1"
+_CONTENT = re.compile(r"[^\s\ufeff]")
+_TOO_LARGE = f"is larger than {MAX_BYTES // 10**6} MB"
+
+
+class Row:
+    """A column's name may differ in case and spacing. A ValueError says what is wrong."""
+
+    def __init__(self, value: object) -> None:
+        if not isinstance(value, Mapping):
+            raise ValueError(f"expected a JSON object, not {json.dumps(value, default=str)[:40]}")
+        self._cells = {_plain(name): cell for name, cell in value.items()}
+
+    def get(self, column: str) -> Any:
+        cell = self._cells.get(_plain(column))
+        return None if isinstance(cell, float) and math.isnan(cell) else cell
+
+    def text(self, column: str) -> str:
+        """Empty if there is none."""
+        cell = self.get(column)
+        if cell is not None and type(cell) not in (str, int, float):
+            raise ValueError(f"{column} must be text")
+        return "" if cell is None else str(cell)
+
+    def required(self, column: str) -> str:
+        if not (text := self.text(column)).strip():
+            raise ValueError(f"it has no {column}")
+        return text
+
+
+def read_rows(path: Path) -> Iterator[tuple[str, object]]:
+    """Each row with its place in the file. The content decides the format, not the name."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path} {_TOO_LARGE}")
+    if content.startswith(b"version https://git-lfs"):
+        raise InputError(f"{path} is only a pointer to the data. Run `git lfs pull`.")
+    return (_parquet if content.startswith(_PARQUET) else _json)(path, content)
+
+
+def _json(path: Path, content: bytes) -> Iterator[tuple[str, object]]:
+    decoder, end, line = json.JSONDecoder(), 0, 1
+    try:
+        text = content.decode(json.detect_encoding(content))
+        while found := _CONTENT.search(text, end):
+            line += text.count("\n", end, found.start())
+            value, end = decoder.raw_decode(text, found.start())
+            if isinstance(value, list):
+                yield from ((f"entry {number}", row) for number, row in enumerate(value, 1))
+            else:
+                yield f"line {line}", value
+            line += text.count("\n", found.start(), end)
+    except UnicodeError:
+        raise InputError(f"{path} is neither UTF-8 text nor Parquet") from None
+    except RecursionError:
+        raise InputError(f"{path}, line {line}: it is nested too deeply") from None
+    except ValueError as error:
+        raise InputError(f"{path} is not JSON Lines, JSON or Parquet: {error}") from None
+
+
+def _parquet(path: Path, content: bytes) -> Iterator[tuple[str, object]]:
+    try:
+        from pyarrow import ArrowException, parquet
+    except ImportError:
+        raise InputError(f"{path} is Parquet. Run `pip install 'pytest-webagent[hub]'`.") from None
+    try:
+        file = parquet.ParquetFile(io.BytesIO(content))
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        if sum(group.total_byte_size + group.num_rows for group in groups) > MAX_BYTES:
+            raise InputError(f"{path} {_TOO_LARGE} when unpacked")
+        rows = (row for batch in file.iter_batches(100) for row in batch.to_pylist())
+        yield from ((f"row {number}", row) for number, row in enumerate(rows, 1))
+    except (ArrowException, OSError, ValueError) as error:
+        raise InputError(f"{path} is a damaged Parquet file: {error}") from None
+
+
+def _plain(name: object) -> str:
+    return re.sub(r"[\s_-]", "", str(name).lower())
