@@ -16,6 +16,8 @@ from pytest_webagent.core.errors import InputError, unknown
 from pytest_webagent.core.spec import Spec, settings_of
 
 TASK_FILES = (".yaml", ".yml", ".json", ".jsonl")
+_BRIDGED = ("agentlab", "browsergym")
+"""What follows such a name and a colon is looked up in another interpreter."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,9 @@ class Registry:
         """Modules in `roots` can be imported."""
         if name.lower() in self.built_in:
             return _import(self.built_in[name.lower()], ())
+        family, _, member = name.partition(":")
+        if family.lower() in _BRIDGED and family.lower() in self.built_in:
+            return self.load(family).named(member, roots)
         if ":" not in name and name not in self.names():
             advice = f"Name your own {self.kind} as module:attribute."
             raise InputError(f"{unknown(self.kind, name, self.names())}. {advice}")
@@ -43,6 +48,7 @@ class Registry:
 AGENTS = Registry(
     "agent",
     {
+        "agentlab": "pytest_webagent.agents.agentlab.agent:AgentLabAgent",
         "basic": "pytest_webagent.agents.basic:BasicAgent",
         "generic": "pytest_webagent.agents.generic:GenericAgent",
         "human": "pytest_webagent.agents.human:HumanAgent",
@@ -55,6 +61,7 @@ BENCHMARKS = Registry(
     "benchmark",
     {
         "assistantbench": "pytest_webagent.benchmarks.assistantbench:AssistantBench",
+        "browsergym": "pytest_webagent.benchmarks.browsergym:BrowserGym",
         "gaia": "pytest_webagent.benchmarks.gaia:Gaia",
         "mind2web-live": "pytest_webagent.benchmarks.mind2web_live:Mind2WebLive",
         "miniwob": "pytest_webagent.benchmarks.miniwob:MiniWoB",
@@ -62,6 +69,9 @@ BENCHMARKS = Registry(
         "visualwebarena": "pytest_webagent.benchmarks.webarena:VisualWebArena",
         "webarena": "pytest_webagent.benchmarks.webarena:WebArena",
         "webarena-verified": "pytest_webagent.benchmarks.webarena_verified:WebArenaVerified",
+        "workarena-l1": "pytest_webagent.benchmarks.workarena:WorkArenaL1",
+        "workarena-l2": "pytest_webagent.benchmarks.workarena:WorkArenaL2",
+        "workarena-l3": "pytest_webagent.benchmarks.workarena:WorkArenaL3",
     },
 )
 

@@ -36,6 +36,10 @@ class Interpreter:
     def folder(self) -> Path:
         return cache_folder() / "environments" / self.name
 
+    @property
+    def exists(self) -> bool:
+        return bool(self._chosen) or self._is_made
+
     def python(self) -> str:
         """Raises an InputError that says how to get one."""
         if chosen := self._chosen:

@@ -3,10 +3,11 @@
 import contextlib
 from dataclasses import dataclass, field
 
+from pytest_webagent.browser.debuggable import debuggable_page
 from pytest_webagent.browser.launch import fresh_page
 from pytest_webagent.browser.sight import Sight
 from pytest_webagent.core.ending import Ending
-from pytest_webagent.core.environment import Environment
+from pytest_webagent.core.environment import Attached, Environment
 from pytest_webagent.core.episode import Limits
 from pytest_webagent.core.errors import ActionError
 from pytest_webagent.core.model import Reply
@@ -79,7 +80,12 @@ async def play(task, agent, *, launcher=None, model=None, limits=(), on_start=No
         screenshots=False,
         **options,
     )
-    page = fresh_page(await launcher.browser(), task.context_options) if launcher else _no_page()
+    if isinstance(task, Attached):
+        page = task.attached(lambda own: debuggable_page(launcher, task.context_options | own))
+    elif launcher:
+        page = fresh_page(await launcher.browser(), task.context_options)
+    else:
+        page = _no_page()
     return await run_episode(plan, page, on_start=on_start)
 
 

@@ -95,7 +95,7 @@ class _Handler(BaseHTTPRequestHandler):
             for piece in [reply.body] if isinstance(reply.body, str | bytes) else reply.body:
                 self.wfile.write(piece.encode() if isinstance(piece, str) else piece)
 
-    do_POST = do_GET
+    do_POST = do_DELETE = do_GET
 
     def log_message(self, *_):
         pass

@@ -1,0 +1,146 @@
+"""`agentlab:module:ARGS`: an agent that lives in a worker, and acts through our loop."""
+
+import asyncio
+import threading
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, ClassVar
+
+from pytest_webagent.agents.agentlab.dialogue import Dialogue
+from pytest_webagent.agents.agentlab.home import LOAD_SECONDS, Home
+from pytest_webagent.agents.agentlab.relay import Relay
+from pytest_webagent.agents.agentlab.window import Window
+from pytest_webagent.bridge import Raised, Worker
+from pytest_webagent.browser.lending import LendingSession
+from pytest_webagent.core.agent import Decision
+from pytest_webagent.core.catalog import definition_of
+from pytest_webagent.core.clock import off_the_clock
+from pytest_webagent.core.ending import Ending
+from pytest_webagent.core.environment import Environment
+from pytest_webagent.core.episode import Limits
+from pytest_webagent.core.errors import EpisodeStop, InputError
+from pytest_webagent.core.observation import Observation
+from pytest_webagent.core.parsing import parse_actions
+from pytest_webagent.core.subsets import ActionSet
+from pytest_webagent.core.task import Task
+
+_BACK_OFF_SECONDS = 900
+"""A step's limit beyond the episode's own, whose clock stands still after a provider's error."""
+
+
+class AgentLabAgent:
+    """An AgentLab or BrowserGym agent, named as agentlab:module:ARGS."""
+
+    needs_screenshot = True
+    _path: ClassVar[str] = ""
+    _roots: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, python: str | None = None) -> None:
+        self._home = Home.find(self._path, self._roots, python)
+        self._acting = threading.Lock()
+        self._window: Window | None = None
+        with off_the_clock():
+            self._worker: Worker = self._home.pool.take()
+
+    @classmethod
+    def named(cls, path: str, roots: Sequence[Path]) -> type:
+        return type(cls.__name__, (cls,), {"_path": path, "_roots": tuple(map(str, roots))})
+
+    @classmethod
+    def check_settings(cls, model: object, python: str | None = None) -> None:
+        _ = Home.find(cls._path, cls._roots, python).pool
+
+    def embed(self, task: Task, limits: Limits, environment: Environment) -> None:
+        self._task, self._limits, self._environment = task, limits, environment
+        self._dialogue, self._loop = Dialogue(task), asyncio.get_running_loop()
+
+    def release(self) -> None:
+        if self._acting.acquire(blocking=False):
+            self._home.pool.give_back(self._worker)
+        else:
+            threading.Thread(target=self._worker.stop, name="bridge").start()
+
+    def act(self, observation: Observation) -> Decision:
+        error = observation.error or ""
+        error = self._window.theirs(error) if self._window else error
+        with self._acting:
+            with off_the_clock():
+                if observation.step == 0:
+                    self._begin()
+                self._window = self._show_page(observation)
+            seen = self._dialogue.seen(observation, error)
+            reply = self._ask("act", seen=seen, screenshot=observation.screenshot)
+        if reply["action"] is None:
+            raise EpisodeStop(Ending.UNPARSABLE, "the agent gave no action, which ends its episode")
+        self._dialogue.last_action = reply["action"]
+        actions = parse_actions(reply["action"])
+        self._dialogue.note(actions)
+        ours = [*map(self._window.ours, actions)] if self._window else actions
+        return Decision(ours, reply["thought"])
+
+    def _begin(self) -> None:
+        self._home.load(self._worker)
+        self._worker.call("prepare", seconds=_BACK_OFF_SECONDS, blame=Ending.AGENT_CRASH)
+        task = self._task.id.removeprefix("browsergym/").replace("/", ".")
+        actions = ActionSet(self._limits.actions)
+        try:
+            own = self._ask(
+                "begin",
+                task=task,
+                benchmark=task.partition(".")[0].replace("-", "_"),
+                subset=actions.subset,
+                actions=actions.names,
+                several=self._limits.multi_action,
+            )
+        except Raised as error:
+            if error.kind == "Unsupported":
+                raise self._home.refusal(error) from None
+            raise
+        if strange := [name for name in own if definition_of(name) is None]:
+            raise InputError(
+                f"agentlab:{self._path} has custom actions, which are code to execute: "
+                f"{', '.join(strange)}. Define each with @pytest_webagent.action too."
+            )
+
+    def _show_page(self, observation: Observation) -> Window | None:
+        """Only our own observation is sure to hold no secret, and only it can show a dialog."""
+        session = self._environment
+        if isinstance(session, LendingSession) and not (session.frozen or self._task.secrets):
+            window = Window(session, self._loop)
+            try:
+                window.places = self._worker.call(
+                    "read_page",
+                    {"scale": session.executor.scale},
+                    seconds=LOAD_SECONDS,
+                    blame=Ending.BROWSER,
+                    services={"use": window.use},
+                )
+            except Raised:
+                if not session.frozen:
+                    raise
+            else:
+                return window
+        page = {"nodes": [*map(asdict, observation.nodes)], "html": observation.html}
+        self._worker.call("take_page", page, seconds=LOAD_SECONDS, blame=Ending.AGENT_CRASH)
+        return None
+
+    def _ask(self, function: str, **arguments: object) -> Any:
+        """Run the agent's own code, which may call its model."""
+        with closing(Relay()) as relay:
+            try:
+                result = self._worker.call(
+                    function,
+                    arguments,
+                    seconds=self._limits.timeout + _BACK_OFF_SECONDS,
+                    blame=Ending.AGENT_CRASH,
+                    services={"tape": relay},
+                )
+            except Raised as error:
+                raise relay.stop or relay.failure or error from None
+        if relay.stop:
+            raise relay.stop
+        if relay.failure and function == "act" and result["action"] is None:
+            raise relay.failure
+        return result

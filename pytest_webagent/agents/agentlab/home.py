@@ -1,0 +1,73 @@
+"""Where a bridged agent is found, and the workers that have loaded it."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+from pytest_webagent.bridge import Interpreter, Raised, Worker
+from pytest_webagent.bridge.pool import Pool
+from pytest_webagent.bridge.upstream import AGENTLAB, BROWSERGYM
+from pytest_webagent.core.errors import EpisodeStop, InputError
+
+LOAD_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Home:
+    path: str
+    """`module:attribute`."""
+    roots: tuple[str, ...]
+    python: str
+
+    @classmethod
+    def find(cls, path: str, roots: tuple[str, ...], python: str | None) -> "Home":
+        module, _, attribute = path.rpartition(":")
+        if not module or not attribute:
+            raise InputError(
+                "name a bridged agent as agentlab:module:ARGS, such as "
+                "agentlab:agentlab.agents.generic_agent:AGENT_4o_MINI"
+            )
+        return cls(path, roots, _interpreter(python).python())
+
+    @property
+    def pool(self) -> Pool:
+        """Raises an InputError if the agent cannot be loaded."""
+        return _pool(self)
+
+    def load(self, worker: Worker) -> None:
+        module, _, attribute = self.path.rpartition(":")
+        module = module.removesuffix(".py").replace("/", ".").lstrip(".")
+        arguments = {"module": module, "attribute": attribute, "roots": self.roots}
+        worker.call("load", arguments, seconds=LOAD_SECONDS)
+
+    def refusal(self, error: Raised) -> InputError:
+        if error.kind == "Unsupported":
+            return InputError(f"agentlab:{self.path} cannot be run: {error.text}")
+        message = f"agentlab:{self.path}: {error.kind}: {error.text}"
+        if error.kind == "ModuleNotFoundError":
+            message += (
+                f". It runs in {self.python}. `webagent setup agentlab` makes an environment "
+                "with AgentLab, and python=PATH names your own."
+            )
+        return InputError(message)
+
+
+def _interpreter(python: str | None) -> Interpreter:
+    """An agent that needs only BrowserGym does not need AgentLab's gigabytes."""
+    agentlab = replace(AGENTLAB, named=python)
+    return BROWSERGYM if BROWSERGYM.exists and not agentlab.exists else agentlab
+
+
+@cache
+def _pool(home: Home) -> Pool:
+    script = Path(__file__).parent / "worker" / "script.py"
+    pool = Pool(lambda: Worker(replace(AGENTLAB, named=home.python), script))
+    try:
+        home.load(worker := pool.take())
+    except EpisodeStop as stop:
+        worker.stop()
+        if isinstance(stop, Raised):
+            raise home.refusal(stop) from None
+        raise InputError(f"agentlab:{home.path}: {stop}") from None
+    pool.give_back(worker)
+    return pool

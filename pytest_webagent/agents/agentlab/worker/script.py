@@ -1,0 +1,125 @@
+"""Make an AgentLab or BrowserGym agent, and ask it for each step as their own loop would."""
+
+import copy
+import inspect
+import io
+import sys
+from functools import reduce
+from importlib import import_module
+from typing import Any
+
+import numpy
+import PIL.Image
+from browsergym.core.action import functions
+from browsergym.core.action.highlevel import ACTION_SUBSETS, HighLevelActionSet
+
+from pytest_webagent.agents.agentlab.worker import page
+from pytest_webagent.agents.agentlab.worker.calls import taped
+
+_source: Any = None
+_prepared = False
+_agent: Any = None
+_page: page.Json = {}
+
+
+class Unsupported(Exception):
+    pass
+
+
+def load(module: str, attribute: str, roots: list[str]) -> None:
+    global _source
+    if _source is not None:
+        return
+    sys.path[:0] = [root for root in roots if root not in sys.path]
+    source: Any = reduce(getattr, attribute.split("."), import_module(module))
+    if inspect.isclass(source) and hasattr(source, "make_agent"):
+        source = source()
+    if not callable(source) and not hasattr(source, "make_agent"):
+        raise Unsupported("it is neither agent arguments, with `make_agent`, nor an agent's class")
+    if getattr(source, "use_raw_page_output", False):
+        raise Unsupported("it sets use_raw_page_output, and a bridged agent gets no live page")
+    _source = source
+
+
+def prepare() -> None:
+    global _prepared
+    if not _prepared and hasattr(_source, "make_agent") and hasattr(_source, "prepare"):
+        _source.prepare()
+        _prepared = True
+
+
+def close() -> None:
+    if _prepared and hasattr(_source, "close"):
+        _source.close()
+
+
+def begin(task: str, benchmark: str, subset: str, actions: list[str], several: bool) -> list[str]:
+    """Returns the names of the agent's actions."""
+    global _agent
+    _agent = None
+    with taped():
+        if hasattr(_source, "make_agent"):
+            arguments = copy.deepcopy(_source)  # `set_benchmark` changes them.
+            if hasattr(arguments, "set_benchmark"):
+                arguments.set_benchmark(_benchmark(benchmark, subset, actions, several), False)
+            _agent = arguments.make_agent()
+        else:
+            _agent = _source()
+        if not hasattr(_agent, "get_action"):
+            raise Unsupported(f"it makes a {type(_agent).__name__}, which has no `get_action`")
+        if hasattr(_agent, "set_task_name"):
+            _agent.set_task_name(task)
+    if (own := getattr(_agent, "action_set", None)) is None:
+        return []
+    if not isinstance(own, HighLevelActionSet):
+        kind = type(own).__name__
+        raise Unsupported(f"the actions of its {kind} are code to execute, and ours are parsed")
+    return list(own.action_set)
+
+
+def read_page(scale: float) -> dict[str, Any]:
+    global _page
+    _page = page.extracted(scale)
+    return page.places(_page["dom_object"])
+
+
+def take_page(nodes: list[page.Json], html: str) -> None:
+    global _page
+    _page = page.translated(nodes, html)
+
+
+def act(seen: dict[str, Any], screenshot: bytes | None) -> dict[str, Any]:
+    blank = PIL.Image.new("RGB", (1, 1), "white")
+    picture = PIL.Image.open(io.BytesIO(screenshot)).convert("RGB") if screenshot else blank
+    raw = {key: tuple(v) if isinstance(v, list) else v for key, v in seen.items()} | _page
+    raw["screenshot"] = numpy.array(picture)
+    for key in ("active_page_index", "elapsed_time"):
+        raw[key] = numpy.asarray([seen[key]])
+    with taped():
+        observation = _agent.obs_preprocessor(raw) if hasattr(_agent, "obs_preprocessor") else raw
+        action, info = _agent.get_action(copy.copy(observation))
+        if not isinstance(action, str | None):
+            raise TypeError(f"get_action gave a {type(action).__name__}, and an action is a text")
+        return {"action": action, "thought": str((info or {}).get("think") or "")}
+    return {}
+
+
+def _benchmark(name: str, subset: str, actions: list[str], several: bool) -> Any:
+    import pandas
+    from browsergym.experiments.benchmark.base import Benchmark, HighLevelActionSetArgs
+
+    if subset not in ACTION_SUBSETS:
+        subset = "webagent"
+        ACTION_SUBSETS[subset] = [getattr(functions, a) for a in actions if hasattr(functions, a)]
+
+    return Benchmark(
+        name=name,
+        high_level_action_set_args=HighLevelActionSetArgs(
+            subsets=(subset,), multiaction=several, retry_with_force=True, demo_mode="off"
+        ),
+        is_multi_tab="tab_focus" in actions,
+        supports_parallel_seeds=True,
+        env_args_list=[],
+        backends=[],
+        task_metadata=pandas.DataFrame({"task_name": []}),
+    )

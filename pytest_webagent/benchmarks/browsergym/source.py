@@ -1,0 +1,64 @@
+"""Where BrowserGym's task classes are found, and the workers that run them."""
+
+import os
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pytest_webagent.bridge import Raised, Worker
+from pytest_webagent.bridge.pool import Pool
+from pytest_webagent.bridge.upstream import BROWSERGYM
+from pytest_webagent.core.errors import EpisodeStop, InputError
+
+IMPORT_SECONDS = 300
+TEARDOWN_SECONDS = 120
+# With no instance set, WorkArena would fetch a pool of hosted ones. Here it finds a missing file.
+_NO_POOL = "(set SNOW_INSTANCE_URL, SNOW_INSTANCE_UNAME and SNOW_INSTANCE_PWD)"
+
+
+@dataclass(frozen=True)
+class Source:
+    python: str | None = None
+    module: str | None = None
+    """It registers tasks of the user's own."""
+    roots: tuple[str, ...] = ()
+
+    @property
+    def pool(self) -> Pool:
+        named = replace(BROWSERGYM, named=self.python)
+        return _pool(named.python(), os.environ.get("SNOW_INSTANCE_POOL") or _NO_POOL)
+
+    @property
+    def imports(self) -> dict[str, object]:
+        return {"module": self.module, "roots": self.roots}
+
+    def ask(self, about: str, function: str, **arguments: object) -> Any:
+        """Before the run, when whatever goes wrong is the set-up's fault."""
+        worker = self.pool.take()
+        try:
+            return worker.call(function, arguments, seconds=IMPORT_SECONDS)
+        except Raised as error:
+            raise InputError(f"{about}: {error.kind}: {error.text}{self._advice(error)}") from None
+        except EpisodeStop as stop:
+            raise InputError(f"{about}: {stop}") from None
+        finally:
+            self.pool.give_back(worker)
+
+    def _advice(self, error: Raised) -> str:
+        if error.kind != "ModuleNotFoundError":
+            return ""
+        python = replace(BROWSERGYM, named=self.python).python()
+        return f". Install it for {python}, or name another with python=PATH."
+
+
+@cache
+def _pool(python: str, instances: str) -> Pool:
+    return Pool(
+        lambda: Worker(
+            replace(BROWSERGYM, named=python),
+            Path(__file__).with_name("script.py"),
+            variables={"SNOW_INSTANCE_POOL": instances},
+            grace_seconds=TEARDOWN_SECONDS,
+        )
+    )
