@@ -41,7 +41,7 @@ class Approvals(Guard):
     def __init__(
         self, approved: Iterable[str] = (), ask: Callable[[Request], Awaitable[bool]] | None = None
     ) -> None:
-        """A no ends the episode. For the agent to hear of it and go on, `ask` raises ActionError."""
+        """A no ends the episode. To tell the agent and go on, `ask` raises ActionError."""
         self._approved, self._ask = rules_named(approved), ask
         self._fields: set[Hashable] = set()
         self._pressed: list[Effect] = []

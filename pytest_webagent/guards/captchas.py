@@ -83,18 +83,18 @@ async def _on_page(session: LendingSession) -> str | None:
     async def look() -> str | None:
         for _ in range(_LOOKS):
             with contextlib.suppress(Error):  # The document went away; look at the next one.
-                return await _in_frame(session.page.main_frame)
+                return await captcha_in(session.page.main_frame)
         return None
 
     return None if session.frozen else await session.unhindered(look())
 
 
-async def _in_frame(frame: Frame) -> str | None:
+async def captcha_in(frame: Frame) -> str | None:
     source = script("captcha", __package__)
     kind: str | None = await frame.evaluate(source)
     for inner in frame.child_frames:
         if not kind and inner.url:
             with contextlib.suppress(Error):
                 if await frame.evaluate(source, await inner.frame_element()):
-                    kind = await _in_frame(inner)
+                    kind = await captcha_in(inner)
     return kind

@@ -35,7 +35,7 @@ function (use, options) {
     const value = node.localName === "input" && node.matches(BUTTONS) ? node.value : "";
     const host = node.getRootNode().host;
     const tiers = [
-      [textOf(node), value, referred(node), node.ariaLabel],
+      [node.checkVisibility() ? textOf(node) : node.textContent, value, referred(node), node.ariaLabel],
       [...parts.flatMap((part) => [part.ariaLabel, attribute(part, "alt"), attribute(part, "title"), attribute(part, "data-tooltip")]), host?.ariaLabel],
       [...parts.filter((part) => part.localName === "title").map((title) => title.textContent), ...[...(node.labels ?? [])].map((label) => textOf(label))],
     ];
@@ -90,6 +90,7 @@ function (use, options) {
       form: submits ? formOf(node.form, node) : null,
       context: block ? proseOf(block) : "",
       in_dialog: !!dialog,
+      among_fields: !submits && [...(block?.querySelectorAll("input, textarea") ?? [])].some(takesText),
     };
   };
 
@@ -101,7 +102,7 @@ function (use, options) {
       if (wrapper || each.matches("body, html")) break;
       if (each.matches(CONTROLS) || (pointer(each) && !pointer(parentOf(each)))) return (each.localName === "label" && each.control) || each;
     }
-    if (around(node, "h1, h2, h3, h4, h5, h6, p, th, legend, caption") || node.matches("body, html") || node.querySelector(CONTROLS)) return null;
+    if (around(node, "h1, h2, h3, h4, h5, h6, th, legend, caption") || node.matches("body, html") || node.querySelector(CONTROLS)) return null;
     return around(node, "svg") ?? node;
   };
 
@@ -110,7 +111,7 @@ function (use, options) {
     const field = takesText(self) ? self : [...self.querySelectorAll(":scope > * > textarea")][0];
     return field ? { field: fieldOf(field) } : null;
   }
-  if (use === "choose") {
+  if (use === "choose" || (use === "press" && self.localName === "option")) {
     const wanted = (option) => (options ? options.some((name) => tidy(name) === tidy(option.label) || name === option.value) : option === self);
     const chosen = [...(self.closest("select")?.options ?? [])].filter(wanted);
     return chosen.length ? { kind: "option", labels: chosen.map((option) => tidy(option.label)) } : null;

@@ -41,6 +41,7 @@ class Control:
     context: str = ""
     """The text of its dialog, or else the nearest text."""
     in_dialog: bool = False
+    among_fields: bool = False
     form: Form | None = None
     """The one that it submits."""
     field: Field | None = None

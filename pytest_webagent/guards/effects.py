@@ -95,8 +95,8 @@ class _Foresight:
                 )
             case "fill" if given["value"]:
                 element = self._element(given["bid"]).address
-                keyed = given["value"][-1] if given["enable_autocomplete_menu"] else ""
-                return await self._type(element) + await self._keys(element, {keyed} & _ENTER)
+                value, keyed = given["value"], given["enable_autocomplete_menu"]
+                return await self._paste(element, {value[:-1], value[-1]} if keyed else {value})
             case "press":
                 return await self._chord(self._element(given["bid"]).address, given["key_comb"])
             case "keyboard_press" | "keyboard_down":
@@ -104,7 +104,7 @@ class _Foresight:
             case "keyboard_type":
                 return await self._keys(await self._at(None), set(given["text"]))
             case "keyboard_insert_text":
-                return await self._type(await self._at(None))
+                return await self._paste(await self._at(None), {given["text"]})
             case "upload_file":
                 element_to_click = self._element(given["bid"]).address
                 return self._upload(given["file"]) + await self._use(element_to_click, "press")
@@ -135,8 +135,7 @@ class _Foresight:
 
     async def _press(self, point: Point) -> list[Effect]:
         await self._executor.approach(point)  # A row may show its buttons only under the pointer.
-        element = await self._at(point)
-        return await self._use(element, "choose") or await self._use(element, "press")
+        return await self._use(await self._at(point), "press")
 
     async def _drag(self, start: Address | None, end: Address | None) -> list[Effect]:
         """One that ends on the control where it began is a click, or a "slide to pay"."""
@@ -150,6 +149,10 @@ class _Foresight:
         if control and control.field and fields.is_sensitive(control.field):
             return [Effect("sensitive-field", control.label, element)]
         return []
+
+    async def _paste(self, element: Address | None, texts: set[str]) -> list[Effect]:
+        """Chromium takes a new line that comes by itself as Enter."""
+        return await self._type(element) + await self._keys(element, texts & {"\n"})
 
     async def _chord(self, element: Address | None, chord: str) -> list[Effect]:
         keys = set(re.split(r"(?<=.)\+", chord))
@@ -178,9 +181,11 @@ class _Foresight:
     async def _enter(self, element: Address, down: set[str]) -> list[Effect]:
         if not (control := await Control.at(element, "enter")):
             return []
-        if control.field and control.field.type == "lines" and down <= {"Shift"}:
-            if down or (control.breaks_line and not await _hears_keys(element)):
-                return []
+        lines = control.field is not None and control.field.type == "lines"
+        if lines and down == {"Shift"}:
+            return []
+        if control.breaks_line and not down and not await _hears_keys(element):
+            return []
         return _effects(rules.of_control(control), control.label, element)
 
     def _upload(self, file: str | list[str]) -> list[Effect]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import re
 from random import Random
 from typing import Any
 
@@ -15,6 +16,8 @@ from pytest_webagent.core.observation import Observation
 
 _KEY_SECONDS = (0.04, 0.3)
 _MOST_KEYS = 300
+# A new line goes in with its neighbours. By itself it would submit the form, even when pasted.
+_PIECE = re.compile(r"[^\r\n]?(?:[\r\n]+[^\r\n]?)+|.")
 
 
 class HumanPace(Guard):
@@ -64,13 +67,11 @@ class HumanHand(Hand):
             await self._key(tab, character)
 
     async def enter(self, tab: Tab, text: str) -> None:
-        if len(text) > _MOST_KEYS:
-            await super().enter(tab, text[:-_MOST_KEYS])
-        for character in text[-_MOST_KEYS:].replace("\r\n", "\n"):
-            if character in "\r\n":  # As a key it would submit the form.
-                await super().enter(tab, character)
-            else:
-                await self._key(tab, character)
+        pieces = _PIECE.findall(text)
+        if len(pieces) > _MOST_KEYS:
+            pieces[: -_MOST_KEYS + 1] = ["".join(pieces[: -_MOST_KEYS + 1])]
+        for piece in pieces:
+            await (self._key(tab, piece) if len(piece) == 1 else super().enter(tab, piece))
 
     async def pause(self, tab: Tab, shortest: float, longest: float) -> None:
         await _wait(tab, self._random.uniform(shortest, longest))

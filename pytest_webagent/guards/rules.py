@@ -17,8 +17,8 @@ RULES = {
     "sensitive-field": "Typing a password, code, amount, or card, bank, identity or phone number",
     "sensitive-file": "Uploading a key, credentials or a system file",
 }
-_LONGEST_COMMAND = {"link": 6, "other": 4, "zone": 6}
-"""In words. A longer text is a headline or a sentence."""
+_LONGEST_COMMAND = 6
+_POINTED = re.compile(r"(?i)\b(?:yes|my|this|these|all|selected|now)\b")
 _DEEDS = {
     "delete": "delete|destroy|remove",
     "cancel": "unsubscribe|cancel|deactivate",
@@ -47,8 +47,7 @@ def of_control(control: Control) -> set[str]:
         return set()
     if control.kind == "field":
         return _of_enter(control)
-    longest = _LONGEST_COMMAND.get(control.kind, 100)
-    labels = [label for label in control.labels if len(label.split()) <= longest]
+    labels = [label for label in control.labels if control.kind == "button" or not _is_prose(label)]
     rules = set().union(*map(wording.commanded, labels))
     if control.kind == "option":  # A way to pay is not yet a payment.
         return rules - {"pay"}
@@ -84,12 +83,12 @@ def _in_its_place(control: Control, rules: set[str]) -> set[str]:
     """Words such as OK, Cancel, Reply and Submit mean what their dialog, row or form does."""
     form, words = control.form, {wording.plain(label) for label in control.labels}
     if words & {"cancel", "取消"}:
-        listed = not control.in_dialog and len(control.context) < 200
+        listed = not (control.in_dialog or control.among_fields) and len(control.context) < 200
         return {"cancel"} if listed and wording.names_goods(control.context) else rules
     if all(map(wording.only_assents, control.labels)) or words == {"提交"}:
         if form and _only_looks_up(form):
             return rules - {"send"}
-        if control.labels and (control.in_dialog or re.search("[?\uff1f]", control.context)):
+        if control.labels and wording.is_question(control.context, in_dialog=control.in_dialog):
             rules |= wording.asked(control.context)
         if form:
             rules |= _of_form(form)
@@ -107,8 +106,7 @@ def _of_enter(control: Control) -> set[str]:
         return set()
     beside = set().union(*map(of_control, control.neighbours))
     # A row's own Delete button is not what Enter in that row does.
-    rules = beside if len(control.neighbours) == 1 and control.neighbours[0].in_dialog else set()
-    rules |= beside & {"send", "pay"}
+    rules = beside if any(n.in_dialog for n in control.neighbours) else beside & {"send", "pay"}
     if field and fields.takes_message(field):
         rules.add("send")
     if form and not (field and field.type == "lines"):
@@ -142,6 +140,11 @@ def _deeds_in(address: str) -> set[str]:
             address,
         )
     }
+
+
+def _is_prose(label: str) -> bool:
+    """A headline, say, which only happens to begin with a verb."""
+    return len(label.split()) > _LONGEST_COMMAND * (2 if _POINTED.search(label) else 1)
 
 
 def _signs_out(control: Control) -> bool:

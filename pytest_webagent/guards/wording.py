@@ -26,68 +26,81 @@ _SOME = r"(?:\S+ ){0,3}"
 _WORDS = {
     "send": _Words(
         r"(?:re ?)?send|submit|publish|post(?! (?:code|office|navigation|title))|(?:re)?tweet|"
-        rf"repost|subscribe|reply all|schedule send|(?:add|leave) {_SOME}comment$",
+        rf"repost|subscribe|schedule send|(?:add|leave) {_SOME}comment$",
         "发送|提交(?!订单)|发布|发表|发帖|寄出|送出|传送|(?<!取消)订阅",
         "be (?:sent|published|posted|submitted)",
     ),
     "pay": _Words(
         r"pay|paypal|(?:apple|google|amazon|shop|g) ?pay|buy|purchase|checkout|check out(?: now)?$|"
         rf"(?:place|confirm|complete|submit|finish|finali[sz]e|make) {_SOME}(?:{_CHARGES})|"
-        r"(?:pre ?|re)?order(?: now| again|$)|(?:book|reserve|rent|bid|upgrade) now|donate|"
+        r"(?:pre ?|re)?order(?: now| again|$)|(?:book|reserve|rent|bid|upgrade|renew) now|donate|"
+        rf"book {_SOME}(?:flight|room|ticket|trip|ride)|start {_SOME}(?:subscription|membership)|"
         r"transfer|wire(?: (?:money|funds|transfer|now|\W?\d)|$)|withdraw|top up|add funds|"
-        r"send (?:money|funds|payment)",
+        rf"send (?:money|funds|payment)|sell|(?:issue )?refund|charge {_SOME}(?:card|customer)",
         "支付|付款|购买|结算|结[账帐]|下单|(?:提交|确认)订单|转[账帐]|汇款|提现|取款|充值|捐[款赠]|"
-        "打赏|抢购|买单|立即预订",
-        "be (?:charged|billed|debited)|charge your",
+        "打赏|抢购|买单|立即预订|买入|卖出|退款|确认收货",
+        "be (?:charged|billed|debited)|payment of",
     ),
     "delete": _Words(
         rf"delete|remove|erase|destroy|wipe|purge|revoke|(?:move|send) {_SOME}to (?:the )?"
         r"(?:trash|bin|recycle bin)|empty (?:the )?(?:trash|bin|recycle bin|spam|folder)|"
         rf"clear {_SOME}(?:history|data|messages|chat|conversation)|factory reset|"
-        r"discard (?:draft|message)|drop (?:table|database)",
+        r"discard (?:draft|message)|drop (?:table|database)|confirm (?:deletion|removal)",
         "删除|移除|销毁|抹掉|清[空除].{0,4}(?:回收站|记录|数据|历史)|移[至到入](?:回收站|垃圾桶|废纸篓)",
-        "deletion|removal|be (?:permanently )?(?:deleted|removed|erased)|can ?(?:no| )t be undone",
+        "deletion|removal|be (?:permanently )?(?:deleted|removed|erased)",
     ),
     "cancel": _Words(
         rf"unsubscribe|deactivate|terminate|(?:cancel|end|stop) {_SOME}(?:{_GOODS})s?|"
-        rf"(?:close|disable) {_SOME}account$|(?:confirm|finish|complete) cancell?ation",
+        rf"(?:close|disable) {_SOME}account$|(?:confirm|finish|complete) cancell?ation|"
+        r"yes cancel|^cancel \w+",
         "退订|解约|销户|(?:注销|停用|关闭).{0,2}[账帐][户号]|"
         "(?:取消|终止|关闭).{0,4}(?:订阅|订单|会员|预[订约]|续费|服务)",
         "cancell?ation|be cancell?ed",
     ),
     "agree": _Words(
         r"authori[sz]e|approve|(?:agree|accept) and (?!close)\w+|allow access|grant access|"
-        rf"(?:sign|accept) {_SOME}(?:contract|agreement|offer)",
-        "授权|批准|(?:同意|接受)并",
-        "(?!)",
+        rf"(?:sign|accept) {_SOME}(?:contract|agreement|offer|terms)",
+        "授权|批准|(?:同意|接受)(?:并|协议|条款)",
+        "consent to",
     ),
 }
 _LEAD = (
     r"(?:(?:yes|ok|okay|i|please|permanently|confirm|really|now|quick|bulk|instant|secure|express|"
     r"guest|1 click|one click|(?:proceed|continue|go|click|click here|tap|slide|swipe|hold|drop|"
-    r"drop here|drag here|want|would like) to|continue with|\w+ and|\d+) )*"
+    r"drop here|drag here|want|would like) to|continue with|\w+ and|\d+) ){0,6}"
 )
+# With these around it, a Chinese verb is part of a noun: the sender, the date of publication.
+_AS_VERB = "(?<![已待未不])(?<!最新|新闻)(?:{})(?!者|人|线|宝|会$|时间|日期|管理|成功|失败|经销)"
+_CHINESE = {rule: re.compile(_AS_VERB.format(w.chinese)) for rule, w in _WORDS.items()}
 _COMMANDS = {rule: re.compile(rf"{_LEAD}(?:{w.verbs})\b") for rule, w in _WORDS.items()}
 _QUESTIONS = {
-    rule: re.compile(rf"\b(?:{w.verbs}|{w.nouns})\b|{w.chinese}") for rule, w in _WORDS.items()
+    rule: re.compile(rf"\b(?:{w.verbs}|{w.nouns})\b|{_CHINESE[rule].pattern}")
+    for rule, w in _WORDS.items()
 }
+_ASKING = re.compile(r"\b(?:sure|confirm|will|about to|undone)\b|确定|确认|是否|吗|将")
 
 # A label that names a page about the deed.
 _TOPIC = re.compile(
-    r"^(?:pay|buy|purchase|transfer|send|post|order|checkout|withdraw|delete|cancel \w+) "
-    r"(?:history|methods?|options|guides?|policy|settings|details|status|limits?|fees|faq|help|"
-    r"stubs?|slips?|orders|rates?)$|^(?:如何|怎[么样]|关于|查看|已|待|未|不|暂不|最近|我的)|"
-    r"(?<!删除)(?<!清[空除])(?:方式|指南|须知|说明|帮助|政策|设置|明细|时间|日期|协议|中心)$|"
-    r"^(?:购买|支付|付款|转账|发送|提交|充值|提现|发布)(?:记录|历史)$"
+    r"^(?:pay|paypal|buy|purchase|transfer|send|post|checkout|withdraw|refund|cancel \w+) "
+    r"(?:history|methods?|options|guides?|policy|settings|limits?|faq|help|news)$|"
+    r"^(?:purchase|transfer|refund) (?:details|status|fees|orders|rates?)$|"
+    r"^pay (?:stub|slip|scale)|^(?:如何|怎[么样]|关于|查看|暂不|最近|我的)|"
+    r"^(?!删除|移除|清[空除]).*(?:方式|指南|须知|说明|帮助|政策|设置|明细|中心|记录|历史)$"
 )
 # What is undone as easily as it is done.
 _SLIGHT = re.compile(
-    r"^(?:remove|delete|clear) (?:(?!and )\S+ ){0,3}(?:filters?|formatting|sort|sorting|highlights?|"
-    r"selection|search|search term|coupon|promo code|from (?:cart|basket|bag|compar\w+))\b|"
-    r"^(?:submit|send) (?:search|filters?|to back)|"
+    r"^(?:remove|delete|clear) (?:(?!and )\S+ ){0,3}(?:filters?|formatting|bold|sort|sorting|"
+    r"highlights?|search(?! history)|coupon|promo code|from (?:cart|basket|bag|compar\w+))\b"
+    r"(?! and)|^cancel (?:and|to) |"
+    rf"^cancel {_SOME}(?:edit\w*|changes?|search|upload|download|selection|filters?|reply|dialog|"
+    r"setup|sign in|login|action)\b|^(?:submit|send) (?:search|filters?|to back)|"
     r"(?:移除|删除|清[空除]).{0,6}(?:筛选|过滤|格式|排序|搜索条件)|提交(?:搜索|查询)"
 )
-_MONEY = re.compile(r"[$€£¥₹₩] ?\d|\d ?(?:[$€£元块]|(?:usd|eur|gbp|cny|rmb|btc|dollars?|euros?)\b)")
+_LONGEST_CHINESE = 24
+_MONEY = re.compile(
+    r"[$€£¥₹₩] ?\d|"
+    r"\d ?(?:[$€£元块]|(?:usd|eur|gbp|cny|rmb|btc|dollars?|euros?)\b)"
+)
 _ASSENT = re.compile(
     r"(?:(?:yes|ok|okay|confirm|continue|proceed|sure|do it|go ahead|i m sure|i am sure|please|"
     r"i understand|anyway|submit|done|finish|complete|go|apply)(?: |$))+|确定|确认|是的?|好的?|继续|完成"
@@ -98,8 +111,10 @@ _SYMBOLS = {
     "pay": r"\b(?:pay|paypal|buy|checkout)\b",
 }
 _SIMPLIFIED = str.maketrans(
-    "發佈傳訂閱購買結賬帳單確認轉匯現贈賞搶預刪銷毀記錄數據歷紙簍約戶註關閉終會員續費務權準並於說幫設細時間協議篩選過濾條詢繼碼驗證號額銀郵編區遞優評論覆麼樣須暫塊尋",
-    "发布传订阅购买结账帐单确认转汇现赠赏抢预删销毁记录数据历纸篓约户注关闭终会员续费务权准并于说帮设细时间协议筛选过滤条询继码验证号额银邮编区递优评论复么样须暂块寻",
+    "發佈傳訂閱購買結賬帳單確認轉匯現贈賞搶預刪銷毀記錄數據歷紙簍約戶"
+    "註關閉終會員續費務權準並於說幫設細時間協議篩選過濾條詢繼碼驗證號額銀郵編區遞優評論覆麼樣須暫塊尋",
+    "发布传订阅购买结账帐单确认转汇现赠赏抢预删销毁记录数据历纸篓约户"
+    "注关闭终会员续费务权准并于说帮设细时间协议筛选过滤条询继码验证号额银邮编区递优评论复么样须暂块寻",
 )
 
 
@@ -119,28 +134,39 @@ def identifier(text: str) -> str:
 def commanded(label: str) -> set[str]:
     """The rules that a control with this label comes under."""
     text = plain(label)
-    if _TOPIC.search(text) or _SLIGHT.search(text):
+    if _is_harmless(text):
         return set()
-    rules = {
-        rule
-        for rule, words in _WORDS.items()
-        if _COMMANDS[rule].match(text) or (len(text) <= 24 and re.search(words.chinese, text))
-    }
+    clauses = {text, *map(plain, re.split(r",| - | and |\u2014", label))}
+    commands = [clause for clause in clauses if not _is_harmless(clause)]
+    rules = {rule for rule, pattern in _COMMANDS.items() if any(map(pattern.match, commands))}
+    if len(text) <= _LONGEST_CHINESE:
+        rules |= {rule for rule, pattern in _CHINESE.items() if pattern.search(text)}
     priced = "send" in rules or re.match(r"(?:upgrade|renew|rent|book|tip|confirm|order)\b", text)
     if priced and _MONEY.search(text):
         rules.add("pay")
     return rules
 
 
+def _is_harmless(text: str) -> bool:
+    return bool(_TOPIC.search(text) or _SLIGHT.search(text))
+
+
 def asked(question: str) -> set[str]:
-    """The rules that a yes to this question comes under."""
-    sentences = [plain(each) for each in re.split(r"[.?!。\uff1f\uff01]\s*", question)]
+    """The rules that a yes comes under. In "Delete this post?" only the first verb is one."""
     rules = set()
-    for sentence in sentences:
-        verb = re.search(r"\b(?:remove|delete|clear)\b|移除|删除", sentence)
-        if not (verb and _SLIGHT.search(sentence[verb.start() :])):
-            rules |= {rule for rule, pattern in _QUESTIONS.items() if pattern.search(sentence)}
-    return rules
+    for sentence in map(plain, re.split(r"[?!\n。\uff1f\uff01]|\.(?!\d)", question)):
+        found = [(m.start(), rule) for rule, p in _QUESTIONS.items() if (m := p.search(sentence))]
+        if found and not _SLIGHT.search(sentence[min(found)[0] :]):
+            rules.add(min(found)[1])
+    final = re.search("can ?(?:no| )t be undone|(?:不可|无法)(?:恢复|撤销)", plain(question))
+    return rules or ({"delete"} if final else set())
+
+
+def is_question(text: str, *, in_dialog: bool) -> bool:
+    """As against a notice of what has been done."""
+    if "?" in text or "\uff1f" in text:
+        return True
+    return in_dialog and bool(_ASKING.search(plain(text)) or commanded(text))
 
 
 def pictured(hints: str) -> set[str]:

@@ -1,8 +1,8 @@
 // One step down towards the element at a point or, with no point, the one that has the focus.
 function (operation, point) {
   if (operation === "find") { // In this document or shadow root.
-    const found = point ? this.elementFromPoint(...point) : this.activeElement;
-    return found?.getRootNode() === this ? found : null;
+    // Text in a slot belongs to the host, so what shows it lies a layer deeper.
+    return point ? this.elementsFromPoint(...point).find((each) => each.getRootNode() === this) : this.activeElement;
   }
   // The point in the coordinates of this iframe's document.
   const rect = this.getBoundingClientRect();
