@@ -16,11 +16,12 @@ from pytest_webagent.assistant.settings import Settings
 from pytest_webagent.assistant.suggestion import Suggesting
 from pytest_webagent.benchmarks.taskfile import TaskFile, nodes
 from pytest_webagent.benchmarks.taskfile.appending import appended
+from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.task import Task
 from pytest_webagent.models.cassettes import cassette_path
 from pytest_webagent.registry import TASK_FILES
-from pytest_webagent.results.folder import RunFolder, explain_write_error, write_atomically
+from pytest_webagent.results.folder import RunFolder, explain_write_error
 
 SITE_VARIABLE = "WEBAGENT_SITE"
 _WORDS_IN_ID = 6

@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.plugin.option import OPTIONS
 from pytest_webagent.plugin.resume import History, changed_settings
 from pytest_webagent.plugin.summary import scores
 from pytest_webagent.results.baseline import Baseline
-from pytest_webagent.results.folder import RunFolder, write_atomically
+from pytest_webagent.results.folder import RunFolder
 from pytest_webagent.results.gate import Circumstances, judge
 from pytest_webagent.results.update import update_baseline
 from pytest_webagent.results.verdict import VERDICT_FILE, GateVerdict

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.results.baseline import Baseline
-from pytest_webagent.results.folder import write_atomically
 from pytest_webagent.results.gate import Absence, Circumstances, judge
 from pytest_webagent.results.record import Record
 from pytest_webagent.results.update import update_baseline

@@ -10,10 +10,11 @@ from typing import Any
 
 import pytest
 
+from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.plugin.activation import SETTINGS, run_folder
 from pytest_webagent.plugin.entrants import Cassettes
 from pytest_webagent.plugin.link import Link
-from pytest_webagent.results.folder import explain_write_error, write_atomically
+from pytest_webagent.results.folder import explain_write_error
 from pytest_webagent.results.spend import Spend
 
 

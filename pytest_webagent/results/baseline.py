@@ -10,8 +10,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.errors import InputError
-from pytest_webagent.results.folder import write_atomically
 from pytest_webagent.results.pairing import REWARD_DIGITS, Earlier, Pair
 from pytest_webagent.results.record import Record
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.portable import file_name
 from pytest_webagent.results.record import Record
@@ -126,17 +127,6 @@ def read_versioned(path: Path, kind: str, latest: int) -> dict[str, Any]:
             "Upgrade pytest-webagent."
         )
     return document
-
-
-def write_atomically(path: Path, content: str | bytes) -> None:
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
-    try:
-        if isinstance(content, str):
-            content = content.removesuffix("\n").encode() + b"\n"
-        draft.write_bytes(content)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def append_line(path: Path, line: str) -> None:

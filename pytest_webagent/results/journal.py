@@ -9,9 +9,9 @@ from datetime import datetime
 from pathlib import Path, PurePosixPath
 from statistics import fmean, pstdev
 
+from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.results.analysis import StoredRun
-from pytest_webagent.results.folder import write_atomically
 from pytest_webagent.results.statistics import success_rate, with_partial_credit
 from pytest_webagent.results.wording import counted, one_line
 

@@ -8,9 +8,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.results.analysis import cause_of
-from pytest_webagent.results.folder import RunFolder, write_atomically
+from pytest_webagent.results.folder import RunFolder
 from pytest_webagent.results.record import Record
 from pytest_webagent.viewer.document import GENERATOR, document, to_json
 from pytest_webagent.viewer.episode import StoredEpisode

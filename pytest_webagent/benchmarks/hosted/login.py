@@ -10,8 +10,8 @@ from typing import Any
 from filelock import AsyncFileLock
 from playwright.async_api import BrowserContext, Error, Page
 
-from pytest_webagent.benchmarks.wheels import store
 from pytest_webagent.browser.launch import cause_of
+from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.cache import cache_folder
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop
@@ -75,7 +75,7 @@ async def log_in(context: BrowserContext, site: str, address: str) -> None:
             if not (jar.exists() and await _is_logged_in(context, account, address)):
                 await _submit_form(context, account, site, address)
             own = [cookie for cookie in await context.cookies() if cookie not in others]
-            store(jar, json.dumps(own).encode())
+            write_atomically(jar, json.dumps(own).encode(), private=True)
     except Error as error:
         message = f"could not log in to {site} ({address}): {cause_of(error)}"
         raise EpisodeStop(Ending.SITE, message) from None

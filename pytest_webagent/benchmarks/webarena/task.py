@@ -15,7 +15,7 @@ from pytest_webagent.benchmarks.hosted.task import HostedTask
 from pytest_webagent.benchmarks.webarena import scoring
 from pytest_webagent.benchmarks.webarena.checks import parse
 from pytest_webagent.benchmarks.webarena.reading import read_pages
-from pytest_webagent.benchmarks.wheels import store
+from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.cache import cache_folder
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Verdict
@@ -43,12 +43,13 @@ class WebArenaTask(HostedTask):
         if self._resets:
             control.reset_classifieds(self.sites)
         for path, source in self._goal_pictures.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
             if is_address(source):
                 from pytest_webagent.benchmarks.webarena.pictures import download
 
-                store(path, download(source, self.sites))
+                write_atomically(path, download(source, self.sites), private=True)
             elif found := self.protocol.find(source):
-                store(path, found.read_bytes())
+                write_atomically(path, found.read_bytes(), private=True)
             else:
                 raise EpisodeStop(Ending.SITE, f"the goal's picture {source} is missing")
 

@@ -8,7 +8,6 @@ import asyncio
 import base64
 import contextlib
 import json
-import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -25,6 +24,7 @@ from pytest_webagent.browser.recording import archive
 from pytest_webagent.browser.recording.archive import Exchange, Playback, bytes_of, text_of
 from pytest_webagent.browser.recording.credentials import Credentials
 from pytest_webagent.browser.target import Json
+from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode
 from pytest_webagent.core.errors import EpisodeStop, InputError
@@ -161,9 +161,7 @@ class HarRecorder(_Interceptor):
             text = archive.dump(exchanges, self._site)
             for path in self._paths:
                 path.parent.mkdir(parents=True, exist_ok=True)
-                draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
-                draft.write_text(text, encoding="ascii", newline="\n")
-                draft.replace(path)
+                write_atomically(path, text)
         return episode
 
 

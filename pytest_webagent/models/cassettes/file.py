@@ -2,13 +2,13 @@
 
 import os
 import re
-import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.models.cassettes.content import as_json
 from pytest_webagent.models.cassettes.messages import Recording, Response, reason
@@ -63,15 +63,7 @@ def write(path: Path, header: Mapping[str, Any], recordings: Sequence[Recording]
     head = yaml_text.dump({"metadata": {_FORMAT_KEY: FORMAT, **header}})
     text = f"{head}interactions:\n".encode() + _calls(recordings) + _END
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        with draft.open("wb") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    write_atomically(path, text, durable=True)
 
 
 def append(path: Path, recording: Recording) -> None:

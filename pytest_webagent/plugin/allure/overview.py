@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.plugin.allure.result import STATUSES, entrant_name
-from pytest_webagent.results.folder import write_atomically
 from pytest_webagent.results.record import Record
 from pytest_webagent.results.wording import counted
 from pytest_webagent.viewer.standing import Standing, Standings, dollars
