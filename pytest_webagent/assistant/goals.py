@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pytest_webagent.core.errors import InputError
-from pytest_webagent.core.task import Task
-
-_NOWHERE = "http://blank.invalid/"
+from pytest_webagent.core.task import NOWHERE, Task
 
 
 @dataclass(frozen=True)
@@ -28,4 +26,4 @@ def task_for(
     values = {name: os.environ.get(name, "") for name in secrets}
     if values and not url:
         raise InputError("a secret is typed only on the site of --url, and there is none")
-    return (Task if url else Onward)(goal.strip(), url or _NOWHERE, id=id, secrets=values)
+    return (Task if url else Onward)(goal.strip(), url or NOWHERE, id=id, secrets=values)

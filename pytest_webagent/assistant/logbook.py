@@ -78,6 +78,7 @@ class Logbook:
     def __init__(self, settings: Settings) -> None:
         self.folder = RunFolder((settings.out or new_run_path(Path.cwd())).absolute())
         self.results: list[Result] = []
+        self._lines = 0
         self._settings, self._claim = settings, ExitStack()
         self._manifest: dict[str, Any] | None = None
         self._refuse_used_folder()
@@ -121,8 +122,9 @@ class Logbook:
 
     def _append(self, record: Record, episode: Episode | None) -> Result:
         self.folder.append(record)
+        self._lines += 1
         path = self.folder.path
-        self.results.append(Result(record, episode, path, f"{path.name}.{len(self.results) + 1}"))
+        self.results.append(Result(record, episode, path, f"{path.name}.{self._lines}"))
         return self.results[-1]
 
     def _refuse_used_folder(self) -> None:

@@ -21,6 +21,8 @@ from pytest_webagent.core.model import Image, Model
 File = str | os.PathLike[str]
 Check = Callable[[Episode], bool | Verdict | Awaitable[bool | Verdict]] | Mapping[str, Any]
 Stage = Callable[..., object]
+NOWHERE = "http://blank.invalid/"
+"""The url of a task that starts in a blank tab."""
 
 
 @dataclass(frozen=True)

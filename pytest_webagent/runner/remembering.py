@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from pytest_webagent.core.episode import Episode
 from pytest_webagent.core.errors import InputError
-from pytest_webagent.core.task import is_address
+from pytest_webagent.core.task import NOWHERE, is_address
 from pytest_webagent.memory import Memory, site_of
 from pytest_webagent.memory.lesson import entry_of, lesson_in, question_about
 from pytest_webagent.memory.notes import notes_on
@@ -67,6 +67,6 @@ async def _store(plan: Plan, memory: Memory, site: str, episode: Episode) -> Non
 def _first_site(urls: Iterable[str]) -> str | None:
     """A person's browser may start on a blank tab."""
     try:
-        return next((site_of(url) for url in urls if is_address(url)), None)
+        return next((site_of(url) for url in urls if is_address(url) and url != NOWHERE), None)
     except InputError:
         return None

@@ -98,7 +98,7 @@ async def _next_event(job: Job) -> str | Question | None:
 
 def _has_forms(call: Call) -> bool:
     """A client that names no mode is from before there were modes, and has forms."""
-    offer = call.client_capabilities and call.client_capabilities.elicitation
+    offer = call.client_capabilities.elicitation if call.client_capabilities else None
     return offer is not None and (offer.form is not None or offer.url is None)
 
 

@@ -86,6 +86,7 @@ class Jobs:
                 settings = replace(self.settings, out=self.runs / new_run_path(self.runs).name)
                 made = Assistant(settings, on_step=self._show, ask=self._ask, tell=self._tell)
                 self._assistant = await self._stack.enter_async_context(made)
+            self._assistant.results.clear()  # They hold screenshots, and a server runs for days.
             return await work(self._assistant, job)
 
     def _end(self, job: Job) -> None:
