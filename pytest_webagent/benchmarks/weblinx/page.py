@@ -1,0 +1,78 @@
+"""A stored page as a capture, from which the tree is built as a live page's is.
+
+Upstream made its snapshots later, from the saved HTML, with no styles and a layout that is not the
+recorded one. So the boxes that were recorded with the screenshot say what shows, and where.
+"""
+
+from collections.abc import Mapping
+
+from pytest_webagent.browser import dom
+from pytest_webagent.browser.capture import Capture
+from pytest_webagent.browser.dom import Document, Node, Style
+from pytest_webagent.browser.placement import intersection
+from pytest_webagent.browser.target import Json
+from pytest_webagent.core.observation import Box
+
+# As a block, each element that holds text keeps a line and an id: any of them may be the answer.
+_PLAIN = Style(*["none"] * len(Style._fields))._replace(
+    display="block", font_size="16px", white_space_collapse="collapse"
+)
+
+
+def capture_of(
+    snapshot: Json,
+    accessibility: Json,
+    boxes: Mapping[str, Json],
+    *,
+    view: Box,
+    screenshot: bytes | None,
+    zoom: float,
+    url: str,
+) -> Capture:
+    document = dom.decode(snapshot)[0]
+    document.url = url
+    document.add_accessibility(accessibility)
+    _restore_text(document, snapshot)
+    root = document.root
+    root.box, root.shown, root.client, root.scroll = view, True, list(view), None
+    placed = {
+        bid: Box(*(box[key] * zoom for key in ("x", "y", "width", "height")))
+        for bid, box in boxes.items()
+    }
+    for child in root.children:
+        _place(child, root, placed, view)
+        if child.tag == "html" and (whole := child.box):
+            root.scroll = [-whole.x, -whole.y, whole.width, whole.height]
+    return Capture(document, {"selected": "", "scale": zoom, "caret": ()}, screenshot)
+
+
+def _restore_text(document: Document, snapshot: Json) -> None:
+    """What the snapshot did not lay out may have shown all the same."""
+    columns = snapshot["documents"][0]["nodes"]
+    for backend_id, value in zip(columns["backendNodeId"], columns["nodeValue"], strict=True):
+        if (node := document.nodes[backend_id]).tag == "#text" and not node.text and value >= 0:
+            node.text = snapshot["strings"][value]
+
+
+def _place(node: Node, parent: Node, boxes: Mapping[str, Box], view: Box) -> None:
+    bid = node.attributes.get("bid", "")
+    box = boxes.get(bid)
+    listed = node.tag in ("option", "optgroup")
+    if box is not None and (box.width or box.height):
+        node.box, node.shown = box, True
+    elif listed:
+        node.shown = parent.shown
+    else:
+        node.box = parent.box
+        node.shown = parent.shown and (node.is_text or (box is None and node.bounds is not None))
+    node.id = bid if node.shown and box is not None else ""
+    node.in_view = node.shown and node.box is not None and _is_half_in(node.box, view)
+    node.style = _PLAIN if node.shown and not listed else None
+    node.document = node.scroll = None  # No frame's content was saved.
+    for child in node.children:
+        _place(child, node, boxes, view)
+
+
+def _is_half_in(box: Box, view: Box) -> bool:
+    seen = intersection(box, view)
+    return any(seen[2:]) and 2 * seen.width * seen.height >= box.width * box.height

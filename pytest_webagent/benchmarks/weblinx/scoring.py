@@ -1,0 +1,78 @@
+"""BrowserGym's reward for a WebLINX step, from the metrics of the `weblinx` package."""
+
+import logging
+from collections.abc import Mapping
+from functools import cache
+from importlib import import_module, metadata
+from importlib.util import find_spec
+from types import ModuleType
+from typing import Any
+
+from pytest_webagent.benchmarks.weblinx.demonstrations import CALLS, Turn
+from pytest_webagent.core.action import Action
+from pytest_webagent.core.errors import InputError
+
+VERSION = "0.3.2"
+_SCROLL_PIXELS = 100
+_INTENTS = {name: intent for intent, (name, _) in CALLS.items() if intent != "submit"}
+
+
+def fault() -> str | None:
+    """Another version would be another score."""
+    try:
+        if metadata.version("weblinx") == VERSION and all(map(find_spec, ("sacrebleu", "pandas"))):
+            return None
+    except metadata.PackageNotFoundError:
+        pass
+    return "its metrics are needed. Run `pip install 'pytest-webagent[weblinx]'`."
+
+
+def reward_of(action: Action, box: Mapping[str, float] | None, turn: Turn) -> float:
+    """`box` is that of the element that the action names.
+
+    Overlap is not asked to be of the same kind of action: a hover earns what a click would.
+    """
+    if (intent := _INTENTS.get(action.name)) is None:
+        return 0.0
+    metrics = _metrics()
+    args = {theirs: action.arguments[ours] for ours, theirs in CALLS[intent][1].items()}
+    guess: dict[str, Any] = {"intent": intent, "args": args, "element": {"bbox": box}}
+    match intent:
+        case "click" | "hover":
+            score = _overlap(guess, turn)
+        case "textinput":
+            score = _overlap(guess, turn) * metrics.ChrFMetric().score(guess, turn)
+        case "say":
+            score = metrics.ChrFMetric().score(guess, turn)
+        case "load":
+            score = metrics.URLFMetric().score(guess, turn)
+        case _ if intent != turn["intent"]:
+            score = 0
+        case "scroll":
+            across, down = (abs(args[axis] - turn["args"][axis]) / _SCROLL_PIXELS for axis in "xy")
+            score = max(1 - across, 0) * max(1 - down, 0)
+        case "tabswitch":
+            score = args["target"] == turn["args"]["target"]
+        case _:
+            score = 1
+    return float(min(max(score, 0), 1))
+
+
+def _overlap(guess: Mapping[str, Any], turn: Turn) -> float:
+    try:
+        return float(_metrics().IOUMetric().score(guess, turn))
+    except ZeroDivisionError:  # Neither box has an area.
+        return 0.0
+
+
+@cache
+def _metrics() -> ModuleType:
+    if problem := fault():
+        raise InputError(f"weblinx: {problem}")
+    # Its import turns on debug logging for the whole process, unless there is a handler.
+    root, handler = logging.getLogger(), logging.NullHandler()
+    root.addHandler(handler)
+    try:
+        return import_module("weblinx.eval.metrics")
+    finally:
+        root.removeHandler(handler)
