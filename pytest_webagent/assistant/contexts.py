@@ -47,7 +47,12 @@ async def attached(address: str) -> AsyncIterator[BrowserContext]:
             ) from None
         if not browser.contexts:
             raise InputError(f"the browser at {without_credentials(address)!r} has no profile open")
-        yield browser.contexts[0]
+        try:
+            yield browser.contexts[0]
+        finally:
+            # This only disconnects. Stopping Playwright first would dismiss the person's dialogs.
+            with contextlib.suppress(Error, TimeoutError):
+                await asyncio.wait_for(browser.close(), launch._CLOSE_SECONDS)
 
 
 @contextlib.asynccontextmanager

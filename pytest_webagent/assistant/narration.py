@@ -14,7 +14,7 @@ def lines_of(step: Step) -> list[str]:
     lines = []
     for action in step.actions:
         element = named.get(action.arguments.get("bid", ""))
-        lines.append(f"{action}  {element.role} {element.name!r}" if element else str(action))
+        lines.append(f"{action} on {element.role} {element.name!r}" if element else str(action))
     lines += [f"failed: {step.error}"] if step.error else []
     return [one_line(line) for line in lines]
 

@@ -97,7 +97,12 @@ class Assistant:
             await self.desk.open()
 
     async def do(
-        self, task: Task, time_limit: float | None = None, *, give_notes: bool = True
+        self,
+        task: Task,
+        time_limit: float | None = None,
+        *,
+        give_notes: bool = True,
+        briefing: str = "",
     ) -> Result:
         """Only bad input and cancellation are raised. A cancelled goal keeps its trace."""
         self.desk.admit(task)
@@ -110,7 +115,7 @@ class Assistant:
         try:
             async with asyncio.timeout(time_limit) as deadline:
                 episode = await run_episode(
-                    replace(self._plan(task, identity), give_notes=give_notes),
+                    replace(self._plan(task, identity), give_notes=give_notes, briefing=briefing),
                     self.desk.page(task),
                     own_context=bool(task.context_options),
                     on_start=lambda _, end: so_far.append(end),

@@ -25,8 +25,13 @@ def run(arguments: argparse.Namespace) -> int:
     conversation = Conversation(replace(settings, headed=True), start)
     terminal.say("To end the chat, close its window or press Ctrl-C.")
     try:
-        terminal.until_interrupted(conversation.hold())
+        terminal.until_interrupted(_hold(conversation))
     finally:
         for result in conversation.assistant.results[:1]:
             terminal.point_to(result.folder)
     return 0
+
+
+async def _hold(conversation: Conversation) -> None:
+    async with conversation.opened():
+        await conversation.hold()

@@ -83,14 +83,6 @@ class Models:
         return self._loaded[key]
 
 
-def require_model(entrant: Entrant) -> None:
-    if entrant.agent.needs_model and entrant.model is None:
-        raise InputError(
-            f"the agent {entrant.agent.name} needs a model: add --webagent-model=provider/name"
-        )
-    entrant.agent.check(entrant.model)
-
-
 def name_of(model: Model | None) -> str | None:
     return None if model is None else str(getattr(model, "name", type(model).__name__))
 

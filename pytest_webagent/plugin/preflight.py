@@ -17,7 +17,7 @@ from pytest_webagent.memory import Memory
 from pytest_webagent.models.model import ProviderModel
 from pytest_webagent.plugin.cases import Case
 from pytest_webagent.plugin.collection import BenchmarkModule
-from pytest_webagent.plugin.entrants import Cassettes, require_model
+from pytest_webagent.plugin.entrants import Cassettes
 from pytest_webagent.plugin.guarding import guards_for, network_for
 from pytest_webagent.plugin.identity import case_of
 from pytest_webagent.plugin.overrides import is_overridden
@@ -43,7 +43,7 @@ def check_benchmarks(run: "Run") -> None:
 
     if not overridden("webagent_agent", "webagent_model"):
         for entrant in entrants:
-            require_model(entrant)
+            entrant.agent.check(entrant.model)
     cases = [case for selection in run.selections for case in selection.cases]
     on_pages = not all(isinstance(case.task, Standalone) for case in cases)
     own_browser = overridden("webagent_browser", "webagent_page")

@@ -64,6 +64,10 @@ class Course:
     def seconds(self) -> float:
         return time.monotonic() - self._started
 
+    @property
+    def instructions(self) -> str:
+        return self.goal + self.plan.briefing + self.recalled
+
     async def open(self, environment: Environment) -> None:
         self.environment = environment
         for guard in self.guards:
@@ -87,7 +91,7 @@ class Course:
         )
         observation = replace(
             seen.observation,
-            goal=self.mask.hide(self.goal + self.recalled),
+            goal=self.mask.hide(self.instructions),
             goal_images=self.images,
             nodes=seen.observation.nodes + extra,
             error=error,

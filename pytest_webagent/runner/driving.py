@@ -166,7 +166,7 @@ def _brief(course: Course) -> Task:
     """The task with its real goal, and without its check or a benchmark's answers."""
     task = course.plan.task
     return Task(
-        course.goal + course.recalled,
+        course.instructions,
         task.url,
         id=task.id,
         seed=task.seed,

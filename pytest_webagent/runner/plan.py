@@ -32,6 +32,8 @@ class Plan:
     on_step: Callable[[Step], object] | None = None
     """Gets each step once its actions have been tried. It may be a coroutine function."""
     downloads: Path | None = None
+    briefing: str = ""
+    """The agent reads it after the goal, but records and the memory leave it out."""
     memory: Memory | None = None
     give_notes: bool = True
     """Without them, the memory is only written."""

@@ -1,6 +1,8 @@
 """Each message of the person starts an episode in the same tab, and ends the one under way."""
 
 import asyncio
+import contextlib
+from collections.abc import AsyncIterator
 from dataclasses import asdict, replace
 from importlib.resources import files
 
@@ -39,17 +41,21 @@ class Conversation:
         self._decision: asyncio.Future[bool] | None = None
         self._questions = 0
 
-    async def hold(self) -> None:
-        """Until the person closes the window."""
+    @contextlib.asynccontextmanager
+    async def opened(self) -> AsyncIterator[None]:
         async with self.assistant:
             await self.assistant.start()
             async with self.window.opened():
                 await self._open_first_page()
-                try:
-                    while event := await self.window.events.get():
-                        await self._obey(*event)
-                finally:
-                    await self._stop()
+                yield
+
+    async def hold(self) -> None:
+        """Until the person closes the window."""
+        try:
+            while event := await self.window.events.get():
+                await self._obey(*event)
+        finally:
+            await self._stop()
 
     async def _open_first_page(self) -> None:
         async with self.assistant.desk.page() as page:
@@ -86,23 +92,24 @@ class Conversation:
         return turn.cancelled()
 
     async def _take_turn(self, message: str) -> None:
-        task = Onward(self._goal(message), self._start.url, id="chat", secrets=self._start.secrets)
+        task = Onward(message, self._start.url, id="chat", secrets=self._start.secrets)
+        briefing = self._briefing()
         self._transcript.append(f"The person said: {message}")
         try:
             await self.window.show("working")
-            await self._conclude(await self.assistant.do(task))
+            await self._conclude(await self.assistant.do(task, briefing=briefing))
         except (InputError, OSError) as error:
             await self.window.show("problem", text=str(error))
         finally:
             await self.window.show("idle")
 
-    def _goal(self, message: str) -> str:
-        template = files(__package__).joinpath("goal.txt").read_text(encoding="utf-8")
-        goal, lines = template.format(latest=message).rstrip(), self._transcript
+    def _briefing(self) -> str:
+        text = files(__package__).joinpath("briefing.txt").read_text(encoding="utf-8")
+        lines = self._transcript
         if len(lines) > _REMEMBERED_LINES:
             lines = [lines[0], "...", *lines[-_REMEMBERED_LINES:]]
         lines = [shorten(" ".join(line.split()), _LONGEST_LINE) for line in lines]
-        return "\n".join([goal, "The conversation before it:", *lines]) if lines else goal
+        return "\n".join(["", "", text.strip(), *(lines or ["(nothing)"])])
 
     async def _conclude(self, result: Result) -> None:
         if result.finished:
