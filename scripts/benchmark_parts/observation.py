@@ -1,0 +1,65 @@
+"""One observation of a large page: tree, HTML and screenshot."""
+
+import asyncio
+import statistics
+import threading
+import time
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+from benchmark_parts.running import peer, result_of
+
+from pytest_webagent.bridge.upstream import BROWSERGYM
+from pytest_webagent.browser.discovery import find_browser
+from pytest_webagent.browser.launch import Launcher, fresh_page
+from pytest_webagent.browser.session import Session
+from pytest_webagent.core.budget import DEFAULT_TOKENS
+from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.task import Task
+
+REPEATS = 3
+
+
+class Quiet(SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
+def measure(options):
+    """seconds for one observation of a real page, the median of three"""
+    if not options.page.is_file():
+        raise InputError(f"{options.page} is no file. Install python3.11-doc, or give --page.")
+    root = options.page.absolute().parent.parent  # A page's styles are often one folder up.
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=root)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        path = options.page.absolute().relative_to(root).as_posix()
+        url = f"http://127.0.0.1:{server.server_port}/{path}"
+        theirs = result_of(
+            peer(BROWSERGYM, "observe", browser=options.browser, url=url, repeats=REPEATS)
+        )
+        slow = statistics.median(theirs["seconds"])
+        yield f"{options.page.name}, {theirs['elements']:,} elements"
+        yield f"BrowserGym         {slow:5.2f}"
+        for name, tokens in (("default budget", DEFAULT_TOKENS), ("no budget", None)):
+            ours = statistics.median(asyncio.run(_observe(options.browser, url, tokens)))
+            yield f"{name:18} {ours:5.2f} {slow / ours:5.1f}x" + "  (target 5x)" * bool(tokens)
+        server.shutdown()
+
+
+async def _observe(browser, url, tokens):
+    launcher, seconds = Launcher(find_browser(browser)), []
+    try:
+        async with (
+            fresh_page(await launcher.browser(), {}) as page,
+            Session.on(page, Task("Look", url), own_context=True) as session,
+        ):
+            await session.open()
+            for _ in range(REPEATS):
+                started = time.perf_counter()
+                seen = (await session.observe(screenshot=True, max_tokens=tokens)).observation
+                assert seen.tree
+                assert seen.html
+                seconds.append(time.perf_counter() - started)
+    finally:
+        await launcher.close()
+    return seconds
