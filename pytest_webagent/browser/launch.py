@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 from collections.abc import AsyncIterator, Mapping
 from typing import Any
 from urllib.parse import urlsplit
@@ -10,6 +11,7 @@ from playwright.async_api import Browser, BrowserContext, Error, Page, Playwrigh
 
 from pytest_webagent.browser.discovery import Location
 from pytest_webagent.browser.scripts import script
+from pytest_webagent.core.cache import cache_folder
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop, InputError
 
@@ -33,6 +35,7 @@ CONTEXT_DEFAULTS = {
     "timezone_id": "UTC",
 }
 _CLOSE_SECONDS = 10
+_NODE_CACHE = "NODE_COMPILE_CACHE"
 
 
 def cause_of(error: Error) -> str:
@@ -40,6 +43,17 @@ def cause_of(error: Error) -> str:
     line = error.message.partition("\n")[0]
     method, separator, rest = line.partition(": ")
     return rest if separator and " " not in method else line
+
+
+async def start_driver() -> Playwright:
+    """With Node's cache of compiled code it starts in two thirds of the time."""
+    if _NODE_CACHE in os.environ:
+        return await async_playwright().start()
+    os.environ[_NODE_CACHE] = str(cache_folder() / "node")  # Playwright takes no variables for it.
+    try:
+        return await async_playwright().start()
+    finally:
+        os.environ.pop(_NODE_CACHE, None)
 
 
 class Launcher:
@@ -68,7 +82,7 @@ class Launcher:
             await playwright.stop()
 
     async def _start(self) -> Browser:
-        self._playwright = self._playwright or await async_playwright().start()
+        self._playwright = self._playwright or await start_driver()
         chromium, address = self._playwright.chromium, self._location.address
         try:
             if not self._location.is_remote:
