@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.registry import BENCHMARKS
 from pytest_webagent.results.analysis import load_run
-from pytest_webagent.results.folder import write_atomically
 from pytest_webagent.results.record import Record
 from pytest_webagent.results.wording import counted
 

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, cast
 from pytest_webagent.agents.kind import AgentKind
 from pytest_webagent.core.episode import Limits
 from pytest_webagent.core.task import Task
-from pytest_webagent.memory import Memory
 from pytest_webagent.models.cassettes import Mode, Tape, cassette_path
 from pytest_webagent.models.ledger import Ledger
 from pytest_webagent.plugin.entrants import Cassettes, Entrant
@@ -61,7 +60,11 @@ def plan_episode(
         model, judge = run.models.for_replay(model), run.models.for_replay(judge)
     elif judge is not None:
         ledger.tape.header["judge"] = judge.name
-    remembers = settings.memory and not entrant.agent.scripted
+    memory = None
+    if settings.memory and not entrant.agent.scripted:
+        from pytest_webagent.memory import Memory
+
+        memory = Memory(settings.memory_file)
     return Plan(
         task=task,
         make_agent=partial(entrant.agent.make, model),
@@ -75,7 +78,7 @@ def plan_episode(
         instruments=network_for(settings) + instruments_for(run, settings, task, identity),
         guards=guards_for(settings, task.seed),
         downloads=run.episode_folder(identity) / "downloads",
-        memory=Memory(settings.memory_file) if remembers else None,
+        memory=memory,
         lesson_model=model or judge,
     )
 

@@ -13,7 +13,6 @@ from pytest_webagent.core.environment import Standalone
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.model import Model
 from pytest_webagent.core.subsets import ActionSet
-from pytest_webagent.memory import Memory
 from pytest_webagent.models.model import ProviderModel
 from pytest_webagent.plugin.cases import Case
 from pytest_webagent.plugin.collection import BenchmarkModule
@@ -127,6 +126,8 @@ def _check(run: "Run", models: Iterable[Model], *, browser: bool) -> None:
             if isinstance(model, ProviderModel):
                 model.check_credentials()
     if settings.memory and (cassettes is None or cassettes.mode != "none"):
+        from pytest_webagent.memory import Memory
+
         Memory(settings.memory_file).check()
     if browser:
         _ = run.location

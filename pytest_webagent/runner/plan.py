@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pytest_webagent.core.agent import Driving
 from pytest_webagent.core.episode import Limits, Step
@@ -11,8 +11,10 @@ from pytest_webagent.core.guard import Guard
 from pytest_webagent.core.instrument import Instrument
 from pytest_webagent.core.model import Model
 from pytest_webagent.core.task import Task
-from pytest_webagent.memory import Memory
 from pytest_webagent.models.ledger import Ledger
+
+if TYPE_CHECKING:
+    from pytest_webagent.memory import Memory
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +36,7 @@ class Plan:
     downloads: Path | None = None
     briefing: str = ""
     """The agent reads it after the goal, but records and the memory leave it out."""
-    memory: Memory | None = None
+    memory: "Memory | None" = None
     give_notes: bool = True
     """Without them, the memory is only written."""
     lesson_model: Model | None = None

@@ -1,4 +1,7 @@
-"""An episode's dealings with the memory. A replay has none: its cassette holds what it was told."""
+"""An episode's dealings with the memory. A replay has none: its cassette holds what it was told.
+
+The memory is imported where it is used, as most runs have it off.
+"""
 
 import asyncio
 import logging
@@ -8,10 +11,6 @@ from dataclasses import replace
 from pytest_webagent.core.episode import Episode
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.task import NOWHERE, is_address
-from pytest_webagent.memory import Memory, site_of
-from pytest_webagent.memory.lesson import entry_of, lesson_in, question_about
-from pytest_webagent.memory.notes import notes_on
-from pytest_webagent.memory.redaction import Redaction
 from pytest_webagent.runner.plan import Plan
 
 _HEADER = "memory"
@@ -25,6 +24,8 @@ async def recall(plan: Plan) -> str:
     if tape and (tape.replaying or tape.recorded_header):
         notes = str(tape.recorded_header.get(_HEADER, ""))
     elif plan.memory and plan.give_notes and (site := _first_site([plan.task.url])):
+        from pytest_webagent.memory.notes import notes_on
+
         notes = await asyncio.to_thread(notes_on, site, plan.memory)
     if tape and notes:
         tape.header[_HEADER] = notes
@@ -38,13 +39,18 @@ async def remember(plan: Plan, episode: Episode) -> Episode:
     visited = [*(step.observation.url for step in episode.steps), episode.url]
     if site := _first_site([plan.task.url, *visited]):
         try:
-            await _store(plan, plan.memory, site, episode)
+            await _store(plan, site, episode)
         except InputError as error:
             _log.warning("this run is not remembered: %s", error)
     return replace(episode, calls=tuple(plan.ledger.calls)) if plan.ledger else episode
 
 
-async def _store(plan: Plan, memory: Memory, site: str, episode: Episode) -> None:
+async def _store(plan: Plan, site: str, episode: Episode) -> None:
+    from pytest_webagent.memory.lesson import entry_of, lesson_in, question_about
+    from pytest_webagent.memory.redaction import Redaction
+
+    memory = plan.memory
+    assert memory is not None
     redaction = Redaction(episode, plan.task.secrets.values())
     entry = entry_of(site, episode, redaction)
     number = await asyncio.to_thread(memory.add, entry)
@@ -66,6 +72,8 @@ async def _store(plan: Plan, memory: Memory, site: str, episode: Episode) -> Non
 
 def _first_site(urls: Iterable[str]) -> str | None:
     """A person's browser may start on a blank tab."""
+    from pytest_webagent.memory import site_of
+
     try:
         return next((site_of(url) for url in urls if is_address(url) and url != NOWHERE), None)
     except InputError:
