@@ -6,7 +6,7 @@ import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 from urllib.parse import urljoin
 
 from playwright.async_api import Error, Page
@@ -45,6 +45,10 @@ class Executor:
     def held(self) -> set[str]:
         """The keys and buttons that are down in the active tab."""
         return {name for page, name in self._held if page is self._page}
+
+    @property
+    def _pressed(self) -> bool:
+        return not self.held.isdisjoint(get_args(Button))
 
     @property
     def _page(self) -> Page:
@@ -125,7 +129,7 @@ class Executor:
         await self.scroll(dx, dy)
 
     async def mouse_move(self, x: float, y: float) -> None:
-        await self.hand.move(self._tabs.active, self.css(x, y))
+        await self.hand.move(self._tabs.active, self.css(x, y), pressed=self._pressed)
 
     async def mouse_click(self, x: float, y: float, button: Button) -> None:
         await self.approach(self.css(x, y))
@@ -224,7 +228,7 @@ class Executor:
         """An icon that changes under the pointer has no size until its other picture has loaded."""
         tab = self._tabs.active
         before = tab.activity.progress
-        await self.hand.move(tab, point)
+        await self.hand.move(tab, point, pressed=self._pressed)
         await tab.target.send("Page.getLayoutMetrics")  # Applies :hover, which asks for the file.
         if tab.activity.progress != before:
             await tab.settle(0)

@@ -14,11 +14,12 @@ class Hand:
         """The longest that it may itself add to the action, which is no sign of a hang."""
         return 0
 
-    async def move(self, tab: Tab, point: Point) -> None:
+    async def move(self, tab: Tab, point: Point, *, pressed: bool = False) -> None:
+        """`pressed` says that a button is down."""
         await tab.page.mouse.move(*point)
 
     async def carry(self, tab: Tab, start: Point, end: Point) -> None:
-        """Move with the button down."""
+        """The move of a drag and drop."""
         x, y = end
         # One at a time: moves that are sent together are merged or not, by chance.
         for step in range(1, _DRAG_STEPS + 1):

@@ -44,24 +44,25 @@ class Approvals(Guard):
         """A no ends the episode. To tell the agent and go on, `ask` raises ActionError."""
         self._approved, self._ask = rules_named(approved), ask
         self._fields: set[Hashable] = set()
-        self._pressed: list[Effect] = []
+        self._pressed: set[Hashable] = set()
 
     async def start(self, environment: Environment) -> None:
         self._session = session_of(environment, "approvals")
 
     async def before_action(self, page: Any, observation: Observation, action: Action) -> None:
         # One yes covers both halves of a click, and all the keys that go into one field.
-        allowed = self._pressed if action.name == "mouse_up" else []
+        allowed = self._pressed if action.name == "mouse_up" else set()
         while True:
             effects = await effects_of(self._session, action)
-            due = [each for each in effects if not self._is_settled(each) and each not in allowed]
+            due = [e for e in effects if not self._is_settled(e) and e.identity not in allowed]
             if not due:
                 break
             await self._require_yes(self._request(action, due, effects))
             self._fields |= {each.place for each in due if each.rule == "sensitive-field"}
-            allowed = due  # The page may have changed while the person thought, so look again.
+            # The page may have changed while the person thought, so look again.
+            allowed = {each.identity for each in effects}
         if action.name != "mouse_move":
-            self._pressed = effects if action.name == "mouse_down" else []
+            self._pressed = {e.identity for e in effects} if action.name == "mouse_down" else set()
 
     def _is_settled(self, effect: Effect) -> bool:
         known = effect.rule == "sensitive-field" and effect.place in self._fields

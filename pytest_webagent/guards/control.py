@@ -67,4 +67,5 @@ class Control:
     @property
     def label(self) -> str:
         names = self.labels or (self.field.names if self.field else ()) or self.hints
-        return names[0] if names else "a control with no label"
+        name = names[0] if names else "a control with no label"
+        return f"{name}: {self.context}" if self.in_dialog and self.context else name

@@ -21,6 +21,7 @@ from pytest_webagent.guards.control import Control, Field, Use
 _ENTER = {"Enter", "NumpadEnter", "\n", "\r"}
 _SPACE = {"Space", " "}
 _CHARACTER = re.compile(r".|Space|Key[A-Z]|(?:Digit|Numpad)\d")
+_COUNTDOWN = re.compile(r"\d+:\d\d|\d+ ?(?:s\b|sec|秒)|\(\d+\)")
 _MODIFIER = re.compile("(Control|Meta|Alt|Shift)(?:Left|Right|OrMeta)?")
 
 
@@ -29,6 +30,11 @@ class Effect:
     rule: str
     label: str
     place: Hashable = None
+
+    @property
+    def identity(self) -> Hashable:
+        """A countdown in its label does not make it another."""
+        return self.rule, _COUNTDOWN.sub("", self.label), self.place
 
 
 async def effects_of(session: LendingSession, action: Action) -> list[Effect]:

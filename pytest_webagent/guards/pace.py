@@ -44,18 +44,19 @@ class HumanHand(Hand):
         text = action.arguments.get("value") or action.arguments.get("text") or ""
         return 3 + min(len(text), _MOST_KEYS) * _KEY_SECONDS[1]
 
-    async def move(self, tab: Tab, point: Point) -> None:
+    async def move(self, tab: Tab, point: Point, *, pressed: bool = False) -> None:
         start, self._at[tab] = self._at.get(tab, (0, 0)), point
         if start == point:
             await super().move(tab, point)
             return
-        for each in curve(start, point, self._random):
+        # With a button down the path is what gets drawn or selected, so it stays straight.
+        for each in curve(start, point, self._random, straight=pressed):
             await super().move(tab, each)
             await self.pause(tab, 0.004, 0.016)
         await self.pause(tab, 0.15, 0.35)
 
     async def carry(self, tab: Tab, start: Point, end: Point) -> None:
-        await self.move(tab, end)
+        await self.move(tab, end, pressed=True)
 
     async def click(self, tab: Tab, point: Point, **options: Any) -> None:
         await self.move(tab, point)
@@ -82,11 +83,11 @@ class HumanHand(Hand):
         await _wait(tab, seconds * 0.6)
 
 
-def curve(start: Point, end: Point, random: Random) -> list[Point]:
+def curve(start: Point, end: Point, random: Random, *, straight: bool = False) -> list[Point]:
     """Points along a bow, closer together at each end. The last is `end`."""
     (x0, y0), (x1, y1) = start, end
     count = round(min(15 + math.dist(start, end) / 30, 40))
-    bow = random.choice((-1, 1)) * random.uniform(0.05, 0.2)
+    bow = 0 if straight else random.choice((-1, 1)) * random.uniform(0.05, 0.2)
     points = []
     for step in range(1, count):
         along = (1 - math.cos(math.pi * step / count)) / 2

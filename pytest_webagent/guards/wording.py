@@ -103,7 +103,8 @@ _MONEY = re.compile(
 )
 _ASSENT = re.compile(
     r"(?:(?:yes|ok|okay|confirm|continue|proceed|sure|do it|go ahead|i m sure|i am sure|please|"
-    r"i understand|anyway|submit|done|finish|complete|go|apply)(?: |$))+|确定|确认|是的?|好的?|继续|完成"
+    r"i understand|anyway|submit|done|finish|complete|go|apply)(?: |$))+|"
+    r"确定|确认|是的?|好的?|继续|完成"
 )
 _SYMBOLS = {
     "delete": r"\b(?:trash|trashcan|bin|delete|remove|destroy)\b|🗑|回收站|垃圾桶|废纸篓",

@@ -1,4 +1,4 @@
-import asyncio
+from functools import partial
 
 import pytest
 
@@ -55,20 +55,21 @@ async def test_rules_approved_beforehand_run_and_others_are_refused_with_nobody_
 
 async def test_a_yes_covers_one_click_on_the_control_that_was_shown(run, site):
     html = """<button style="position: fixed; inset: 0; width: 200px; height: 50px"
-        onclick="fetch('/' + this.innerText)">Send</button>"""
+        onclick="fetch('/' + this.innerText.split(' ')[0])">Send in 9 s</button>"""
 
-    async def relabel():
-        await guard._session.page.evaluate("document.querySelector('button').innerText = 'Delete'")
+    async def relabel(text):
+        await guard._session.page.eval_on_selector(
+            "button", "(e, text) => e.innerText = text", text
+        )
         return True
 
     async def object_to_it():
-        await asyncio.sleep(0)
         raise ActionError("the person said no")
 
-    person = Person(True, relabel, object_to_it)
+    person = Person(partial(relabel, "Send in 8 s"), partial(relabel, "Delete"), object_to_it)
     guard = Approvals(ask=person)
     episode = await run(html, guard, "mouse_down(9, 9)", "mouse_up(9, 9)", "mouse_click(9, 9)")
-    assert [request.target for request in person.asked] == ["Send", "Send", "Delete"]
+    assert [request.target for request in person.asked] == ["Send in 9 s", "Send in 8 s", "Delete"]
     assert site.paths == ["/", "/Send"]
     assert (episode.ending, episode.steps[2].error) == (Ending.ANSWERED, "the person said no")
 

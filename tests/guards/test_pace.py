@@ -11,8 +11,8 @@ PAGE = """<form action=/sent><input aria-label=Name></form>
 <button style="position: fixed; left: 600px; top: 400px"
   onclick="this.innerText = 'Hit'">Far</button>
 <script>
-  heard = { mousemove: [], keydown: [] };
-  onmousemove = (event) => heard.mousemove.push([event.x, event.y]);
+  heard = { mousemove: [], drag: [], keydown: [] };
+  onmousemove = (event) => heard[event.buttons ? 'drag' : 'mousemove'].push([event.x, event.y]);
   onkeydown = (event) => heard.keydown.push(event.key);
 </script>"""
 
@@ -24,12 +24,13 @@ async def test_the_page_hears_a_path_and_each_key(launcher, site):
         heard.update(await page.evaluate("heard"))
 
     task = Task("Try", site.page("/", PAGE), teardown=listen)
-    steps = [on("Name", "fill", "Ada 李\n"), on("Far")]
+    steps = [on("Name", "fill", "Ada 李\n"), on("Far"), "mouse_down(50, 99)", "mouse_up(450, 99)"]
     episode = await play(task, scripted(steps), launcher=launcher, guards=[HumanPace(3)])
     assert find(episode.final, "Name").value.strip() == "Ada 李"
     assert find(episode.final, "Hit")
     assert heard["keydown"] == list("Ada ")
     assert len({tuple(point) for point in heard["mousemove"]}) >= 15
+    assert {y for _, y in heard["drag"]} == {99}
     assert site.paths == ["/"]
 
 
