@@ -53,7 +53,7 @@ class StepTask(Task):
     def verdict_on(self, action: Action | None) -> Verdict:
         """The reward is upstream's. A strict pass also needs the right kind of action."""
         reward = reward_of(action, self._box_of(action), self.turn) if action else 0.0
-        passed = upstream = reward >= self.pass_mark
+        passed = upstream = round(reward, 9) >= self.pass_mark
         if action is None or action.name != CALLS[self.turn["intent"]][0]:
             passed = False
         elif action.name == "tab_focus":  # Upstream wants Chrome's id of the tab, not its index.

@@ -140,7 +140,7 @@ def test_rewards_and_verdicts(data, number, action, reward, strict, upstream):
 
 
 def test_the_pass_mark_is_a_setting(data):
-    assert step(data, 5, pass_mark=0.25).verdict_on(Action("scroll", 50, 340)).passed
+    assert step(data, 5, pass_mark=0.1).verdict_on(Action("scroll", 0, 390)).passed  # 1 - 0.9
     with pytest.raises(InputError, match="pass_mark must be above 0"):
         WebLINX(pass_mark=0)
 
