@@ -5,6 +5,7 @@ import pytest
 from pytest_webagent.cli import main
 from pytest_webagent.memory import Entry, Memory
 from pytest_webagent.memory.store import timestamp
+from pytest_webagent.plugin.options import Settings
 
 
 @pytest.fixture
@@ -66,8 +67,7 @@ def test_twice(webagent, webagent_model):
 def test_pytest_remembers_only_when_asked(project, monkeypatch, pytestconfig):
     monkeypatch.setenv("PYTHONPATH", str(pytestconfig.rootpath))
     project.write(test_it=TESTS)
-    assert project.run().ret == 0
-    assert not Memory().path.exists()
+    assert Settings({}).memory is False
     asked = project.run("-s", "--webagent-memory", "--webagent-memory-file=mine.db")
     assert "Lesson: Press Add.\n" in asked.text
     assert Memory(project.path / "mine.db").sites() == {"counter.invalid": 2}

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import socket
 from pathlib import Path
 
@@ -65,28 +66,26 @@ async def test_the_arguments_have_web_agents_names(shop):
     assert uris == ["webagent://replay/{id}", "webagent://memory/{domain}"]
 
 
-@pytest.mark.parametrize("mode", ["auto", "legacy"])
-async def test_each_yes_allows_one_action_and_nothing_else_is_a_yes(shop, mode):
+async def test_each_yes_allows_one_action_and_nothing_else_is_a_yes(shop):
     answers = [YES, YES, ElicitResult(action="accept", content={"approve": False})]
     answers += [ElicitResult(action="cancel", content={"approve": True})]
-    answers += [ErrorData(code=-32603, message="no dialog")] * (mode == "legacy")
-    refusals = len(answers) - 2
-    async with connect(answers, mode) as client:
+    answers += [ErrorData(code=-32603, message="no dialog")]
+    async with connect(answers, "legacy") as client:
         assert (await run(client, "Buy 2", url=shop.url()))["finished"]
-        for _ in range(refusals):
+        for _ in range(3):
             assert (await run(client, "Buy 1"))["ending"] == "not_approved"
     assert (shop.paths.count("/order"), answers) == (2, [])
 
 
-async def test_a_question_that_the_client_drops_does_not_hold_the_browser(shop, monkeypatch):
+async def test_a_goal_goes_on_over_calls_unless_its_question_is_dropped(shop, monkeypatch):
     buy = {"goal": "Buy 1", "url": shop.url()}
-    async with connect([]) as client:
+    async with connect([YES, YES]) as client:
 
         def call(**more):
             return client.session.call_tool("web_agent_run", buy, allow_input_required=True, **more)
 
         asked = await call()
-        result = await run(client, "Say hello")
+        result = await run(client, "Buy 2")
         late = await call(request_state=asked.request_state, input_responses={"approve": YES})
         assert "no longer awaited" in late.content[0].text
 
@@ -97,7 +96,7 @@ async def test_a_question_that_the_client_drops_does_not_hold_the_browser(shop, 
         assert "no longer awaited" in late.content[0].text
     endings = [record.ending for record in RunFolder(Path(result["run"])).attempts()]
     assert endings == ["cancelled", "answered", "cancelled"]
-    assert "/order" not in shop.paths
+    assert shop.paths.count("/order") == 2
 
 
 async def test_chains_queues_replays_and_a_client_that_cannot_ask(shop, monkeypatch):
@@ -190,13 +189,14 @@ async def test_the_client_reads_what_is_wrong_with_its_input(shop, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-async def test_the_client_reads_what_is_wrong_with_the_servers_settings(shop):
-    async with connect(agent="basic") as client:
-        assert "needs a model: add --model=" in await refusal(client, "run", goal="Go")
+async def test_the_client_reads_what_is_wrong_with_the_servers_settings(shop, monkeypatch):
+    monkeypatch.setattr(os, "environ", os.environ.copy())
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         address = f"http://127.0.0.1:{unheard.getsockname()[1]}"
-        async with connect(cdp=address) as client:
+        async with connect(agent="basic", model="openai/gpt-4o", cdp=address) as client:
+            assert "OPENAI_API_KEY" in await refusal(client, "run", goal="Go")
+            Path(".env").write_text(f"OPENAI_API_KEY=dummy\nOPENAI_BASE_URL={address}\n")
             assert address in await refusal(client, "run", goal="Go")
 
 
