@@ -11,6 +11,7 @@ from pytest_webagent.benchmarks.hosted.listing import Config
 from pytest_webagent.benchmarks.hub import HubDataset
 from pytest_webagent.benchmarks.openweb.rows import Row, read_rows
 from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.selection import repeats_of
 from pytest_webagent.core.task import Task, is_address
 
 SEARCH_ENGINE = "https://google.com"
@@ -58,10 +59,7 @@ class OpenWebBenchmark:
         return whole | named if self._data and self._data.is_file() else named | whole
 
     def tasks(self, names: Sequence[str], seeds: Sequence[int] | str | None) -> list[Task]:
-        """A seed changes nothing in a task: several of them repeat it."""
-        if isinstance(seeds, str):
-            raise InputError(f"seeds: {self.name} has no list {seeds!r}. Give numbers, like 0-4")
-        repeats: Sequence[int | None] = seeds or [None]
+        repeats = repeats_of(seeds, self.name)
         tasks = (replace(self._task(self._entries[n]), id=f"{self.name}/{n}") for n in names)
         return [replace(task, seed=seed) for task in tasks for seed in repeats]
 
