@@ -1,7 +1,8 @@
 """A stand-in for a ServiceNow instance: a Table API in memory, a login, and blank pages.
 
-It has what WorkArena's classes need to make and delete their user. It has none of ServiceNow's
-forms, lists or data, so it shows that the bridge runs those classes and nothing more.
+It has what WorkArena's classes need to make and delete their user and ticket, and `/skip` closes
+every ticket. It has none of ServiceNow's forms, lists or data, so it shows only that the bridge
+runs those classes.
 """
 
 import base64
@@ -13,6 +14,12 @@ from html import escape
 from tests.support.site import Reply, Site
 
 ADMIN = ("admin", "stand-in-password")
+UNITS = (
+    "/now/nav/ui/classic/params/target/pa_units_list.do"
+    "%3Fsysparm_userpref_module%3D5da325e2d7320100ba986f14ce610365"
+)
+"""Where the task all-menu leads with seed 0."""
+_CLOSED_SKIPPED = "7"
 _TABLES = "/api/now/table/"
 
 
@@ -44,6 +51,8 @@ class ServiceNow(Site):
             return Reply("", 302, headers={"Location": "/", "Set-Cookie": "session=1"})
         if "session=1" not in request.headers.get("Cookie", ""):
             return Reply("Log in")
+        for ticket in self.tables["vtb_task"] if request.path == "/skip" else ():
+            ticket["state"] = _CLOSED_SKIPPED
         return Reply(
             "".join(f'<a href="{escape(v)}">{escape(k)}</a> ' for k, v in self.links.items())
         )
@@ -60,7 +69,12 @@ class ServiceNow(Site):
                 k: str(v).lower() if isinstance(v, bool) else v
                 for k, v in json.loads(request.body).items()
             }
-            rows.append(row := row | {"sys_id": uuid.uuid4().hex})
+            row |= {
+                "sys_id": uuid.uuid4().hex,
+                "state": "1",
+                "task_effective_number": row.get("number"),
+            }
+            rows.append(row)
             return row
         if request.method == "DELETE":
             rows.remove(next(row for row in rows if row["sys_id"] == sys_id))

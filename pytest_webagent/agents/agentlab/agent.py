@@ -20,7 +20,7 @@ from pytest_webagent.core.clock import off_the_clock
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.environment import Environment
 from pytest_webagent.core.episode import Limits
-from pytest_webagent.core.errors import EpisodeStop, InputError
+from pytest_webagent.core.errors import ActionError, EpisodeStop, InputError
 from pytest_webagent.core.observation import Observation
 from pytest_webagent.core.parsing import parse_actions
 from pytest_webagent.core.subsets import ActionSet
@@ -75,7 +75,10 @@ class AgentLabAgent:
         if reply["action"] is None:
             raise EpisodeStop(Ending.UNPARSABLE, "the agent gave no action, which ends its episode")
         self._dialogue.last_action = reply["action"]
-        actions = parse_actions(reply["action"])
+        try:
+            actions = parse_actions(reply["action"])
+        except ActionError:  # The runner finds the same, and keeps the text and the thought.
+            return Decision(reply["action"], reply["thought"])
         self._dialogue.note(actions)
         ours = [*map(self._window.ours, actions)] if self._window else actions
         return Decision(ours, reply["thought"])

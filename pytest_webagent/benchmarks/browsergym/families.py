@@ -33,7 +33,7 @@ class BridgedMiniWoB(BridgedTask):
         return super().recipe | {"kwargs": {"base_url": base_url, **self.kwargs}}
 
     async def prepare(self, page: Any) -> None:
-        await page.context.route(f"{pages.ORIGIN}/**", pages.serve)
+        await pages.serve(page)
 
     def ending_of(self, visit: Visit) -> Ending:
         return Ending.LEFT_TASK if "error" in visit.info else Ending.DONE

@@ -4,7 +4,9 @@ import base64
 import contextlib
 import pkgutil
 import sys
+from collections.abc import Callable
 from fnmatch import fnmatchcase
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -56,8 +58,8 @@ def create(
     """Returns what the task asks of the browser context."""
     global _task
     task_ids(name.partition(".")[0], module, roots)
-    made = gymnasium.make(_PREFIX + name, task_kwargs=kwargs, disable_env_checker=True).unwrapped
-    _task = made.task_entrypoint(seed=seed, **made.task_kwargs)
+    made: Any = gymnasium.make(_PREFIX + name, disable_env_checker=True)
+    _task = made.unwrapped.task_entrypoint(seed=seed, **kwargs)
     options = {key: getattr(_task, key, None) for key in ("viewport", "locale", "timezone_id")}
     return {key: value for key, value in options.items() if value is not None}
 
@@ -122,11 +124,17 @@ def close() -> None:
     if _remains is None:
         return
     errors = []
-    for stage in (_task.teardown, _delete_user):
+
+    def attempt(stage: Callable[[], object]) -> None:
         try:
             stage()
         except Exception as error:
             errors.append(error)
+
+    for part in getattr(_task, "subtasks", None) or ():  # One must not keep the rest from theirs.
+        part.teardown = partial(attempt, part.teardown)
+    attempt(_task.teardown)
+    attempt(_delete_user)
     _remains.unlink(missing_ok=True)
     _remains = None
     if errors:

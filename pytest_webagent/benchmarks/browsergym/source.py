@@ -12,7 +12,7 @@ from pytest_webagent.bridge.upstream import BROWSERGYM
 from pytest_webagent.core.errors import EpisodeStop, InputError
 
 IMPORT_SECONDS = 300
-TEARDOWN_SECONDS = 120
+_GRACE_SECONDS = 120
 # With no instance set, WorkArena would fetch a pool of hosted ones. Here it finds a missing file.
 _NO_POOL = "(set SNOW_INSTANCE_URL, SNOW_INSTANCE_UNAME and SNOW_INSTANCE_PWD)"
 
@@ -59,6 +59,6 @@ def _pool(python: str, instances: str) -> Pool:
             replace(BROWSERGYM, named=python),
             Path(__file__).with_name("script.py"),
             variables={"SNOW_INSTANCE_POOL": instances},
-            grace_seconds=TEARDOWN_SECONDS,
+            grace_seconds=_GRACE_SECONDS,
         )
     )

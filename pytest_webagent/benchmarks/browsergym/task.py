@@ -15,7 +15,7 @@ from pytest_webagent.core.action import Action
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.environment import Environment
 from pytest_webagent.core.episode import Episode, Verdict
-from pytest_webagent.core.errors import EpisodeStop, InputError
+from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.guard import Guard
 from pytest_webagent.core.model import Image, Model
 from pytest_webagent.core.task import Task
@@ -57,7 +57,8 @@ class BridgedTask(Task):
     ) -> AsyncIterator[Any]:
         with tempfile.TemporaryDirectory(prefix="webagent-", ignore_cleanup_errors=True) as folder:
             visit = Visit(self.source, Path(folder))
-            async with contextlib.AsyncExitStack() as browser, _ending(visit):
+            # A teardown may use the page, so the browser closes last.
+            async with contextlib.AsyncExitStack() as browser, contextlib.aclosing(visit):
                 options = await visit.create(self.recipe)
                 page = await browser.enter_async_context(open_page(options))
                 _VISITS[page.context] = visit
@@ -117,21 +118,6 @@ class BridgedTask(Task):
         reason = f"the task gave a reward of {visit.reward:g}" + (f": {said}" if said else "")
         passed = visit.reward >= 1 - _ROUNDING
         return Verdict(passed, reason, visit.reward, upstream_passed=visit.reward > 0)
-
-
-@contextlib.asynccontextmanager
-async def _ending(visit: Visit) -> AsyncIterator[None]:
-    """A teardown that fails must not hide the fault that came before it."""
-    try:
-        yield
-    except BaseException as first:
-        try:
-            await visit.end()
-        except EpisodeStop as second:
-            if isinstance(first, EpisodeStop):
-                first.args = (f"{first}\nThen {second}",)
-        raise
-    await visit.end()
 
 
 class _OtherTabs(Guard):

@@ -1,17 +1,19 @@
 """One episode of a BrowserGym task: the worker that holds it, its chat and its score so far."""
 
+import logging
 import math
 import time
 from pathlib import Path
 from typing import Any
 
-from pytest_webagent.benchmarks.browsergym.source import IMPORT_SECONDS, TEARDOWN_SECONDS, Source
+from pytest_webagent.benchmarks.browsergym.source import IMPORT_SECONDS, Source
 from pytest_webagent.browser.debuggable import CDP_URLS
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop
 
 VALIDATE_SECONDS = 120
-_SET_UP_SECONDS = 900  # WorkArena's longest make hundreds of records, and wait for each.
+_STAGE_SECONDS = 900  # WorkArena makes and deletes records one by one, and waits for each.
+_log = logging.getLogger(__name__)
 
 
 class Visit:
@@ -37,7 +39,7 @@ class Visit:
     async def set_up(self, page: Any) -> None:
         place = {"cdp_url": CDP_URLS[page.context], "target": await self._target(page)}
         arguments = {**place, "remains": self._remains}
-        self.goal = await self._worker.acall("set_up", arguments, seconds=_SET_UP_SECONDS)
+        self.goal = await self._worker.acall("set_up", arguments, seconds=_STAGE_SECONDS)
         self.say("assistant", "What shall I do?")
         for part in self.goal:
             if isinstance(part, str):
@@ -66,23 +68,24 @@ class Visit:
             self.say("user", result["message"])
             self.replies.append(result["message"])
 
-    async def end(self) -> None:
+    async def aclose(self) -> None:
         """A worker that is stopped tears its task down. For one that died, the next does."""
-        worker = self._worker
         try:
-            try:
-                if worker.alive:
-                    await worker.acall("tear_down", seconds=TEARDOWN_SECONDS)
-            finally:
-                if self._remains.exists():
-                    await self._make_up_teardown()
+            if self._worker.alive:
+                await self._tear_down("tear_down", {})
+            if self._remains.exists():
+                await self._tear_down(
+                    "make_up_teardown", {"remains": self._remains, **self._source.imports}
+                )
         finally:
-            self._pool.give_back(worker)
+            self._pool.give_back(self._worker)
 
-    async def _make_up_teardown(self) -> None:
-        arguments = {"remains": self._remains, **self._source.imports}
-        seconds = IMPORT_SECONDS + TEARDOWN_SECONDS
-        await self._worker.acall("make_up_teardown", arguments, seconds=seconds)
+    async def _tear_down(self, function: str, arguments: dict[str, object]) -> None:
+        """The score stands: some of WorkArena's fail just because of where the agent ended up."""
+        try:
+            await self._worker.acall(function, arguments, seconds=_STAGE_SECONDS)
+        except EpisodeStop as stop:
+            _log.warning("the task may have left records behind: %s", stop)
 
     async def _target(self, page: Any) -> str:
         """Of all that names a page, only this is the same in both processes."""

@@ -6,15 +6,11 @@ from pytest_webagent.core.errors import InputError
 from tests.support.bridge import bridged, needs_browsergym
 from tests.support.browsing import find, scripted
 from tests.support.episodes import play
-from tests.support.servicenow import ServiceNow
+from tests.support.servicenow import UNITS, ServiceNow
 from tests.support.shared import shared_data
 
 pytestmark = needs_browsergym
 UNITS_GOAL = 'Navigate to the "System > Units" module of the "Performance Analytics" application.'
-UNITS = (
-    "/now/nav/ui/classic/params/target/pa_units_list.do"
-    "%3Fsysparm_userpref_module%3D5da325e2d7320100ba986f14ce610365"
-)
 
 
 @pytest.fixture(autouse=True)

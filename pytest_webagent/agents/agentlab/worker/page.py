@@ -87,9 +87,9 @@ def translated(nodes: list[Json], html: str) -> Json:
         path.append(line)
         tree.append(line)
     # BrowserGym prints a text node as it is, so one such node can stand for the whole document.
-    columns = {"parentIndex": [-1, 0], "nodeType": [9, 3], "nodeName": [0, 1], "nodeValue": [-1, 2]}
-    rest = {"attributes": [[], []], "contentDocumentIndex": {"index": [], "value": []}}
-    dom = {"strings": ["#document", "#text", html], "documents": [{"nodes": columns | rest}]}
+    columns = {"parentIndex": [-1], "nodeType": [3], "nodeName": [0], "nodeValue": [1]}
+    rest = {"attributes": [[]], "contentDocumentIndex": {"index": [], "value": []}}
+    dom = {"strings": ["#text", html], "documents": [{"nodes": columns | rest}]}
     return _page(dom, {"nodes": tree}, extra, focused)
 
 
