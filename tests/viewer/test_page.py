@@ -118,7 +118,7 @@ async def test_the_leaderboard_ranks_models_and_says_what_does_not_compare(make_
     await show("old", "new")
     large, small, scripted = await rows(page)
     assert large.startswith("1 a + large")
-    assert small == "2 a + small run old 50.0% 1 of 2 9.5% to 90.5% 0.250 1 2.0 0.00 s 220 unknown"
+    assert small == "2 a + small run old 50.0% 1 of 2 9.5% to 90.5% 25.0% 1 2.0 0.00 s 220 unknown"
     assert scripted.startswith("– reference")  # noqa: RUF001
     assert "no model's score" in scripted
     await sees(page, "not of the same episodes", "max_steps", "The run new is incomplete")
