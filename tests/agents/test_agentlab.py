@@ -57,7 +57,8 @@ class Coder(Obedient):
 NUMBER = 3
 """
 PAGE = """<title>Form</title><script></script><input aria-label=Name><button disabled>Off</button>
-<iframe srcdoc="<button onclick='top.document.title = confirm(1)'>Inner</button>"></iframe>"""
+<iframe srcdoc="<button onclick='top.document.title = confirm(1)'>Inner</button>"></iframe>
+<label><input type=checkbox>Agree</label>"""
 
 
 @pytest.fixture(scope="module")
@@ -110,6 +111,7 @@ async def test_it_reads_and_names_elements_as_in_browsergym(launcher, root):
     first, disabled, absent, filled, dialog = seen_in(episode)[:5]
     assert "\t[5] textbox 'Name'\n\t[6] button 'Off', disabled=True" in first["axtree_txt"]
     assert "[a3] button 'Inner'" in first["axtree_txt"]
+    assert "StaticText 'Agree'" in first["axtree_txt"]  # Only a tree built with its marks has it.
     assert first["shape"] == [200, 300, 3]
     assert (disabled["last_action"], disabled["last_action_error"][:12]) == (
         "click('6')",

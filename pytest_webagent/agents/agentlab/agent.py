@@ -112,6 +112,7 @@ class AgentLabAgent:
         session = self._environment
         if isinstance(session, LendingSession) and not (session.frozen or self._task.secrets):
             window = Window(session, self._loop)
+            window.drop_accessibility_tree()
             try:
                 window.places = self._worker.call(
                     "read_page",

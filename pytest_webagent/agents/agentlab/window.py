@@ -31,8 +31,12 @@ class Window:
         values = [self._objects[a["far"]] if "far" in a else a["value"] for a in arguments]
         if name == "evaluate":
             values[0] = f"{script('real_timers', __package__)}\n{values[0]}"
-        work = self._unless_frozen(self._objects[number], name, values)
-        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+        return self._run(self._objects[number], name, values)
+
+    def drop_accessibility_tree(self) -> None:
+        """Chromium would reuse the one that it built for us, and BrowserGym's marks change it."""
+        for switch in ("enable", "disable"):
+            self._run(self._tab.target, "send", [f"Accessibility.{switch}"])
 
     def ours(self, action: Action) -> Action:
         arguments = {
@@ -48,6 +52,10 @@ class Window:
             return found[1] + self._bids.get(found[2], found[2])
 
         return re.sub(r"(\belement |\bthe id '|\('|', ')(\??\w+)", bid, error)
+
+    def _run(self, owner: Any, name: str, values: list[Any]) -> Json:
+        work = self._unless_frozen(owner, name, values)
+        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
     async def _unless_frozen(self, owner: Any, name: str, values: list[Any]) -> Json:
         session = self._session
