@@ -101,7 +101,7 @@ class Gaia(QuestionBenchmark):
         )
 
     def _attachment(self, entry: Entry) -> Path:
-        path = entry.file.parent / entry.config["file"]
+        path = entry.file.parent / str(entry.config["file"])
         if self._data is None:
             folder = PurePosixPath(self.files[entry.split]).parent
             commit = entry.file.parents[len(folder.parts)].name  # That of the questions.
