@@ -140,6 +140,7 @@ class Webagent:
             live = attempt.browser = browser or await launcher.browser()
             self._run.browser_version = live.version
             options = {**self._context_args, **plan.context_options}
+            opening: contextlib.AbstractAsyncContextManager[Page]
             if browser is not None:
                 opening = fresh_page(live, options)
             elif isinstance(plan.task, Attached):

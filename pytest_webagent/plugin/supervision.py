@@ -39,13 +39,17 @@ class SupervisedLauncher(Launcher):
             await asyncio.wait_for(super().close(), HANG_SECONDS)
 
 
+def _forget(browser: Browser) -> None:
+    _PROBES.pop(browser, None)
+
+
 async def answers(browser: Browser) -> bool:
     """A browser still says that it is connected when its driver has gone."""
     try:
         async with asyncio.timeout(HANG_SECONDS):
             if (session := _PROBES.get(browser)) is None:
                 session = _PROBES[browser] = await browser.new_browser_cdp_session()
-                browser.once("disconnected", lambda gone: _PROBES.pop(gone, None))
+                browser.once("disconnected", _forget)
             await session.send("Browser.getVersion")
     except Error as error:  # A hosted browser may refuse the request, which is an answer too.
         refused = "Protocol error" in error.message and "closed" not in error.message
