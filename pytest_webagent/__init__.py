@@ -14,10 +14,12 @@ if TYPE_CHECKING:
     from pytest_webagent.core.agent import Agent as Agent
     from pytest_webagent.core.agent import Decision as Decision
     from pytest_webagent.core.catalog import action as action
+    from pytest_webagent.core.ending import Ending as Ending
     from pytest_webagent.core.episode import Episode as Episode
     from pytest_webagent.core.episode import Step as Step
     from pytest_webagent.core.episode import Verdict as Verdict
     from pytest_webagent.core.errors import ActionError as ActionError
+    from pytest_webagent.core.errors import InputError as InputError
     from pytest_webagent.core.model import Image as Image
     from pytest_webagent.core.model import Message as Message
     from pytest_webagent.core.model import Model as Model
@@ -46,8 +48,10 @@ _HOMES = {
     "arun_goal": "assistant.functions",
     "Decision": "core.agent",
     "Element": "core.observation",
+    "Ending": "core.ending",
     "Episode": "core.episode",
     "Image": "core.model",
+    "InputError": "core.errors",
     "load_run": "results.analysis",
     "Message": "core.model",
     "Model": "core.model",
