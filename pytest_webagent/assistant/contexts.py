@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
-from playwright.async_api import BrowserContext, Error, async_playwright
+from playwright.async_api import BrowserContext, Error, Playwright
 
 from pytest_webagent.browser import launch
 from pytest_webagent.browser.discovery import Location
@@ -34,7 +34,7 @@ def cdp_address(given: str) -> str:
 @contextlib.asynccontextmanager
 async def attached(address: str) -> AsyncIterator[BrowserContext]:
     """The context that holds the person's logins. Leaving it only ends the connection."""
-    async with async_playwright() as playwright:
+    async with _driver() as playwright:
         try:
             # Playwright's defaults would take over the downloads and colours of every tab.
             browser = await playwright.chromium.connect_over_cdp(address, no_defaults=True)
@@ -68,7 +68,7 @@ async def lasting(
     if location.is_remote:
         raise InputError("a profile needs a browser on this machine: give its name or path")
     with _claimed(folder):
-        async with async_playwright() as playwright:
+        async with _driver() as playwright:
 
             async def start(*, sandbox: bool) -> BrowserContext:
                 return await playwright.chromium.launch_persistent_context(
@@ -97,7 +97,7 @@ async def lasting(
                 yield context
             finally:
                 with contextlib.suppress(Error, TimeoutError):
-                    await asyncio.wait_for(keep_logins(context), launch._CLOSE_SECONDS)
+                    await asyncio.wait_for(_keep_logins(context), launch._CLOSE_SECONDS)
                 await launch.close_context(context)
 
 
@@ -114,7 +114,16 @@ async def passing(
         await launcher.close()
 
 
-async def keep_logins(context: BrowserContext) -> None:
+@contextlib.asynccontextmanager
+async def _driver() -> AsyncIterator[Playwright]:
+    playwright = await launch.start_driver()
+    try:
+        yield playwright
+    finally:
+        await playwright.stop()
+
+
+async def _keep_logins(context: BrowserContext) -> None:
     """A browser drops cookies with no date when it closes, and many logins are such cookies."""
     until = time.time() + _LOGIN_SECONDS
     cookies: list[Any] = await context.cookies()

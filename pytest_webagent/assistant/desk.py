@@ -10,7 +10,7 @@ from typing import Any
 from playwright.async_api import BrowserContext, Dialog, Error, Page
 
 from pytest_webagent.assistant import contexts
-from pytest_webagent.assistant.settings import Settings
+from pytest_webagent.assistant.settings import Settings, has_screen
 from pytest_webagent.browser.brands import BRANDS, find_everyday_browser
 from pytest_webagent.browser.launch import fresh_page
 from pytest_webagent.browser.tabs import SHARED
@@ -37,6 +37,8 @@ class Desk(Guard):
             for name in ("profile", "proxy"):
                 if getattr(settings, name):
                     raise InputError(f"--{name} cannot be given to a running browser (--cdp)")
+        elif settings.headed and not has_screen():
+            raise InputError("--headed needs a screen, and DISPLAY is not set")
         else:
             self._location = find_everyday_browser(
                 settings.browser, headed=settings.visible, lasting=bool(settings.profile)

@@ -51,9 +51,8 @@ class Result:
     @property
     def detail(self) -> str:
         record = self.record
-        return "; ".join(
-            filter(None, [record.detail, record.outcome == "failed" and record.reason])
-        )
+        unmet = record.outcome == "failed" and record.reason
+        return f"{record.detail}; {unmet}" if unmet else record.detail
 
     @property
     def trace(self) -> Path | None:

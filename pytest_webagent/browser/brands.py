@@ -46,14 +46,26 @@ BRANDS = {
 
 
 def find_everyday_browser(setting: str | None, *, headed: bool, lasting: bool) -> Location:
-    """`setting` is a brand, or what `find_browser` takes. The headless shell keeps no profile."""
-    brand = (setting or "").lower()
-    for name in [brand] if brand in BRANDS else BRANDS if lasting and not setting else ():
+    """`setting` is a brand, or what `find_browser` takes.
+
+    A `lasting` profile is opened by the same browser whether it is shown or not.
+    """
+    if setting and (name := setting.lower()) in BRANDS:
         for path in _installed(BRANDS[name]):
             return Location(path, name)
-    if brand in BRANDS:
         raise InputError(f"--webagent-browser: {setting!r} is not installed. Give its path.")
-    return find_browser(setting, headed=headed or lasting)
+    if setting:
+        return find_browser(setting)
+    found = (Location(path, name) for name, brand in BRANDS.items() for path in _installed(brand))
+    everyday = next(found, None)
+    if everyday and lasting:
+        return everyday
+    try:
+        return find_browser(headed=headed or lasting)
+    except InputError:
+        if everyday is None:
+            raise
+        return everyday
 
 
 def _installed(brand: Brand) -> Iterator[str]:

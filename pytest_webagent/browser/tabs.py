@@ -122,8 +122,10 @@ class Tabs:
             await page.close()  # It was opened for a download. The headless shell leaves it open.
             return
         tab = await Tab.attach(page, self._timing)
-        if self._ours is not None:  # Behind the person's own tab, it would draw no frames.
+        if self._ours is not None:
+            # Behind the person's tab it would draw no frames, and a screenshot would wait for one.
             await tab.target.send("Emulation.setFocusEmulationEnabled", enabled=True)
+            await tab.target.send("Page.startScreencast", maxWidth=16, maxHeight=16)
         self._unheard.watch(tab)
         if page is not self._first:
             with contextlib.suppress(Error):  # It is used as far as it has come.

@@ -85,7 +85,7 @@ async def _goal(assistant: Assistant, arguments: argparse.Namespace) -> None:
     elif saving:
         check = printable(json.dumps(saving.task.suggested, ensure_ascii=False))
         say(f"Added to {saving.path}, with a check for you to review: {check}")
-        say(f"Replay it: {saving.command(result)}")
+        say(f"Replay it, on the real site and with no approvals: {saving.command(result)}")
         if settings.cdp or settings.profile:
             say(
                 "A test starts signed out, in a window of another size. If the page differs there, "

@@ -3,8 +3,6 @@ from unittest import mock
 
 import pytest
 
-from pytest_webagent.browser.discovery import find_browser
-from pytest_webagent.core.errors import InputError
 from tests.support.site import Site
 
 
@@ -27,13 +25,3 @@ def shop():
         site.page("/cart", "<h1>Shop</h1><p>Basket 20481</p><p>One blue mug</p>")
         site.page("/order", "<p>Thank you</p>")
         yield site
-
-
-@pytest.fixture
-def full_browser(monkeypatch):
-    """The headless shell has no profiles and no windows."""
-    monkeypatch.delenv("PYTEST_WEBAGENT_BROWSER", raising=False)
-    try:
-        find_browser(headed=True)
-    except InputError as error:
-        pytest.skip(str(error))

@@ -5,10 +5,11 @@ from playwright.async_api import expect
 from pytest_webagent.assistant.chat.conversation import Conversation
 from pytest_webagent.assistant.goals import task_for
 from pytest_webagent.assistant.settings import Settings
+from pytest_webagent.browser.discovery import find_browser
 from tests.support.browsing import on
 
 
-async def test_the_person_answers_corrects_stops_and_approves(folder, shop, full_browser):
+async def test_the_person_answers_corrects_stops_and_approves(folder, shop):
     goals, thinking = [], asyncio.Queue()
 
     class Agent:
@@ -24,7 +25,7 @@ async def test_the_person_answers_corrects_stops_and_approves(folder, shop, full
                 "send_msg_to_user('Bought')" if observation.step else on("Place order")(observation)
             )
 
-    settings = Settings(agent=Agent, headed=False, memory=False)
+    settings = Settings(agent=Agent, browser=find_browser().address, headed=False, memory=False)
     conversation = Conversation(settings, task_for("chat", shop.url()))
     async with conversation.opened():
         holding, page = asyncio.create_task(conversation.hold()), conversation.window.page

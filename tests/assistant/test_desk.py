@@ -59,8 +59,9 @@ async def test_an_address_with_nothing_behind_it_is_quoted(folder):
     assert not [*folder.iterdir()]
 
 
-async def test_a_login_lasts_in_a_profile_that_one_run_holds(folder, bank, full_browser):
+async def test_a_login_lasts_in_a_profile_that_one_run_holds(folder, bank):
     settings = {"agent": scripted([]), "profile": "work", "headed": False}
+    settings["browser"] = find_browser().address  # The headless shell starts sooner.
 
     async def intrude(step):
         with pytest.raises(InputError, match="in use by another run"):

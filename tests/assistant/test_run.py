@@ -57,7 +57,7 @@ def test_a_goal_is_shown_reported_and_replayed_as_a_test(folder, project, shop, 
         del os.environ[name]
     with Site() as moved:
         moved._pages, os.environ["WEBAGENT_SITE"] = shop._pages, moved.origin
-        replay = project.run(*shlex.split(re.search("Replay it: pytest (.*)", err)[1]))
+        replay = project.run(*shlex.split(re.search("Replay it.*: pytest (.*)", err)[1]))
     assert replay.ret == 0, replay.text
     wanted = {"goal": goal, "outcome": "passed", "replayed_calls": 2, "live_calls": 0}
     assert replay.episode.items() >= wanted.items()

@@ -24,5 +24,7 @@ def test_a_browser_is_found_where_its_system_keeps_it(tmp_path, monkeypatch, pla
     program.touch(0o755)
     monkeypatch.setattr("pytest_webagent.browser.brands.sys", type("", (), {"platform": platform}))
     assert find_everyday_browser(name, headed=True, lasting=True).address == str(program)
+    monkeypatch.setenv("PLAYWRIGHT_BROWSERS_PATH", str(tmp_path))
+    assert find_everyday_browser(None, headed=False, lasting=False).address == str(program)
     with pytest.raises(InputError, match="'chrome' is not installed"):
         find_everyday_browser("chrome", headed=True, lasting=True)

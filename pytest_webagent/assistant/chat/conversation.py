@@ -114,7 +114,7 @@ class Conversation:
     async def _conclude(self, result: Result) -> None:
         if result.finished:
             self._transcript.append(f"You said: {result.answer or ''}")
-            await self.window.show("agent", text=result.answer or "Done.")
+            await self.window.show("agent", text=result.answer or "(no words)")
             return
         self._transcript.append(f"You stopped: {one_line(result.detail)}")
         if result.ending == Ending.NOT_APPROVED:
