@@ -18,7 +18,7 @@ from tests.support.model_server import ModelServer
 from tests.support.site import Site
 
 Idle = scripted([])
-Buyer = scripted([on("Place order"), lambda _: "go_back()", on("Place order")])
+Buyer = scripted([on("Place order")])
 IDLE, BUYER = (f"--agent={__name__}:{name}" for name in ("Idle", "Buyer"))
 
 
@@ -34,18 +34,18 @@ def test_a_goal_is_shown_reported_and_replayed_as_a_test(folder, project, shop, 
     with ModelServer(shopper, key="from-the-file") as server:
         variables = f"OPENAI_API_KEY=from-the-file\r\nPYTEST_WEBAGENT_BASE_URL={server.url}\r\n"
         Path(".env").write_text(variables + "PYTEST_WEBAGENT_MODEL=openai/m", encoding="utf-8-sig")
-        assert main(["run", "A private errand", "--url", shop.url("/cart"), "--out=first"]) == 0
-        assert capsys.readouterr().out == "A blue mug\\x1b[2J\n"
-        assert main(["run", goal, "--url", shop.url(), "--json", "--save-task=t/mine.yaml"]) == 0
+        saving = ["--url", shop.url(), "--save-task=t/mine.yaml"]
+        assert main(["run", "A private errand", BUYER, *saving]) == 1
+        assert "There is no terminal to ask on" in capsys.readouterr().err
+        assert shop.paths == ["/"]
+        assert not Path("t/mine.yaml").exists()
+        assert main(["run", goal, *saving, "--out=run"]) == 0
     out, err = capsys.readouterr()
-    result = json.loads(out)
-    assert result.items() >= {"finished": True, "ending": "answered", "steps": 2}.items()
+    assert out == "A blue mug\\x1b[2J\n"
     assert re.search(r"1  click\('\d+'\) on link 'Cart'\n  2  send_msg", err)
     assert "\x1b" not in err
-    assert main(["report", result["run"]]) == 0
-    assert "A blue mug" in "".join(
-        p.read_text() for p in Path(result["run"]).glob("report/**/*.js")
-    )
+    assert main(["report", "run"]) == 0
+    assert "A blue mug" in "".join(p.read_text() for p in Path("run").glob("report/**/*.js"))
 
     saved = Path("t/mine.yaml").read_text()
     assert "      url: /cart\n      text: One blue mug\n" in saved
@@ -67,15 +67,6 @@ def test_the_real_models_saved_goal_replays(project):
     result = project.run(str(Path(__file__).parents[2] / "examples" / "assistant"))
     wanted = {"outcome": "passed", "ending": "answered", "replayed_calls": 1, "live_calls": 0}
     assert result.episode.items() >= wanted.items(), result.text
-
-
-def test_with_nobody_to_ask_nothing_is_bought_or_saved(folder, shop, capsys):
-    assert main(["run", "Buy it", "--url", shop.url(), BUYER, "--save-task=mine.yaml"]) == 1
-    out, err = capsys.readouterr()
-    assert (out, shop.paths) == ("", ["/"])
-    assert "not_approved" in err
-    assert "--approve" in err
-    assert not Path("mine.yaml").exists()
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no pseudo-terminals")
@@ -110,7 +101,8 @@ def test_the_terminal_is_asked_and_ctrl_c_keeps_the_trace(folder, shop):
         os.killpg(process.pid, signal.SIGINT)
         out, err = process.communicate()
     os.close(keyboard), os.close(terminal)
-    assert (process.returncode, json.loads(out)["ending"]) == (130, "cancelled")
+    assert process.returncode == 130
+    assert json.loads(out).items() >= {"finished": False, "ending": "cancelled", "steps": 3}.items()
     assert b"Traceback" not in err
     assert shop.paths.count("/order") == 1
     [record] = RunFolder(Path("run")).records()
