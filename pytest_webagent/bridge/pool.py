@@ -15,9 +15,10 @@ class Pool:
 
     def take(self) -> Worker:
         try:
-            return self._idle.get_nowait()
+            worker = self._idle.get_nowait()
         except queue.Empty:
             return self._make()
+        return worker if worker.alive else self._make()
 
     def give_back(self, worker: Worker) -> None:
         self._idle.put(worker)

@@ -33,8 +33,10 @@ class Raised(EpisodeStop):
 
 
 class Worker:
-    """Starts at its first call, and again at the first after it died. One call runs at a time.
+    """Starts at its first call, and again after `stop`. One call runs at a time.
 
+    A death or a hang fails one call, and stops the worker. A death between calls fails the next,
+    unless `alive` has told of it.
     `serve.py` says what the script sees. Arguments and results are JSON values and bytes.
     """
 
@@ -53,8 +55,10 @@ class Worker:
 
     @property
     def alive(self) -> bool:
-        """If not, what earlier calls left in the script's globals is gone."""
-        return self._process is not None and self._process.alive
+        """If not, the script's globals are gone, and the next call starts a new process."""
+        if (process := self._process) and process.ended:
+            process.stop()
+        return process is not None and not process.stopped
 
     def call(
         self,
@@ -77,7 +81,7 @@ class Worker:
                 reply = process.exchange(line, seconds, services or {})
             except (EOFError, TimeoutError) as error:
                 died = isinstance(error, EOFError)
-                fate = "died in" if died else f"took more than {seconds:g} s for"
+                fate = "died before it finished" if died else f"took more than {seconds:g} s for"
                 words = process.last_words()
                 process.stop()
                 message = f"the {name} worker {fate} {function}"
@@ -107,8 +111,7 @@ class Worker:
             process.stop()
 
     def _running(self) -> "_Process":
-        if self._process is None or not self._process.alive:
-            self.stop()
+        if self._process is None or self._process.stopped:
             python = self._interpreter.python()
             command = [python, "-u", serve.__file__, str(self._script), str(self._grace)]
             try:
@@ -145,8 +148,12 @@ class _Process:
         )
 
     @property
-    def alive(self) -> bool:
-        return self._dismiss.alive and not self._ended.is_set()
+    def stopped(self) -> bool:
+        return not self._dismiss.alive
+
+    @property
+    def ended(self) -> bool:
+        return self._ended.is_set()
 
     @property
     def code(self) -> int | None:

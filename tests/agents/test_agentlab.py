@@ -1,15 +1,21 @@
 import json
+from functools import partial
 
 import pytest
 
+from pytest_webagent.benchmarks.miniwob.task import MiniWoBTask
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.task import Task
+from pytest_webagent.models.cassettes import Tape
+from pytest_webagent.models.ledger import Ledger
 from pytest_webagent.registry import find_agent
+from pytest_webagent.results.spend import Spend
 from tests.support.bridge import PYTHON, needs_browsergym
 from tests.support.episodes import counting, play
 from tests.support.model_server import ModelServer
 from tests.support.site import Site
 
+KEY = "sk-dummy-0123456789"
 AGENTS = r"""
 import dataclasses, json, os, re, urllib.request
 from browsergym.core.action.highlevel import HighLevelActionSet
@@ -76,28 +82,46 @@ def seen_in(episode):
     return [json.loads(step.thought) for step in episode.steps]
 
 
-@needs_browsergym
-def test_its_calls_are_recorded_costed_and_replayed(project, monkeypatch):
-    def answer(request):
-        assert "keyboard_type" in request.text  # The benchmark's actions, not the default ones.
-        assert "select_option" not in request.text
-        return f"click('{request.text.partition('[')[2].partition(']')[0]}')"
+def answer(request):
+    assert "keyboard_type" in request.text  # The benchmark's actions, not the default ones.
+    assert "select_option" not in request.text
+    return f"click('{request.text.partition('[')[2].partition(']')[0]}')"
 
+
+@needs_browsergym
+def test_a_bridged_agent_on_a_bridged_task(project, monkeypatch):
     project.write(gym_agents=AGENTS)
-    options = ("click-test", f"--webagent-agent=agentlab:gym_agents:ASKING,python={PYTHON}")
-    with ModelServer(answer, key="sk-dummy-0123456789") as server:
+    monkeypatch.setenv("PYTEST_WEBAGENT_BROWSERGYM_PYTHON", PYTHON)
+    with ModelServer(answer, key=KEY) as server:
         monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
-        monkeypatch.setenv("OPENAI_API_KEY", server.key)
-        live = project.miniwob(*options, "--webagent-record=once")
-    monkeypatch.delenv("OPENAI_API_KEY")
-    replay = project.miniwob(*options, "--webagent-cassettes=cassettes")
-    assert (live.ret, replay.ret, len(server.requests)) == (0, 0, 1), live.text + replay.text
-    for episode in (live.episode, replay.episode):
-        assert (episode["outcome"], episode["input_tokens"]) == ("passed", 100)
-        assert episode["cost"] == pytest.approx(100 * 0.15e-6 + 10 * 0.6e-6)
-    assert live.episode["digest"] == replay.episode["digest"]
-    [cassette] = project.path.glob("cassettes/*/*.yaml")
-    assert server.key not in cassette.read_text()
+        monkeypatch.setenv("OPENAI_API_KEY", KEY)
+        result = project.run(
+            "--webagent-benchmark=browsergym:miniwob.click-test",
+            "--webagent-agent=agentlab:gym_agents:ASKING",
+        )
+    assert (result.ret, result.episode["outcome"]) == (0, "passed"), result.text
+    assert result.episode["cost"] == pytest.approx(100 * 0.15e-6 + 10 * 0.6e-6)
+    [cassette] = result.folder.glob("cassettes/*/*.yaml")
+    assert KEY not in cassette.read_text()
+
+
+@needs_browsergym
+async def test_its_calls_replay_with_the_server_stopped(launcher, root, tmp_path, monkeypatch):
+    async def run(name, mode):
+        tape = partial(Tape, tmp_path / "cassette.yaml", mode)
+        ledger = Ledger(tape, Spend(tmp_path, None), timeout=600)
+        task = MiniWoBTask.of(name, 0)
+        return await play(task, agent("ASKING", root), launcher=launcher, ledger=ledger)
+
+    with ModelServer(answer, key=KEY) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
+        monkeypatch.setenv("OPENAI_API_KEY", KEY)
+        live = await run("click-test", "once")
+    monkeypatch.setenv("OPENAI_API_KEY", "replay")
+    other, replay = await run("click-button", "none"), await run("click-test", "none")
+    assert (live.passed, replay.passed, other.ending) == (True, True, "cassette_miss")
+    assert (replay.digest, replay.usage) == (live.digest, live.usage)
+    assert [call.live for call in (*live.calls, *replay.calls)] == [True, False]
 
 
 @needs_browsergym
@@ -154,7 +178,7 @@ async def _returning(value):
 
 @needs_browsergym
 async def test_a_wrong_key_stops_the_run_at_once(root, monkeypatch):
-    with ModelServer(key="sk-dummy-right") as server:
+    with ModelServer(key=KEY) as server:
         monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
         monkeypatch.setenv("OPENAI_API_KEY", "wrong-0123456789")
         episode = await play(counting(), agent("ASKING", root))

@@ -96,7 +96,12 @@ def test_a_running_worker_follows_our_variables(worker, monkeypatch):
 @pytest.mark.parametrize(
     ("function", "seconds", "message", "closes"),
     [
-        ("die", 60, "died in die, with exit code 7. Its last output:(?s:.*)goodbye", False),
+        (
+            "die",
+            60,
+            "died before it finished die, with exit code 7. Its last output:(?s:.*)goodbye",
+            False,
+        ),
         ("hang", 0.2, "took more than 0.2 s for hang", True),
     ],
 )
@@ -109,6 +114,15 @@ def test_a_death_or_hang_costs_one_call(worker, tmp_path, function, seconds, mes
     assert (tmp_path / "closed").exists() == closes
     assert_gone(family)
     assert worker.call("echo", {"value": 1}, seconds=60) == [1]
+
+
+def test_a_death_between_calls_is_not_hidden_by_a_new_worker(worker):
+    family = family_of(worker)
+    family[0].kill()
+    assert_gone(family[1:])
+    with pytest.raises(EpisodeStop, match="died before it finished echo"):
+        worker.call("echo", {"value": 1}, seconds=60)
+    assert worker.call("echo", {"value": 2}, seconds=60) == [2]
 
 
 async def test_a_cancelled_call_stops_the_worker(worker, tmp_path):

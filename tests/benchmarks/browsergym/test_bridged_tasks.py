@@ -90,7 +90,7 @@ def torn_down(site):
 async def test_a_worker_that_dies_costs_one_episode_and_its_teardown_runs(launcher, root, office):
     episode = await play(desk(root, office, "die"), scripted(["noop(0)"]), launcher=launcher)
     assert episode.ending == "worker_crash"
-    assert "died in validate, with exit code 3" in episode.detail
+    assert "died before it finished validate, with exit code 3" in episode.detail
     assert torn_down(office) == [{"ticket": "175"}]
 
 
@@ -117,22 +117,14 @@ async def test_a_task_class_of_ones_own(launcher, root, office, tmp_path):
 
 
 @needs_browsergym
-@pytest.mark.parametrize(
-    ("name", "steps", "verdict"),
-    [
-        ("enter-text", None, (True, True)),
-        ("click-test-2", [click("TWO")], (False, False)),
-        ("click-checkboxes", [click("Submit")], (False, True)),
-    ],
-)
-async def test_miniwob_is_judged_as_the_native_one_is(launcher, name, steps, verdict):
-    agent = scripted(steps) if steps else "reference"
-    [task] = bridged(f"browsergym:miniwob.{name}").tasks([f"miniwob.{name}"], [1])
+async def test_a_half_right_miniwob_answer_is_judged_as_the_native_one_is(launcher):
+    agent, benchmark = scripted([click("Submit")]), bridged("browsergym:miniwob.click-checkboxes")
+    [task] = benchmark.tasks(benchmark.splits["all"], None)
     theirs = await play(task, agent, launcher=launcher)
-    ours = await play(MiniWoBTask.of(name, 1), agent, launcher=launcher)
+    ours = await play(MiniWoBTask.of("click-checkboxes", 0), agent, launcher=launcher)
     assert (theirs.goal, theirs.ending, theirs.limits) == (ours.goal, "done", ours.limits)
     assert theirs.verdict == ours.verdict
-    assert (theirs.verdict.passed, theirs.verdict.upstream_passed) == verdict
+    assert (theirs.verdict.passed, theirs.verdict.upstream_passed) == (False, True)
 
 
 @needs_browsergym

@@ -72,13 +72,14 @@ def test_a_wrong_password_stops_the_run_and_is_not_shown(instance, monkeypatch):
     assert "not-the-password" not in str(raised.value)
 
 
-@pytest.mark.parametrize(("link", "passed"), [("Right", True), ("Wrong", False)])
-async def test_a_menu_task_on_the_stand_in(launcher, instance, link, passed):
+async def test_only_the_right_page_ends_a_menu_task_on_the_stand_in(launcher, instance):
+    def click(name):
+        return lambda seen: f"click('{find(seen, name).id}')"
+
     instance.links = {"Right": UNITS, "Wrong": "/elsewhere"}
     [task] = bridged("workarena-l1").tasks(["all-menu"], [0])
-    steps = [lambda seen: f"click('{find(seen, link).id}')", "report_infeasible('lost')"]
-    episode = await play(task, scripted(steps), launcher=launcher)
+    episode = await play(task, scripted([click("Wrong"), click("Right")]), launcher=launcher)
     assert episode.goal == UNITS_GOAL, episode.detail
-    assert (episode.passed, episode.ending) == (passed, "done" if passed else "infeasible")
+    assert (episode.passed, episode.ending, len(episode.steps)) == (True, "done", 2)
     assert len(instance.tables["sys_user_has_role"]) == 1
-    assert instance.tables["sys_user"] == []
+    assert instance.tables["sys_user"] == []  # Upstream's class leaves its user behind.
