@@ -12,4 +12,5 @@ BROWSERGYM = Interpreter(
         "pandas",  # browsergym-experiments imports it, and does not ask for it.
     ),
 )
-AGENTLAB = Interpreter("agentlab", ("agentlab==0.4.2",))
+# Its tool-use agent imports a name that later releases of anthropic lack.
+AGENTLAB = Interpreter("agentlab", ("agentlab==0.4.2", "anthropic<1"))

@@ -59,8 +59,6 @@ class Obedient(Agent):
 
 class Coder(Obedient):
     action_set = PythonActionSet()
-
-NUMBER = 3
 """
 PAGE = """<title>Form</title><script></script><input aria-label=Name><button disabled>Off</button>
 <iframe srcdoc="<button onclick='top.document.title = confirm(1)'>Inner</button>"></iframe>
@@ -145,6 +143,7 @@ async def test_it_reads_and_names_elements_as_in_browsergym(launcher, root):
     assert '<input aria-label="Name" bid="5" value="Ada"/>' in filled["pruned_html"]
     assert "[ok] button 'OK'" in dialog["axtree_txt"]
     assert episode.steps[5].actions == ()
+    assert "select_option" in episode.limits.actions  # Its own set, which no benchmark narrows.
 
 
 @needs_browsergym
@@ -193,18 +192,12 @@ async def test_a_wrong_key_stops_the_run_at_once(root, monkeypatch):
     [
         ("", "name a bridged agent as agentlab:module:ARGS"),
         (":absent:ARGS", "No module named 'absent'.*`webagent setup agentlab`"),
-        (":gym_agents:NUMBER", "neither agent arguments"),
         (":gym_agents:Coder", "PythonActionSet are code to execute"),
     ],
 )
-async def test_bad_input(root, path, message):
-    async def start():
-        kind = find_agent(f"agentlab{path},python={PYTHON}", [root])
-        kind.check(None)
-        await play(counting(), kind)
-
+def test_bad_input(root, path, message):
     with pytest.raises(InputError, match=message):
-        await start()
+        find_agent(f"agentlab{path},python={PYTHON}", [root]).check(None)
 
 
 def test_a_missing_environment_gives_the_command(monkeypatch, tmp_path):

@@ -15,12 +15,11 @@ from pytest_webagent.agents.agentlab.window import Window
 from pytest_webagent.bridge import Raised, Worker
 from pytest_webagent.browser.lending import LendingSession
 from pytest_webagent.core.agent import Decision
-from pytest_webagent.core.catalog import definition_of
 from pytest_webagent.core.clock import off_the_clock
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.environment import Environment
 from pytest_webagent.core.episode import Limits
-from pytest_webagent.core.errors import ActionError, EpisodeStop, InputError
+from pytest_webagent.core.errors import ActionError, EpisodeStop
 from pytest_webagent.core.observation import Observation
 from pytest_webagent.core.parsing import parse_actions
 from pytest_webagent.core.subsets import ActionSet
@@ -49,8 +48,9 @@ class AgentLabAgent:
         return type(cls.__name__, (cls,), {"_path": path, "_roots": tuple(map(str, roots))})
 
     @classmethod
-    def check_settings(cls, model: object, python: str | None = None) -> None:
-        _ = Home.find(cls._path, cls._roots, python).pool
+    def limits(cls, python: str | None = None) -> dict[str, Any]:
+        """Asked before the run, so this is also where an agent that cannot run is refused."""
+        return Home.find(cls._path, cls._roots, python).limits
 
     def embed(self, task: Task, limits: Limits, environment: Environment) -> None:
         self._task, self._limits, self._environment = task, limits, environment
@@ -85,27 +85,16 @@ class AgentLabAgent:
 
     def _begin(self) -> None:
         self._home.load(self._worker)
-        self._worker.call("prepare", seconds=_BACK_OFF_SECONDS, blame=Ending.AGENT_CRASH)
         task = self._task.id.removeprefix("browsergym/").replace("/", ".")
         actions = ActionSet(self._limits.actions)
-        try:
-            own = self._ask(
-                "begin",
-                task=task,
-                benchmark=task.partition(".")[0].replace("-", "_"),
-                subset=actions.subset,
-                actions=actions.names,
-                several=self._limits.multi_action,
-            )
-        except Raised as error:
-            if error.kind == "Unsupported":
-                raise self._home.refusal(error) from None
-            raise
-        if strange := [name for name in own if definition_of(name) is None]:
-            raise InputError(
-                f"agentlab:{self._path} has custom actions, which are code to execute: "
-                f"{', '.join(strange)}. Define each with @pytest_webagent.action too."
-            )
+        self._ask(
+            "begin",
+            task=task,
+            benchmark=task.partition(".")[0].replace("-", "_"),
+            subset=actions.subset,
+            actions=actions.names,
+            several=self._limits.multi_action,
+        )
 
     def _show_page(self, observation: Observation) -> Window | None:
         """Only our own observation is sure to hold no secret, and only it can show a dialog."""

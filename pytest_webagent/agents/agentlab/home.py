@@ -3,10 +3,13 @@
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from pytest_webagent.bridge import Interpreter, Raised, Worker
 from pytest_webagent.bridge.pool import Pool
 from pytest_webagent.bridge.upstream import AGENTLAB, BROWSERGYM
+from pytest_webagent.core.catalog import definition_of
+from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop, InputError
 
 LOAD_SECONDS = 300
@@ -32,13 +35,17 @@ class Home:
     @property
     def pool(self) -> Pool:
         """Raises an InputError if the agent cannot be loaded."""
-        return _pool(self)
+        return _loaded(self)[0]
+
+    @property
+    def limits(self) -> dict[str, Any]:
+        return _loaded(self)[1]
 
     def load(self, worker: Worker) -> None:
         module, _, attribute = self.path.rpartition(":")
         module = module.removesuffix(".py").replace("/", ".").lstrip(".")
         arguments = {"module": module, "attribute": attribute, "roots": self.roots}
-        worker.call("load", arguments, seconds=LOAD_SECONDS)
+        worker.call("load", arguments, seconds=LOAD_SECONDS, blame=Ending.AGENT_CRASH)
 
     def refusal(self, error: Raised) -> InputError:
         if error.kind == "Unsupported":
@@ -59,15 +66,38 @@ def _interpreter(python: str | None) -> Interpreter:
 
 
 @cache
-def _pool(home: Home) -> Pool:
+def _loaded(home: Home) -> tuple[Pool, dict[str, Any]]:
     script = Path(__file__).parent / "worker" / "script.py"
     pool = Pool(lambda: Worker(replace(AGENTLAB, named=home.python), script))
     try:
         home.load(worker := pool.take())
-    except EpisodeStop as stop:
+        limits = _own_limits(worker)
+    except (EpisodeStop, InputError) as error:
         worker.stop()
-        if isinstance(stop, Raised):
-            raise home.refusal(stop) from None
-        raise InputError(f"agentlab:{home.path}: {stop}") from None
+        if isinstance(error, Raised):
+            raise home.refusal(error) from None
+        raise InputError(f"agentlab:{home.path}: {error}") from None
     pool.give_back(worker)
-    return pool
+    return pool, limits
+
+
+def _own_limits(worker: Worker) -> dict[str, Any]:
+    """In BrowserGym the agent's action set is the rule, whether or not it heeds the benchmark's."""
+    offer = {"subset": "miniwob_liu18", "actions": [], "several": False}
+    own = worker.call(
+        "begin",
+        {"task": "miniwob.click-test", "benchmark": "miniwob", **offer},
+        seconds=LOAD_SECONDS,
+        services={"tape": lambda **_: {"stop": "no episode has begun"}},
+    )
+    if own is None:
+        return {}
+    names, several = own
+    if strange := [name for name in names if definition_of(name) is None]:
+        raise InputError(
+            f"its custom actions are code to execute: {', '.join(strange)}. "
+            "Define each with @pytest_webagent.action too."
+        )
+    if set(names) == {"noop", "click", "fill"}:
+        return {"multi_action": True} if several else {}
+    return {"actions": ",".join(names), "multi_action": several}

@@ -17,7 +17,6 @@ from pytest_webagent.agents.agentlab.worker import page
 from pytest_webagent.agents.agentlab.worker.calls import taped
 
 _source: Any = None
-_prepared = False
 _agent: Any = None
 _page: page.Json = {}
 
@@ -38,23 +37,18 @@ def load(module: str, attribute: str, roots: list[str]) -> None:
         raise Unsupported("it is neither agent arguments, with `make_agent`, nor an agent's class")
     if getattr(source, "use_raw_page_output", False):
         raise Unsupported("it sets use_raw_page_output, and a bridged agent gets no live page")
+    if hasattr(source, "make_agent") and hasattr(source, "prepare"):
+        source.prepare()
     _source = source
 
 
-def prepare() -> None:
-    global _prepared
-    if not _prepared and hasattr(_source, "make_agent") and hasattr(_source, "prepare"):
-        _source.prepare()
-        _prepared = True
-
-
 def close() -> None:
-    if _prepared and hasattr(_source, "close"):
+    if hasattr(_source, "make_agent") and hasattr(_source, "close"):
         _source.close()
 
 
-def begin(task: str, benchmark: str, subset: str, actions: list[str], several: bool) -> list[str]:
-    """Returns the names of the agent's actions."""
+def begin(task: str, benchmark: str, subset: str, actions: list[str], several: bool) -> Any:
+    """Returns the names of the agent's actions and whether it takes several, if it says."""
     global _agent
     _agent = None
     with taped():
@@ -70,11 +64,11 @@ def begin(task: str, benchmark: str, subset: str, actions: list[str], several: b
         if hasattr(_agent, "set_task_name"):
             _agent.set_task_name(task)
     if (own := getattr(_agent, "action_set", None)) is None:
-        return []
+        return None
     if not isinstance(own, HighLevelActionSet):
         kind = type(own).__name__
         raise Unsupported(f"the actions of its {kind} are code to execute, and ours are parsed")
-    return list(own.action_set)
+    return list(own.action_set), bool(own.multiaction)
 
 
 def read_page(scale: float) -> dict[str, Any]:
