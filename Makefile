@@ -12,7 +12,7 @@ run: install  ## All of MiniWoB with the reference agent
 test: install
 	$(BIN)/pytest -n auto --dist worksteal
 
-lint: install
+lint: $(VENV)/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -23,17 +23,21 @@ install: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --no-compile --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet uv
+	@# uv is many times faster, but does not read pip's settings, such as an index of your own.
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.[dev]' \
+		|| $(BIN)/python -m pip install --quiet --no-compile --editable '.[dev]'
 	touch $@
 
-benchmark: install  ## Side by side with BrowserGym
+benchmark: install  ## Side by side with BrowserGym and AgentLab
+	$(BIN)/webagent setup browsergym
+	$(BIN)/webagent setup agentlab
 	$(BIN)/python scripts/benchmark
 
 MODEL := --webagent-model=openai/HuggingFaceTB/SmolLM2-360M-Instruct,temperature=0,max_tokens
 MINIWOB := $(BIN)/pytest --webagent-benchmark=miniwob
 BASIC := $(MINIWOB) $(MODEL)=24 --webagent-cassettes=cassettes \
-	--webagent-baseline=cassettes/baseline.json \
-	--webagent-tasks='click-button-sequence,click-dialog-2,click-link,click-tab,click-test*,enter-text*,focus-text*'
+	--webagent-baseline=cassettes/baseline.json -n 2 -q
 OTHERS := $(MINIWOB) $(MODEL)=64 --webagent-cassettes=cassettes/others \
 	--webagent-baseline=cassettes/others/baseline.json \
 	--webagent-tasks=click-test,focus-text --webagent-max-steps=2 \
@@ -45,7 +49,9 @@ replay: install  ## A real model's recorded episodes, offline, gated on their ba
 	$(BASIC)
 	$(OTHERS)
 	$(SHOP)
+	$(BIN)/pytest examples/assistant
 
 cassettes: install  ## Record those again, with the model served on loopback
 	$(BIN)/python scripts/serve-model -- sh -ec \
-		"$(BASIC) $(RECORD); $(OTHERS) $(RECORD); $(SHOP) $(RECORD)"
+		"$(BASIC) $(RECORD); $(OTHERS) $(RECORD); $(SHOP) $(RECORD); \
+		$(BIN)/python examples/assistant/library.py"

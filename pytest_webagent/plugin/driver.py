@@ -64,7 +64,7 @@ class Webagent:
         """Run an agent on `task`. A failure is returned; an error, which is no score, is raised.
 
         `agent` is a class, an instance or a name. With `page`, the episode runs there, and the
-        page stays open. Otherwise it runs in a new browser context.
+        page stays open. Otherwise it runs on a page that holds nothing of earlier episodes.
         """
         __tracebackhide__ = True
         for attempt in self._attempts(task, agent, page, awaited=False):

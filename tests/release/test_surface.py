@@ -1,0 +1,128 @@
+"""Every name that a program can rely on. A released line of surface.txt is never removed.
+
+After adding to the surface, run this file as a script to write surface.txt again.
+"""
+
+import argparse
+import asyncio
+import dataclasses
+import inspect
+from enum import Enum
+from importlib import import_module
+from pathlib import Path
+
+import pytest_webagent
+from pytest_webagent import plugin, registry
+from pytest_webagent.assistant.mcp.jobs import Jobs
+from pytest_webagent.assistant.mcp.server import server_for
+from pytest_webagent.assistant.settings import Settings
+from pytest_webagent.cli import COMMANDS
+from pytest_webagent.core import catalog, ending, episode, observation, subsets
+from pytest_webagent.core.spec import settings_of
+from pytest_webagent.guards.approvals import Request
+from pytest_webagent.plugin.option import OPTIONS
+from pytest_webagent.plugin.run import Run
+from pytest_webagent.results import analysis, record, statistics
+
+PINNED = Path(__file__).with_name("surface.txt")
+# Not exported, but what is exported hands them out.
+RETURNED = (
+    *(analysis.StoredRun, record.Record, statistics.Rate, Request),
+    *(episode.Limits, episode.ModelCall, observation.Box, observation.Tab, ending.Outcome),
+)
+# Only the package makes these.
+NOT_CONSTRUCTED = {"Webagent", "Result", "Agent", "Model", *(each.__name__ for each in RETURNED)}
+
+
+def signature(function):
+    """Without annotations, which can be widened freely."""
+    parameters = [
+        each.replace(annotation=each.empty)
+        for each in inspect.signature(function).parameters.values()
+        if each.name not in ("self", "cls") and not each.name.startswith("_")
+    ]
+    return str(inspect.Signature(parameters))
+
+
+def call(name, function):
+    return f"{'async ' * inspect.iscoroutinefunction(function)}{name}{signature(function)}"
+
+
+def members(kind):
+    name = kind.__name__
+    if issubclass(kind, Enum):
+        yield from (f"{name}.{each.name} = {each.value!r}" for each in kind)
+        return
+    constructed = name not in NOT_CONSTRUCTED and not issubclass(kind, Exception)
+    yield f"class {name}{signature(kind) if constructed else ''}"
+    fields = (
+        [each.name for each in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
+    )
+    for member in sorted({*vars(kind), *fields}):
+        value = vars(kind).get(member)
+        if inspect.isfunction(value) and member not in fields and not member.startswith("_"):
+            yield call(f"{name}.{member}", value)
+        elif not member.startswith("_") and not isinstance(value, classmethod):
+            yield f"{name}.{member}"
+
+
+def python():
+    exported = [getattr(pytest_webagent, name) for name in sorted(pytest_webagent.__all__)]
+    for each in (*exported, *RETURNED):
+        if inspect.isclass(each):
+            yield from members(each)
+        else:
+            yield call(each.__name__, each)
+
+
+def in_pytest():
+    for option in OPTIONS.values():
+        yield f"option {option.flag} {option.metavar or '(switch)'} = {option.default!r}"
+    for name in vars(plugin.fixtures):
+        if name.startswith("webagent"):
+            yield f"fixture {name}"
+    yield from (f"marker {line.partition(':')[0]}" for line in plugin._MARKERS)
+    yield from (f"marker webagent_benchmark({name}=)" for name in sorted(Run.MARKER_OPTIONS))
+
+
+def named_parts():
+    for each in (registry.BENCHMARKS, registry.AGENTS):
+        for name in sorted(each.built_in):
+            yield f"{each.kind} {name}"
+            for setting in settings_of(each.load(name)):
+                if setting != "model":
+                    yield f"{each.kind} {name},{setting}="
+    yield from (f"action {each.usage}" for each in catalog.DEFINITIONS.values())
+    yield from (f"subset {name}" for name in subsets.SUBSETS)
+
+
+def commands():
+    for name in COMMANDS:
+        parser = argparse.ArgumentParser(add_help=False)
+        import_module(f"pytest_webagent.cli.{name}").add_arguments(parser)
+        for each in parser._actions:
+            yield f"webagent {name} {' '.join(each.option_strings) or each.dest.upper()}"
+
+
+async def over_mcp():
+    server = server_for(Jobs(Settings()))
+    lines = [f"resource {each.uri_template}" for each in await server.list_resource_templates()]
+    for tool in await server.list_tools():
+        required = tool.input_schema.get("required", ())
+        names = (name + "=" * (name not in required) for name in tool.input_schema["properties"])
+        lines.append(f"tool {tool.name}({', '.join(names)})")
+    return lines
+
+
+async def surface():
+    return [*python(), *in_pytest(), *named_parts(), *commands(), *await over_mcp()]
+
+
+async def test_the_public_surface_is_the_pinned_one():
+    pinned, found = set(PINNED.read_text().splitlines()), set(await surface())
+    assert pinned - found == set(), "programs rely on these"
+    assert found - pinned == set(), "make these private, or pin them"
+
+
+if __name__ == "__main__":
+    PINNED.write_text("".join(f"{line}\n" for line in asyncio.run(surface())))
