@@ -59,8 +59,8 @@ class Session:
         self._tabs = Tabs(page, timing)
         self._guard = Guard(self._tabs, page.context.browser, hang_seconds)
         self._hosts = AllowedHosts(task.allowed_hosts)
-        self._fence = Fence(self._hosts, self._tabs.all, self._on_blocked, task.fences_pages_only)
-        self._mask, self._home = Mask(task.secrets, task.aliases), Home(task, self._tabs)
+        self._fence = Fence(self._hosts, self._tabs.all, self._on_blocked, task._fences_pages_only)
+        self._mask, self._home = Mask(task.secrets, task._aliases), Home(task, self._tabs)
         self._executor = Executor(self._tabs, self._hosts, task.files)
         self._blocked: list[str] = []
         self._last = Sight(Observation(goal="", url=self._mask.hide(page.url), title=""))
@@ -124,7 +124,7 @@ class Session:
     async def poll(self) -> Ending | None:
         if self._tabs.dialogs:
             return None
-        return await self._guard(self._task.poll(self.page), extra=self._task.poll_seconds)
+        return await self._guard(self._task.poll(self.page), extra=self._task._poll_seconds)
 
     async def observe(
         self,

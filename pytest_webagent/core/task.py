@@ -62,7 +62,7 @@ class Task:
 
     default_limits: ClassVar[Limits] = Limits()
     virtual_clock: ClassVar[bool] = False
-    poll_seconds: ClassVar[float] = 0
+    _poll_seconds: ClassVar[float] = 0
     """How much longer than a page `poll` may take to respond."""
 
     def __post_init__(self) -> None:
@@ -96,10 +96,10 @@ class Task:
             raise InputError(f"storage_state: {os.fspath(self.storage_state)!r} is not a file")
         if not all(isinstance(value, str) for value in (self.headers or {}).values()):
             raise InputError("headers: each value must be a text")
-        _ = _zone(self.timezone), self.start_time, self.context_options
+        _ = _zone(self.timezone), self._start_time, self.context_options
 
     @property
-    def start_time(self) -> datetime | None:
+    def _start_time(self) -> datetime | None:
         """A time with no offset is in the task's time zone."""
         if self.clock is None:
             return None
@@ -127,12 +127,12 @@ class Task:
         return {**self.context_args, **{k: v for k, v in named.items() if v is not None}}
 
     @property
-    def aliases(self) -> Mapping[str, str]:
+    def _aliases(self) -> Mapping[str, str]:
         """For each real address of a site, the one that the agent is shown."""
         return {}
 
     @property
-    def fences_pages_only(self) -> bool:
+    def _fences_pages_only(self) -> bool:
         """Pages must be on `allowed_hosts`, but may load their resources from anywhere."""
         return False
 

@@ -8,7 +8,9 @@ from importlib import metadata
 from pathlib import Path
 
 _PACKAGES = ("pytest-webagent", "pytest", "playwright", "miniwob", "anthropic", "openai")
-_URL_SECRETS = re.compile(r"(\b(?:https?|wss?|socks5)://)(?:[^/\s?,]*@|[^/\s@]*@)?([^\s?,]*)(?:\?[^\s,]*)?")
+_URL_SECRETS = re.compile(
+    r"(\b(?:https?|wss?|socks5)://)(?:[^/\s?,]*@|[^/\s@]*@)?([^\s?,]*)(?:\?[^\s,]*)?"
+)
 
 
 def now() -> str:

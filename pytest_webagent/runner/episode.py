@@ -104,7 +104,7 @@ async def _environment(
             task,
             own_context=own_context,
             hang_seconds=min(HANG_SECONDS, max(plan.limits.timeout, _SHORTEST_HANG_SECONDS)),
-            clock=task.start_time,
+            clock=task._start_time,
             dismiss_cookie_banners=plan.dismiss_cookie_banners,
         )
         yield await stack.enter_async_context(session)

@@ -104,7 +104,7 @@ async def test_a_secret_is_typed_only_on_the_tasks_own_sites(play, other_site, a
 async def test_an_alias_replaces_the_sites_address(launcher, site):
     class Aliased(Task):
         @property
-        def aliases(self):
+        def _aliases(self):
             return {site.origin: "http://shop.test"}
 
     task = Aliased("Look", site.page("/", f"<a href=/a>Link</a> See {site.origin}/b"))

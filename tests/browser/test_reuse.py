@@ -10,7 +10,12 @@ STATE = """async () => [document.cookie, localStorage.length, sessionStorage.len
     performance.getEntriesByType('navigation')[0].type, Date.now(), document.hasFocus()]"""
 TASK = MiniWoBTask.of("scroll-text", 3)
 # The wheel turns where the pointer is, and a paste shows what was copied.
-PROBE = "scroll(0, 60)", "mouse_click(120, 245)", "keyboard_press('Control+v')", "keyboard_type('a')"
+PROBE = (
+    "scroll(0, 60)",
+    "mouse_click(120, 245)",
+    "keyboard_press('Control+v')",
+    "keyboard_type('a')",
+)
 
 
 async def play(opening, *steps, task=TASK):
@@ -39,7 +44,13 @@ async def test_a_kept_page_cannot_be_told_from_a_new_one(launcher):
     browser, shelf, options = await launcher.browser(), Shelf(), TASK.context_options
     _, expected = await play(fresh_page(browser, options), *PROBE)
     copy = "keyboard_press('Control+a')", "keyboard_press('Control+c')"
-    mess = "mouse_click(120, 245)", "keyboard_type('left')", *copy, "mouse_move(60, 130)", "scroll(0, 200)"
+    mess = (
+        "mouse_click(120, 245)",
+        "keyboard_type('left')",
+        *copy,
+        "mouse_move(60, 130)",
+        "scroll(0, 200)",
+    )
     first, _ = await play(shelf.page(browser, options), *mess)
     assert await play(shelf.page(browser, options), *PROBE) == (first, expected)
     await first.context.close()

@@ -82,12 +82,12 @@ class HostedTask(Task):
         return named | set(self._logins) | (listed if named else set())
 
     @property
-    def aliases(self) -> Mapping[str, str]:
+    def _aliases(self) -> Mapping[str, str]:
         shown = self.sites.addresses.items() if self.protocol.aliases else ()
         return {url: ALIASES[name] for name, url in shown if name in ALIASES}
 
     @property
-    def fences_pages_only(self) -> bool:
+    def _fences_pages_only(self) -> bool:
         """The map's pages fetch their tiles, places and routes from other hosts."""
         return "map" in self.needs
 
