@@ -7,7 +7,7 @@ from typing import ClassVar
 from pytest_webagent.benchmarks.browsergym import Bridged
 from pytest_webagent.benchmarks.browsergym.families import task_of
 from pytest_webagent.benchmarks.browsergym.source import Source
-from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.selection import repeats_of
 from pytest_webagent.core.task import Task
 
 _PREFIX = "workarena.servicenow."
@@ -24,12 +24,12 @@ class _WorkArena(Bridged):
         return {"all": list(dict.fromkeys(name for name, _ in self._curriculum))}
 
     def tasks(self, names: Sequence[str], seeds: Sequence[int] | str | None) -> list[Task]:
-        if isinstance(seeds, str):
-            raise InputError(f"seeds: {self.name} has no list {seeds!r}. Give numbers like 0-4")
         if seeds is None:
             episodes = [(name, seed) for name, seed in self._curriculum if name in names]
         else:
-            episodes = [(name, seed) for name in names for seed in seeds]
+            episodes = [
+                (name, seed or 0) for name in names for seed in repeats_of(seeds, self.name)
+            ]
         return [
             task_of(f"{self.name}/{name}", _PREFIX + name, seed, self._source)
             for name, seed in episodes

@@ -13,6 +13,7 @@ from pytest_webagent.benchmarks.browsergym.source import Source
 from pytest_webagent.benchmarks.browsergym.task import BridgedTask
 from pytest_webagent.bridge.upstream import BROWSERGYM
 from pytest_webagent.core.errors import InputError, unknown
+from pytest_webagent.core.selection import repeats_of
 from pytest_webagent.core.task import Task
 
 
@@ -63,12 +64,10 @@ class BrowserGym(Bridged):
         )
 
     def tasks(self, names: Sequence[str], seeds: Sequence[int] | str | None) -> list[BridgedTask]:
-        if isinstance(seeds, str):
-            raise InputError(f"seeds: browsergym has no list {seeds!r}. Give numbers like 0-4")
         return [
-            task_of(f"browsergym/{name}", name, seed, self._source, self._kwargs)
+            task_of(f"browsergym/{name}", name, seed or 0, self._source, self._kwargs)
             for name in names
-            for seed in seeds or [0]
+            for seed in repeats_of(seeds, self.name)
         ]
 
 
