@@ -50,11 +50,11 @@ AGENTS = Registry(
     {
         "agentlab": "pytest_webagent.agents.agentlab.agent:AgentLabAgent",
         "basic": "pytest_webagent.agents.basic:BasicAgent",
-        "generic": "pytest_webagent.agents.generic:GenericAgent",
+        "generic": "pytest_webagent.agents.generic.agent:GenericAgent",
         "human": "pytest_webagent.agents.human:HumanAgent",
         "react": "pytest_webagent.agents.react:ReactAgent",
         "vision": "pytest_webagent.agents.vision:VisionAgent",
-        "reference": "pytest_webagent.agents.reference:ReferenceAgent",
+        "reference": "pytest_webagent.agents.reference.agent:ReferenceAgent",
     },
 )
 BENCHMARKS = Registry(

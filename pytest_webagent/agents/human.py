@@ -1,6 +1,5 @@
 """A person at the terminal in the agent's place."""
 
-import re
 import sys
 import tempfile
 
@@ -11,9 +10,9 @@ from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import ActionError, EpisodeStop, InputError
 from pytest_webagent.core.observation import Observation
 from pytest_webagent.core.parsing import parse_actions
+from pytest_webagent.core.printable import printable
 
 _COMMANDS = "Type an action such as click('12'), or: help, html, screenshot, quit"
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # A page must not steer the terminal.
 
 
 class HumanAgent:
@@ -73,7 +72,7 @@ def _read() -> str:
 
 
 def _show(text: str) -> None:
-    print(_CONTROLS.sub("\N{REPLACEMENT CHARACTER}", text), flush=True)
+    print(printable(text), flush=True)
 
 
 def _saved(image: bytes) -> str:

@@ -7,7 +7,8 @@ import threading
 import psutil
 import pytest
 
-from pytest_webagent.bridge import Interpreter, Raised, Worker
+from pytest_webagent.bridge.interpreter import Interpreter
+from pytest_webagent.bridge.worker import Raised, Worker
 from pytest_webagent.core.errors import EpisodeStop, InputError
 
 SCRIPT = """
@@ -139,7 +140,8 @@ async def test_a_cancelled_call_stops_the_worker(worker, tmp_path):
 def test_a_worker_cleans_up_and_ends_when_its_host_is_killed(worker, tmp_path):
     host = f"""
 import sys
-from pytest_webagent.bridge import Interpreter, Worker
+from pytest_webagent.bridge.interpreter import Interpreter
+from pytest_webagent.bridge.worker import Worker
 worker = Worker(Interpreter("demo", (), named=sys.executable), {str(tmp_path / "script.py")!r})
 pids = worker.call("family", seconds=60)
 tell = lambda: print(*pids, flush=True)

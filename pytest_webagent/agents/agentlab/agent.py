@@ -12,7 +12,7 @@ from pytest_webagent.agents.agentlab.dialogue import Dialogue
 from pytest_webagent.agents.agentlab.home import LOAD_SECONDS, Home
 from pytest_webagent.agents.agentlab.relay import Relay
 from pytest_webagent.agents.agentlab.window import Window
-from pytest_webagent.bridge import Raised, Worker
+from pytest_webagent.bridge.worker import Raised, Worker
 from pytest_webagent.browser.lending import LendingSession
 from pytest_webagent.core.agent import Decision
 from pytest_webagent.core.clock import off_the_clock

@@ -5,9 +5,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from pytest_webagent.bridge import Interpreter, Raised, Worker
+from pytest_webagent.bridge.interpreter import Interpreter
 from pytest_webagent.bridge.pool import Pool
 from pytest_webagent.bridge.upstream import AGENTLAB, BROWSERGYM
+from pytest_webagent.bridge.worker import Raised, Worker
 from pytest_webagent.core.catalog import definition_of
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop, InputError

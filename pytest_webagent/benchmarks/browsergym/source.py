@@ -6,9 +6,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from pytest_webagent.bridge import Raised, Worker
 from pytest_webagent.bridge.pool import Pool
 from pytest_webagent.bridge.upstream import BROWSERGYM
+from pytest_webagent.bridge.worker import Raised, Worker
 from pytest_webagent.core.errors import EpisodeStop, InputError
 
 IMPORT_SECONDS = 300

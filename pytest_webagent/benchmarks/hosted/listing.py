@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pytest_webagent.benchmarks.hosted.sites import is_address
 from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.task import is_address
 
 Config = Mapping[str, Any]
 """One task, as its file has it."""

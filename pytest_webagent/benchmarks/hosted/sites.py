@@ -10,6 +10,7 @@ from typing import Any, Self
 from urllib.parse import urlsplit
 
 from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.task import is_address
 
 ALIASES = {
     "classifieds": "http://classifieds.com",
@@ -45,14 +46,6 @@ def host_of(url: str) -> str:
     parts = urlsplit(url)
     host = parts.netloc.rpartition("@")[2]
     return host if parts.port else f"{host}:{443 if parts.scheme == 'https' else 80}"
-
-
-def is_address(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False
 
 
 @dataclass(frozen=True)

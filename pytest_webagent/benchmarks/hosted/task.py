@@ -14,14 +14,13 @@ from pytest_webagent.benchmarks.hosted.sites import (
     Sites,
     filled,
     host_of,
-    is_address,
     placeholders_in,
 )
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode, Limits, Verdict
 from pytest_webagent.core.errors import EpisodeStop
 from pytest_webagent.core.model import Model
-from pytest_webagent.core.task import Task
+from pytest_webagent.core.task import Task, is_address
 
 _VIEWPORT = {"width": 1280, "height": 720}
 _GIVING_UP = '\n\nIf the task cannot be done, answer "N/A".'

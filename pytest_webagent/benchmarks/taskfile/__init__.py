@@ -15,6 +15,7 @@ from pytest_webagent.benchmarks.taskfile.shapes import Fields, conform, definiti
 from pytest_webagent.core import checks
 from pytest_webagent.core.benchmark import Dependency
 from pytest_webagent.core.errors import InputError, unknown
+from pytest_webagent.core.selection import repeats_of
 from pytest_webagent.core.task import Task, is_address
 
 VERSION = 1
@@ -41,14 +42,12 @@ class TaskFile:
 
     def tasks(self, names: Sequence[str], seeds: Sequence[int] | str | None) -> Sequence[Task]:
         """A seed changes nothing in a task: several of them repeat it."""
-        if isinstance(seeds, str):
-            raise InputError(f"{self.name}: seeds must be numbers, such as 0-4, not {seeds!r}")
+        repeats = repeats_of(seeds, self.name)
         for found in filter(None, (ANSWER.search(self.named[name].goal) for name in names)):
             raise InputError(
                 f"{self._path}: {found[0]} is filled in only by `webagent run {self._path}`. "
                 "A test's goal is fixed: write the value in its place."
             )
-        repeats = seeds or (None,)
         return [replace(self.named[name], seed=seed) for name in names for seed in repeats]
 
     def dependencies(self) -> Mapping[str, Sequence[Dependency]]:

@@ -13,13 +13,14 @@ from PIL import Image as Pillow
 from playwright.async_api import Page
 
 from pytest_webagent.benchmarks.hosted import control
-from pytest_webagent.benchmarks.hosted.sites import Sites, host_of, is_address
+from pytest_webagent.benchmarks.hosted.sites import Sites, host_of
 from pytest_webagent.benchmarks.webarena.checks import ImageCheck
 from pytest_webagent.benchmarks.webarena.reading import visit
 from pytest_webagent.core.checks.judging import consult
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop
 from pytest_webagent.core.model import Image, Message, Model
+from pytest_webagent.core.task import is_address
 
 _BRIEFLY = "Look at the picture and answer in as few words as you can."
 _WINDOW = 7

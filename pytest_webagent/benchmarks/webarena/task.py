@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from pytest_webagent.benchmarks.hosted import control
 from pytest_webagent.benchmarks.hosted.evidence import Evidence
 from pytest_webagent.benchmarks.hosted.listing import texts
-from pytest_webagent.benchmarks.hosted.sites import RESET_TOKEN, filled, is_address
+from pytest_webagent.benchmarks.hosted.sites import RESET_TOKEN, filled
 from pytest_webagent.benchmarks.hosted.task import HostedTask
 from pytest_webagent.benchmarks.webarena import scoring
 from pytest_webagent.benchmarks.webarena.checks import parse
@@ -21,6 +21,7 @@ from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Verdict
 from pytest_webagent.core.errors import EpisodeStop
 from pytest_webagent.core.model import Image, Model
+from pytest_webagent.core.task import is_address
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,8 +4,7 @@ from pathlib import Path
 import pytest
 
 from pytest_webagent.agents import reference
-from pytest_webagent.agents.reference import ReferenceAgent
-from pytest_webagent.agents.reference.agent import SOLUTIONS
+from pytest_webagent.agents.reference.agent import SOLUTIONS, ReferenceAgent
 from pytest_webagent.benchmarks.miniwob.pages import task_names, url_of
 from pytest_webagent.core.agent import actions_in
 from pytest_webagent.core.errors import InputError
