@@ -44,9 +44,11 @@ def _read(name: str, content: bytes, readers: dict[str, Reader]) -> str | None:
 
 def _archive(file: io.BytesIO) -> Iterator[str]:
     with zipfile.ZipFile(file) as archive:
-        for name in sorted(name for name in archive.namelist() if not name.endswith("/")):
-            yield f"# File {name}"
-            yield _read(name, archive.read(name), _READERS) or "(no text)"
+        for name in sorted(archive.namelist()):
+            # Finder adds a twin of each file there, with its ending but only its attributes.
+            if not name.endswith("/") and not name.startswith("__MACOSX/"):
+                yield f"# File {name}"
+                yield _read(name, archive.read(name), _READERS) or "(no text)"
 
 
 def _pdf(file: io.BytesIO) -> Iterator[str]:

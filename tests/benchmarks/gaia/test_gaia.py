@@ -61,6 +61,7 @@ def test_documents_in_an_archive_become_text(tmp_path):
             content.save(file := io.BytesIO())
             archive.writestr(name, file.getvalue())
         archive.writestr("d.PDF", _PDF)
+        archive.writestr("__MACOSX/._d.PDF", b"\0\5\x16\7")
         archive.writestr("e.mp3", b"ID3\0")
     assert list(filter(None, text_of(tmp_path / "all.zip").splitlines())) == [
         *("# File a.xlsx", "## Sheet Sheet", "mug [fill #00FF00]\t\t4"),
