@@ -13,7 +13,7 @@ from playwright.async_api import Browser, Page
 
 from pytest_webagent.browser.launch import close_context, empty_page
 from pytest_webagent.browser.tab import KEPT, Tab
-from pytest_webagent.browser.target import call_of
+from pytest_webagent.browser.target import call_of, value_of
 from pytest_webagent.core.subsets import ActionSet
 
 _MOST_USES = 100  # A renderer grows a little with each document.
@@ -21,7 +21,7 @@ _RESET_SECONDS = 10
 # Any other option may name a file, which can change or belong to one episode.
 _PLAIN_OPTIONS = {"viewport", "device_scale_factor", "locale", "timezone_id"}
 # A load of the same address would be a reload, which restores scrolling and forms.
-_LEAVE = f"{call_of('clipboard')}; history.replaceState(null, '', '/left')"
+_LEAVE = f"history.replaceState(null, '', '/left'); {call_of('clipboard')}"
 
 
 class Stateless:
@@ -88,10 +88,10 @@ class Shelf:
 async def _reset(tab: Tab) -> bool:
     with contextlib.suppress(Exception):  # The episode gets a new page instead.
         async with asyncio.timeout(_RESET_SECONDS):
-            await asyncio.gather(
+            _, left, _ = await asyncio.gather(
                 tab.page.mouse.move(0, 0),  # Where a new page's pointer is: the wheel turns there.
                 tab.target.send("Runtime.evaluate", expression=_LEAVE, userGesture=True),
                 tab.target.send("Page.resetNavigationHistory"),
             )
-        return True
+        return value_of(left) is True
     return False

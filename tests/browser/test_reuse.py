@@ -8,6 +8,8 @@ from pytest_webagent.runner import Plan, run_episode
 STATE = """async () => [document.cookie, localStorage.length, sessionStorage.length, name,
     history.length, scrollX, scrollY, document.referrer, document.querySelectorAll(':hover').length,
     performance.getEntriesByType('navigation')[0].type, Date.now(), document.hasFocus()]"""
+# The caret blinks in real time, so two screenshots would differ by chance.
+NO_CARET = "document.documentElement.style.caretColor = 'transparent'"
 TASK = MiniWoBTask.of("scroll-text", 3)
 # The wheel turns where the pointer is, and a paste shows what was copied.
 PROBE = (
@@ -24,6 +26,7 @@ async def play(opening, *steps, task=TASK):
 
     class Agent:
         async def act(self, observation):
+            await pages[0].evaluate(NO_CARET)
             states.append(await pages[0].evaluate(STATE))
             return [*steps, "report_infeasible('')"][observation.step]
 
@@ -54,6 +57,18 @@ async def test_a_kept_page_cannot_be_told_from_a_new_one(launcher):
     first, _ = await play(shelf.page(browser, options), *mess)
     assert await play(shelf.page(browser, options), *PROBE) == (first, expected)
     await first.context.close()
+
+
+async def test_copied_text_is_gone_though_the_caret_was_left_in_a_password_field(launcher):
+    browser, shelf, task = await launcher.browser(), Shelf(), MiniWoBTask.of("login-user", 0)
+    tab, select, copy, paste = (
+        f"keyboard_press({key!r})" for key in ("Tab", "Control+a", "Control+c", "Control+v")
+    )
+    steps = tab, paste, "keyboard_type('left')", select, copy, tab
+    first, (digest, *_) = await play(shelf.page(browser, task.context_options), *steps, task=task)
+    page, (again, *_) = await play(shelf.page(browser, task.context_options), *steps, task=task)
+    assert (page, again) == (first, digest)
+    await page.context.close()
 
 
 async def test_a_page_is_not_kept_if_its_episode_could_have_marked_it(launcher):
