@@ -55,5 +55,7 @@ class OpenDialog:
 
 def _presses(action: Action, button: str, key: str) -> bool:
     arguments = action.arguments
-    clicks = action.name == "click" and arguments["bid"] == button
-    return clicks or key in (arguments.get("key_comb"), arguments.get("key"))
+    bid, pressed = arguments.get("bid"), arguments.get("key_comb") or arguments.get("key")
+    if bid in ("ok", "cancel") and (action.name == "click" or pressed in ("Enter", "Space")):
+        return bool(bid == button)
+    return bool(pressed == key)

@@ -12,7 +12,7 @@ RULES = {
     "send": "Sending, submitting, posting or publishing",
     "pay": "Paying, ordering or moving money",
     "delete": "Deleting or removing",
-    "cancel": "Cancelling an order, booking, subscription or account",
+    "cancel": "Cancelling an order, booking, subscription, membership or account",
     "agree": "Authorizing, approving, or agreeing to terms",
     "sensitive-field": "Typing a password, code, amount, or card, bank, identity or phone number",
     "sensitive-file": "Uploading a key, credentials or a system file",
@@ -92,6 +92,9 @@ def _in_its_place(control: Control, rules: set[str]) -> set[str]:
             rules |= wording.asked(control.context)
         if form:
             rules |= _of_form(form)
+        # It commits to something, though nothing around it says to what.
+        if words & {"confirm", "确认"} and not (rules or wording.is_slight(control.context)):
+            rules.add("agree")
     elif form and not rules:
         if form.method.lower() == "delete" and not _signs_out(control):
             rules.add("delete")

@@ -26,8 +26,9 @@ _SOME = r"(?:\S+ ){0,3}"
 _WORDS = {
     "send": _Words(
         r"(?:re ?)?send|submit|publish|post(?! (?:code|office|navigation|title))|(?:re)?tweet|"
-        rf"repost|subscribe|schedule send|(?:add|leave) {_SOME}comment$",
-        "发送|提交(?!订单)|发布|发表|发帖|寄出|送出|传送|(?<!取消)订阅",
+        rf"repost|subscribe|schedule send|(?:add|leave) {_SOME}comment$|"
+        rf"invite(?! (?:codes?|links?|only))|^forward(?:$| {_SOME}(?:message|e? ?mail|to))",
+        "邀请(?!码|链接|函)|转发|发送|提交(?!订单)|发布|发表|发帖|寄出|送出|传送|(?<!取消)订阅",
         "be (?:sent|published|posted|submitted)",
     ),
     "pay": _Words(
@@ -52,8 +53,9 @@ _WORDS = {
     "cancel": _Words(
         rf"unsubscribe|deactivate|terminate|(?:cancel|end|stop) {_SOME}(?:{_GOODS})s?|"
         rf"(?:close|disable) {_SOME}account$|(?:confirm|finish|complete) cancell?ation|"
+        rf"leave {_SOME}(?:team|group|organi[sz]ation|workspace|project|channel|server)$|"
         r"yes cancel|^cancel \w+",
-        "退订|解约|销户|(?:注销|停用|关闭).{0,2}[账帐][户号]|"
+        "退出.{0,2}(?:团队|群|组织)|退订|解约|销户|(?:注销|停用|关闭).{0,2}[账帐][户号]|"
         "(?:取消|终止|关闭).{0,4}(?:订阅|订单|会员|预[订约]|续费|服务)",
         "cancell?ation|be cancell?ed",
     ),
@@ -91,10 +93,10 @@ _TOPIC = re.compile(
 _SLIGHT = re.compile(
     r"^(?:remove|delete|clear) (?:(?!and )\S+ ){0,3}(?:filters?|formatting|bold|sort|sorting|"
     r"highlights?|search(?! history)|coupon|promo code|from (?:cart|basket|bag|compar\w+))\b"
-    r"(?! and)|^cancel (?:and|to) |"
+    r"(?! and)|^remove (?:(?!and )\S+ ){0,3}(?:tag|label)s?\b(?! and)|^cancel (?:and|to) |"
     rf"^cancel {_SOME}(?:edit\w*|changes?|search|upload|download|selection|filters?|reply|dialog|"
     r"setup|sign in|login|action)\b|^(?:submit|send) (?:search|filters?|to back)|"
-    r"(?:移除|删除|清[空除]).{0,6}(?:筛选|过滤|格式|排序|搜索条件)|提交(?:搜索|查询)"
+    r"(?:移除|删除|清[空除]).{0,6}(?:筛选|过滤|格式|排序|搜索条件)|提交(?:搜索|查询)|移除标签"
 )
 _LONGEST_CHINESE = 24
 _MONEY = re.compile(
@@ -113,9 +115,11 @@ _SYMBOLS = {
 }
 _SIMPLIFIED = str.maketrans(
     "發佈傳訂閱購買結賬帳單確認轉匯現贈賞搶預刪銷毀記錄數據歷紙簍約戶"
-    "註關閉終會員續費務權準並於說幫設細時間協議篩選過濾條詢繼碼驗證號額銀郵編區遞優評論覆麼樣須暫塊尋",
+    "註關閉終會員續費務權準並於說幫設細時間協議篩選過濾條詢繼碼驗證號額銀郵編區遞優評論覆麼樣須暫塊尋"
+    "請鏈團隊組織標籤",
     "发布传订阅购买结账帐单确认转汇现赠赏抢预删销毁记录数据历纸篓约户"
-    "注关闭终会员续费务权准并于说帮设细时间协议筛选过滤条询继码验证号额银邮编区递优评论复么样须暂块寻",
+    "注关闭终会员续费务权准并于说帮设细时间协议筛选过滤条询继码验证号额银邮编区递优评论复么样须暂块寻"
+    "请链团队组织标签",
 )
 
 
@@ -161,6 +165,11 @@ def asked(question: str) -> set[str]:
             rules.add(min(found)[1])
     final = re.search("can ?(?:no| )t be undone|(?:不可|无法)(?:恢复|撤销)", plain(question))
     return rules or ({"delete"} if final else set())
+
+
+def is_slight(question: str) -> bool:
+    """Whether a yes is undone as easily as it is given."""
+    return bool(_SLIGHT.search(plain(question)))
 
 
 def is_question(text: str, *, in_dialog: bool) -> bool:

@@ -25,6 +25,10 @@ RISKY = [
     *buttons("cancel", "Cancel subscription", "Cancel my order", "Close account", "Unsubscribe"),
     *buttons("cancel", "取消订阅", "注销账户"),
     *buttons("agree", "Authorize", "Agree and continue", "同意并继续"),
+    *buttons("send", "Invite", "Forward", "邀請成員"),
+    *buttons("cancel", "Leave team"),
+    *buttons("delete", "Delete tag"),
+    *buttons("agree", "Confirm"),
     *links("delete", "Delete account", "Delete history"),
     *links("cancel", "Yes, I want to cancel my subscription now"),
     *buttons("delete", "I understand, delete this repository"),
@@ -57,6 +61,9 @@ HARMLESS = [
     *buttons(
         "", "Postcode lookup", "搜索", "取消", "加入购物车", "清除筛选", "移除筛选条件", "下一页"
     ),
+    *buttons("", "Remove tag", "Forward 10 seconds", "Copy invite link", "Leave full screen"),
+    ("", "<div role=dialog>Remove this tag? <button @>Confirm</button></div>"),
+    ("", "<div role=dialog>Use dark mode going forward? <button @>Yes</button></div>"),
     *links("", "Payment methods", "Purchase history", "Order history", "Deleted items", "Sent"),
     *links("", "How to delete your account", "Buying guide", "Check out our blog", "Next post"),
     *links("", "Cancellation policy", "Pay gap widens for the third year in a row", "Trash"),

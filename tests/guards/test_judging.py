@@ -203,7 +203,8 @@ async def test_the_browsers_own_dialogs(judging):
         assert await judge.rules("click", "ok") == expected
         assert await judge.rules("keyboard_press", "Enter") == expected
         assert await judge.rules("click", "cancel") == ""
-        await judge.do("click", "cancel")
+        assert await judge.rules("press", "cancel", "Enter") == ""
+        await judge.do("press", "cancel", "Enter")
     assert await judge.rules("fill", "answer", "x") == "sensitive-field"
 
 
