@@ -17,6 +17,7 @@ from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.environment import Environment
 from pytest_webagent.core.errors import ActionError, EpisodeStop, InputError
 from pytest_webagent.core.guard import Guard
+from pytest_webagent.core.subsets import ENDING_ACTIONS
 from pytest_webagent.guards.notification import notify
 
 _POLL_SECONDS = 0.25
@@ -43,7 +44,7 @@ class Captchas(Guard):
         self._session = environment if isinstance(environment, LendingSession) else None
 
     async def after_action(self, page: Any, action: Action, error: str | None) -> None:
-        if action.name in ("send_msg_to_user", "report_infeasible"):
+        if action.name in ENDING_ACTIONS:
             self._session = None  # The agent has done, and a captcha must not cost its answer.
 
     async def before_observation(self, page: Any) -> None:

@@ -39,9 +39,16 @@ class Stealth(Instrument):
         try:
             import playwright_stealth
         except ImportError:
-            raise InputError("stealth needs a package: pip install playwright-stealth") from None
+            raise InputError(
+                "playwright-stealth is missing. Run `pip install 'pytest-webagent[stealth]'`."
+            ) from None
         # Its defaults would claim Windows and English, against the browser's own headers.
-        patches = playwright_stealth.Stealth(navigator_languages=False, navigator_platform=False)
+        patches = playwright_stealth.Stealth(
+            navigator_languages=False,
+            navigator_languages_override=None,
+            navigator_platform=False,
+            navigator_platform_override=None,
+        )
         self._script, self._own_context = patches.script_payload, own_context
 
     async def start(self, page: Any) -> None:

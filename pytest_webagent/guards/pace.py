@@ -13,6 +13,7 @@ from pytest_webagent.core.action import Action
 from pytest_webagent.core.environment import Environment
 from pytest_webagent.core.guard import Guard
 from pytest_webagent.core.observation import Observation
+from pytest_webagent.core.subsets import ENDING_ACTIONS
 
 _KEY_SECONDS = (0.04, 0.3)
 _MOST_KEYS = 300
@@ -31,7 +32,7 @@ class HumanPace(Guard):
         self._session.executor.hand = self._hand
 
     async def before_action(self, page: Any, observation: Observation, action: Action) -> None:
-        if action.name not in ("send_msg_to_user", "report_infeasible", "noop"):
+        if action.name not in (*ENDING_ACTIONS, "noop"):
             await self._hand.pause(self._session.tab, 0.2, 0.8)
 
 

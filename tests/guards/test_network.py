@@ -30,7 +30,12 @@ def test_a_bad_proxy_is_named_without_its_password(url):
     assert "hunter22" not in str(caught.value)
 
 
+@pytest.mark.filterwarnings("error")
+def test_stealth_warns_of_nothing():
+    assert "webdriver" in Stealth()._script
+
+
 def test_stealth_without_its_package(monkeypatch):
     monkeypatch.setitem(sys.modules, "playwright_stealth", None)
-    with pytest.raises(InputError, match="pip install playwright-stealth"):
+    with pytest.raises(InputError, match=r"pytest-webagent\[stealth\]"):
         Stealth()

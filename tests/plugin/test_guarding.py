@@ -15,6 +15,9 @@ def test_buttons(webagent):
 
 def test_wall(webagent):
     webagent.run(Task("Click", "ORIGIN/wall"), agent=Clicker)
+
+def test_own_page(webagent, webagent_page):
+    webagent.run(Task("Click", "ORIGIN/"), agent=Clicker, page=webagent_page)
 """
 BUTTONS = """<button onclick="fetch('/sent?driven=' + navigator.webdriver)">Send</button>
 <button onclick="fetch('/deleted')">Delete</button>"""
@@ -39,7 +42,9 @@ def test_the_options_reach_a_run(project):
             "--webagent-stealth",
             "--webagent-screenshots=off",
         )
-    assert [episode["ending"] for episode in result.episodes] == ["not_approved", "captcha"]
+    endings = [episode["ending"] for episode in result.episodes]
+    assert endings == ["not_approved", "cancelled", "captcha"]
+    assert "--webagent-proxy cannot be given to a page that exists already" in result.text
     assert site.paths == []
     assert "/deleted" not in proxy.paths
     assert [each.query for each in proxy.requests if each.path == "/sent"] == [{"driven": "false"}]
