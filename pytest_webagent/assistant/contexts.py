@@ -52,7 +52,7 @@ async def attached(address: str) -> AsyncIterator[BrowserContext]:
         finally:
             # This only disconnects. Stopping Playwright first would dismiss the person's dialogs.
             with contextlib.suppress(Error, TimeoutError):
-                await asyncio.wait_for(browser.close(), launch._CLOSE_SECONDS)
+                await asyncio.wait_for(browser.close(), launch.CLOSE_SECONDS)
 
 
 @contextlib.asynccontextmanager
@@ -73,13 +73,9 @@ async def lasting(
             async def start(*, sandbox: bool) -> BrowserContext:
                 return await playwright.chromium.launch_persistent_context(
                     folder,
-                    executable_path=location.address,
-                    headless=not headed,
-                    handle_sigint=False,
+                    **launch.launch_options(location, *flags, headed=headed),
                     handle_sigterm=False,
                     chromium_sandbox=sandbox,
-                    args=[*launch._FLAGS, *flags],
-                    ignore_default_args=["--hide-scrollbars"],
                     no_viewport=headed,
                     **options,
                 )
@@ -92,12 +88,12 @@ async def lasting(
                         raise
                     context = await start(sandbox=False)
             except Error as error:
-                raise InputError(launch.Launcher(location)._explain(error)) from None
+                raise InputError(launch.explain_start(location, error)) from None
             try:
                 yield context
             finally:
                 with contextlib.suppress(Error, TimeoutError):
-                    await asyncio.wait_for(_keep_logins(context), launch._CLOSE_SECONDS)
+                    await asyncio.wait_for(_keep_logins(context), launch.CLOSE_SECONDS)
                 await launch.close_context(context)
 
 

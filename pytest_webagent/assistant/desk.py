@@ -12,14 +12,12 @@ from playwright.async_api import BrowserContext, Dialog, Error, Page
 from pytest_webagent.assistant import contexts
 from pytest_webagent.assistant.settings import Settings, has_screen
 from pytest_webagent.browser.brands import BRANDS, find_everyday_browser
-from pytest_webagent.browser.launch import fresh_page
+from pytest_webagent.browser.launch import CLOSE_SECONDS, fresh_page
 from pytest_webagent.browser.tabs import SHARED
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.folders import data_folder
 from pytest_webagent.core.guard import Guard
 from pytest_webagent.core.task import Task
-
-_CLOSE_SECONDS = 5
 
 
 class Desk(Guard):
@@ -114,7 +112,7 @@ class Desk(Guard):
         spared = 0 if set(context.pages) - ours else 1
         for page in [page for page in context.pages if page in ours][spared:]:
             with contextlib.suppress(Error, TimeoutError):
-                await asyncio.wait_for(page.close(), _CLOSE_SECONDS)
+                await asyncio.wait_for(page.close(), CLOSE_SECONDS)
 
     def _opening(self) -> AbstractAsyncContextManager[BrowserContext]:
         settings, options = self._settings, self._options

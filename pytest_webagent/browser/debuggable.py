@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from playwright.async_api import BrowserContext, Error, Page
+from playwright.async_api import BrowserContext, Page
 
 from pytest_webagent.browser import launch
 from pytest_webagent.core.ending import Ending
@@ -27,23 +27,17 @@ async def debuggable_page(
     A CDP client sees every context of a browser, and opens its tabs in the default one. So only
     here do the episode's cookies and allowed hosts cover all that such a client does.
     """
-    location = launcher._location
-    if location.is_remote:
+    if launcher.location.is_remote:
         raise InputError("a CDP URL needs a browser on this machine: name one by its path")
     chromium = (await launcher.browser()).browser_type
     options: dict[str, Any] = {**launch.CONTEXT_DEFAULTS, **context_args}
     state = options.pop("storage_state", None)
+    usual = launch.launch_options(
+        launcher.location, "--remote-debugging-port=0", headed=launcher.headed
+    )
     with tempfile.TemporaryDirectory(prefix="webagent-", ignore_cleanup_errors=True) as profile:
         try:
-            context = await chromium.launch_persistent_context(
-                profile,
-                executable_path=location.address,
-                headless=not launcher._headed,
-                handle_sigint=False,
-                args=[*launch._FLAGS, "--remote-debugging-port=0"],
-                ignore_default_args=["--hide-scrollbars"],
-                **options,
-            )
+            context = await chromium.launch_persistent_context(profile, **usual, **options)
         except (TypeError, OSError, ValueError) as error:
             raise InputError(f"the browser context's options are wrong: {error}") from None
         try:
@@ -52,8 +46,7 @@ async def debuggable_page(
             CDP_URLS[context] = await _address(Path(profile, "DevToolsActivePort"))
             yield context.pages[0]
         finally:
-            with contextlib.suppress(Error, TimeoutError):
-                await asyncio.wait_for(context.close(), launch._CLOSE_SECONDS)
+            await launch.close_context(context)
 
 
 async def _address(file: Path) -> str:

@@ -34,7 +34,7 @@ CONTEXT_DEFAULTS = {
     "locale": "en-US",
     "timezone_id": "UTC",
 }
-_CLOSE_SECONDS = 10
+CLOSE_SECONDS = 10
 _NODE_CACHE = "NODE_COMPILE_CACHE"
 
 
@@ -56,12 +56,37 @@ async def start_driver() -> Playwright:
         os.environ.pop(_NODE_CACHE, None)
 
 
+def launch_options(location: Location, *flags: str, headed: bool) -> dict[str, Any]:
+    """What every browser of ours is started with."""
+    return {
+        "executable_path": location.address,
+        "headless": not headed,
+        "handle_sigint": False,  # Its own handler can leave the profile behind.
+        "args": [*_FLAGS, *flags],
+        # A person sees scroll bars, and they take up room in the layout.
+        "ignore_default_args": ["--hide-scrollbars"],
+    }
+
+
+def explain_start(location: Location, error: Error) -> str:
+    address = location.address
+    if location.is_remote:  # The rest of such a URL often holds a token.
+        host = urlsplit(address).netloc.rpartition("@")[2]
+        return f"no browser answers at {host}: {cause_of(error).replace(address, host)}"
+    said = [line.partition("[err] ")[2] for line in error.message.splitlines()]
+    cause = next((line for line in said if line), cause_of(error))
+    return (
+        f"the browser {address} did not start: {cause}\n"
+        "Run `webagent doctor` to see what is missing, or `webagent setup` to get a browser."
+    )
+
+
 class Launcher:
     """Belongs to the event loop that first uses it, as Playwright does."""
 
     def __init__(self, location: Location, *, headed: bool = False) -> None:
-        self._location = location
-        self._headed = headed
+        self.location = location
+        self.headed = headed
         self._playwright: Playwright | None = None
         self._browser: Browser | None = None
         self._lock = asyncio.Lock()
@@ -77,41 +102,23 @@ class Launcher:
         self._browser = self._playwright = None
         if browser is not None:
             with contextlib.suppress(Exception):  # It may be dead already, its driver too.
-                await asyncio.wait_for(browser.close(), _CLOSE_SECONDS)
+                await asyncio.wait_for(browser.close(), CLOSE_SECONDS)
         if playwright is not None:
             await playwright.stop()
 
     async def _start(self) -> Browser:
         self._playwright = self._playwright or await start_driver()
-        chromium, address = self._playwright.chromium, self._location.address
+        chromium, address = self._playwright.chromium, self.location.address
         try:
-            if not self._location.is_remote:
-                return await chromium.launch(
-                    executable_path=address,
-                    headless=not self._headed,
-                    handle_sigint=False,  # Its own handler can leave the profile behind.
-                    args=_FLAGS,
-                    # A person sees scroll bars, and they take up room in the layout.
-                    ignore_default_args=["--hide-scrollbars"],
-                    timeout=60_000,
-                )
+            if not self.location.is_remote:
+                options = launch_options(self.location, headed=self.headed)
+                return await chromium.launch(**options, timeout=60_000)
             if address.startswith("http") or "/devtools/" in address:
                 return await chromium.connect_over_cdp(address)
             return await chromium.connect(address, timeout=30_000)
         except Error as error:
-            raise EpisodeStop(Ending.BROWSER, self._explain(error), fatal=True) from None
-
-    def _explain(self, error: Error) -> str:
-        address = self._location.address
-        if self._location.is_remote:  # The rest of such a URL often holds a token.
-            host = urlsplit(address).netloc.rpartition("@")[2]
-            return f"no browser answers at {host}: {cause_of(error).replace(address, host)}"
-        said = [line.partition("[err] ")[2] for line in error.message.splitlines()]
-        cause = next((line for line in said if line), cause_of(error))
-        return (
-            f"the browser {address} did not start: {cause}\n"
-            "Run `webagent doctor` to see what is missing, or `webagent setup` to get a browser."
-        )
+            why = explain_start(self.location, error)
+            raise EpisodeStop(Ending.BROWSER, why, fatal=True) from None
 
 
 @contextlib.asynccontextmanager
@@ -140,4 +147,4 @@ async def empty_page(browser: Browser, context_args: Mapping[str, Any]) -> Page:
 
 async def close_context(context: BrowserContext) -> None:
     with contextlib.suppress(Error, TimeoutError):
-        await asyncio.wait_for(context.close(), _CLOSE_SECONDS)
+        await asyncio.wait_for(context.close(), CLOSE_SECONDS)

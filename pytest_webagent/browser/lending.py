@@ -43,11 +43,11 @@ class LendingSession(Session):
 
     async def adopt(self, page: Page) -> None:
         """Make a page that was open before the episode began one of its tabs."""
-        await self._guard(self._tabs._adopt(page))
+        await self._lifeline(self._tabs.adopt(page))
 
     async def unhindered(self, work: Coroutine[Any, Any, T]) -> T | None:
         """Run code that reads the page, within the hang limit. None if a dialog opened."""
-        return await self._guard(work)
+        return await self._lifeline(work)
 
     async def lend(self, work: Coroutine[Any, Any, T]) -> T | None:
         """Run code that uses the page as if it were an action. None if it opened a dialog."""
@@ -65,7 +65,7 @@ class LendingSession(Session):
             return result
 
         self._blocked.clear()
-        result = await self._guard(settled())
+        result = await self._lifeline(settled())
         if self._blocked:
             raise ActionError(blocked(self._blocked[0]))
         return result
@@ -87,7 +87,7 @@ class DrivenSession(LendingSession):
         super().__init__(page, task, real, *args, **kwargs)
 
     async def rest(self) -> None:
-        await self._guard(self._settle(0))
+        await self._lifeline(self._settle(0))
 
     async def _start(self, page: Page) -> None:
         if self._epoch_ms is not None:  # Goals and pages that hold a date stay the same.
@@ -95,9 +95,6 @@ class DrivenSession(LendingSession):
         await super()._start(page)
         # With no listener Playwright dismisses a dialog, as an agent that uses it expects. One
         # that comes over CDP answers dialogs itself, and must find them still open.
-        tabs = self._tabs
-        [ours] = [entry for entry in tabs._listeners if entry[1] == "dialog"]
-        tabs._listeners.remove(ours)
-        page.context.remove_listener("dialog", ours[2])
+        self._tabs.ignore_dialogs()
         if page.context in CDP_URLS:
-            tabs._listen(page.context, "dialog", lambda _: None)
+            self._tabs.listen(page.context, "dialog", lambda _: None)

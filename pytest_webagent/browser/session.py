@@ -14,10 +14,10 @@ from pytest_webagent.browser import banners
 from pytest_webagent.browser.capture import capture
 from pytest_webagent.browser.excerpt import Extent
 from pytest_webagent.browser.execute import Executor, blocked
-from pytest_webagent.browser.guard import Guard
 from pytest_webagent.browser.home import AWAITING_AGENT, Home
 from pytest_webagent.browser.hosts import AllowedHosts, Fence
 from pytest_webagent.browser.launch import cause_of
+from pytest_webagent.browser.lifeline import Lifeline
 from pytest_webagent.browser.masking import keep_download, masked, masked_lines
 from pytest_webagent.browser.sight import Sight, sight_of
 from pytest_webagent.browser.tab import KEPT, Timing
@@ -29,8 +29,6 @@ from pytest_webagent.core.errors import ActionError, EpisodeStop
 from pytest_webagent.core.mask import Mask
 from pytest_webagent.core.observation import Element, Observation
 from pytest_webagent.core.task import Task
-
-__all__ = ["HANG_SECONDS", "Session", "Sight"]
 
 HANG_SECONDS = 30.0
 SETTLE_SECONDS = 5.0
@@ -57,7 +55,7 @@ class Session:
         # Our override would take a user's own along when it ends, and would undo a phone's layout.
         self._may_emulate = own_context and not task.context_args.get("is_mobile")
         self._tabs = Tabs(page, timing)
-        self._guard = Guard(self._tabs, page.context.browser, hang_seconds)
+        self._lifeline = Lifeline(self._tabs, page.context.browser, hang_seconds)
         self._hosts = AllowedHosts(task.allowed_hosts)
         self._fence = Fence(self._hosts, self._tabs.all, self._on_blocked, task._fences_pages_only)
         self._mask, self._home = Mask(task.secrets, task._aliases), Home(task, self._tabs)
@@ -89,7 +87,7 @@ class Session:
         timing = Timing(settle_seconds, epoch_ms)
         session = cls(page, task, timing, own_context, hang_seconds, dismiss_cookie_banners)
         try:
-            await session._guard(session._start(page))
+            await session._lifeline(session._start(page))
             yield session
         finally:
             await session._stop()
@@ -119,12 +117,12 @@ class Session:
             await self._settle(VIRTUAL_STEP_MS)
             return goal
 
-        return await self._guard(opening()) or self._task.goal
+        return await self._lifeline(opening()) or self._task.goal
 
     async def poll(self) -> Ending | None:
         if self._tabs.dialogs:
             return None
-        return await self._guard(self._task.poll(self.page), extra=self._task._poll_seconds)
+        return await self._lifeline(self._task.poll(self.page), extra=self._task._poll_seconds)
 
     async def observe(
         self,
@@ -135,7 +133,7 @@ class Session:
     ) -> Sight:
         """The tree and the HTML each keep to `max_tokens`."""
         if not self._tabs.dialogs:
-            sight = await self._guard(self._look(screenshot, max_tokens, viewport_only))
+            sight = await self._lifeline(self._look(screenshot, max_tokens, viewport_only))
             self._last = sight or self._last
             self._home.require_up()
         AWAITING_AGENT.add(self.page.context)
@@ -165,7 +163,7 @@ class Session:
                 await self._resume()
         else:
             extra = (wait_ms or 0) / 1000 + self._executor.hand.seconds_for(action)
-            await self._guard(self._perform(action, wait_ms), extra=extra)
+            await self._lifeline(self._perform(action, wait_ms), extra=extra)
         if self._blocked:
             raise ActionError(blocked(self._blocked[0]))
 
@@ -191,7 +189,7 @@ class Session:
     async def _start(self, page: Page) -> None:
         prepared = KEPT.get(page) is not None
         await self._tabs.start()
-        self._tabs._listen(page.context, "requestfailed", self._home.on_failure)
+        self._tabs.listen(page.context, "requestfailed", self._home.on_failure)
         if self._own_context and not prepared:
             page.set_default_navigation_timeout(0)  # It would run on while a dialog is open.
             # Only Playwright can reach a popup or a foreign frame before its scripts run.
@@ -203,7 +201,7 @@ class Session:
             await self._fence.put_up(page.context)
 
     async def _stop(self) -> None:
-        await self._guard.cancel()
+        await self._lifeline.cancel()
         await self._tabs.stop()
         for tab in self._tabs.all:
             if tab.page in KEPT and not (self._executor.held or self._tabs.interrupted.is_set()):
@@ -233,8 +231,8 @@ class Session:
             raise failure
 
     async def _resume(self) -> None:
-        if await self._guard.resume():
-            await self._guard(self._settle(0))
+        if await self._lifeline.resume():
+            await self._lifeline(self._settle(0))
 
     async def _settle(self, advance_ms: float, frames: int = 1) -> None:
         AWAITING_AGENT.discard(self.page.context)

@@ -32,7 +32,7 @@ class Tabs:
         self._ours, self._opening = SHARED.get(self._context), asyncio.Lock()
         self._adoptions: dict[Page, asyncio.Task[None]] = {}
         self._listeners: list[tuple[Any, str, Callable[..., object]]] = []
-        self._unheard = UnheardRequests(self._context, self.all, self._listen)
+        self._unheard = UnheardRequests(self._context, self.all, self.listen)
 
     @property
     def active(self) -> Tab:
@@ -40,9 +40,9 @@ class Tabs:
         return self._active
 
     async def start(self) -> None:
-        self._listen(self._context, "page", self._on_page)
-        self._listen(self._context, "dialog", self._on_dialog)
-        await self._adopt(self._first)
+        self.listen(self._context, "page", self._on_page)
+        self.listen(self._context, "dialog", self._on_dialog)
+        await self.adopt(self._first)
 
     async def stop(self) -> None:
         for emitter, event, listener in self._listeners:
@@ -92,13 +92,17 @@ class Tabs:
             tab.activity.popups_due = 0
             tab.activity.notify()
 
-    def _listen(self, emitter: Any, event: str, listener: Callable[..., object]) -> None:
+    def listen(self, emitter: Any, event: str, listener: Callable[..., object]) -> None:
         emitter.on(event, listener)
         self._listeners.append((emitter, event, listener))
 
+    def ignore_dialogs(self) -> None:
+        self._listeners.remove((self._context, "dialog", self._on_dialog))
+        self._context.remove_listener("dialog", self._on_dialog)
+
     def _on_page(self, page: Page) -> None:
-        self._listen(page, "close", self._unheard.page_closed)
-        self._adoptions[page] = asyncio.create_task(self._unless_gone(self._adopt(page)))
+        self.listen(page, "close", self._unheard.page_closed)
+        self._adoptions[page] = asyncio.create_task(self._unless_gone(self.adopt(page)))
 
     async def _unless_gone(self, adoption: Coroutine[None, None, None]) -> None:
         try:
@@ -115,7 +119,7 @@ class Tabs:
         async with self._opening:  # A new page is announced before `new_page` returns it.
             return page in self._ours
 
-    async def _adopt(self, page: Page) -> None:
+    async def adopt(self, page: Page) -> None:
         if not await self._is_ours(page):
             return
         if page is not self._first and not page.url:
@@ -132,9 +136,9 @@ class Tabs:
                 await page.wait_for_load_state(timeout=self._timing.settle_seconds * 1000)
         if page.is_closed():
             return
-        self._listen(page, "close", lambda _: self._on_close(tab))
-        self._listen(page, "crash", lambda _: self._on_crash())
-        self._listen(page, "download", lambda download: self._on_download(tab, download))
+        self.listen(page, "close", lambda _: self._on_close(tab))
+        self.listen(page, "crash", lambda _: self._on_crash())
+        self.listen(page, "download", lambda download: self._on_download(tab, download))
         tab.opener, self._active = self._active, tab
         self.all.append(tab)
 

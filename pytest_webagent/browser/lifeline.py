@@ -15,7 +15,7 @@ from pytest_webagent.core.errors import EpisodeStop
 T = TypeVar("T")
 
 
-class Guard:
+class Lifeline:
     def __init__(self, tabs: Tabs, browser: Browser | None, hang_seconds: float) -> None:
         self._tabs, self._browser, self._hang_seconds = tabs, browser, hang_seconds
         self._unfinished: list[asyncio.Task[Any]] = []
