@@ -10,8 +10,9 @@ from typing import Any, ParamSpec, TypeVar
 
 from pytest_webagent.assistant.chain import follow, links_in
 from pytest_webagent.assistant.goals import task_for
+from pytest_webagent.assistant.logbook import Result
 from pytest_webagent.assistant.saving import Saving
-from pytest_webagent.assistant.session import Assistant, Result, notify
+from pytest_webagent.assistant.session import Assistant, notify
 from pytest_webagent.assistant.settings import Settings
 from pytest_webagent.core.episode import Step
 from pytest_webagent.core.errors import InputError

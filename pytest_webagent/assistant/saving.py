@@ -11,7 +11,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from pytest_webagent.assistant.goals import Onward
-from pytest_webagent.assistant.session import Assistant, Result
+from pytest_webagent.assistant.logbook import Result
+from pytest_webagent.assistant.session import Assistant
 from pytest_webagent.assistant.settings import Settings
 from pytest_webagent.assistant.suggestion import Suggesting
 from pytest_webagent.benchmarks.taskfile import TaskFile, nodes
@@ -84,6 +85,7 @@ class Saving:
             "agent": result.record.agent,
             "model": result.record.model,
             "actions": self._settings.actions,
+            "cookie-banners": "dismiss" if self._settings.cookie_banners == "dismiss" else None,
         }
         return shlex.join(["pytest", *(f"--webagent-{k}={v}" for k, v in flags.items() if v)])
 

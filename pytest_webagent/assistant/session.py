@@ -36,8 +36,6 @@ from pytest_webagent.results.spend import Spend
 from pytest_webagent.runner import Plan, run_episode
 from pytest_webagent.runner.limits import limits_for
 
-__all__ = ["Assistant", "Result", "notify"]
-
 _CAPTCHA_SECONDS = 300
 _UNSEEN_CAPTCHA_SECONDS = 10  # Nobody can solve it, but some clear by themselves.
 
@@ -113,17 +111,13 @@ class Assistant:
         identity = self._identify(task)
         so_far: list[Callable[[EpisodeStop], Episode]] = []
         try:
-            async with asyncio.timeout(time_limit) as deadline:
-                episode = await run_episode(
-                    replace(self._plan(task, identity), give_notes=give_notes, briefing=briefing),
-                    self.desk.page(task),
-                    own_context=bool(task.context_options),
-                    on_start=lambda _, end: so_far.append(end),
-                )
-        except TimeoutError:
-            if not deadline.expired():
-                raise
-            episode = so_far[0](EpisodeStop(Ending.TIMEOUT, "the time limit was reached"))
+            episode = await run_episode(
+                replace(self._plan(task, identity), give_notes=give_notes, briefing=briefing),
+                self.desk.page(task),
+                own_context=bool(task.context_options),
+                on_start=lambda _, end: so_far.append(end),
+                time_limit=time_limit,
+            )
         except (asyncio.CancelledError, KeyboardInterrupt):
             for end in so_far:
                 self._logbook.add(identity, end(EpisodeStop(Ending.CANCELLED, "it was stopped")))
@@ -174,6 +168,7 @@ class Assistant:
             limits=limits,
             ledger=Ledger(tape, self._spend, timeout=limits.timeout, prices=prices),
             judge=self._judge,
+            dismiss_cookie_banners=settings.cookie_banners == "dismiss",
             instruments=self._instruments(),
             guards=[self.desk, *self._guards()],
             on_step=self._on_step,

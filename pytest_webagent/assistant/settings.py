@@ -46,6 +46,9 @@ class Settings:
     profile: str | None = _setting(None, "NAME|DIR", "Keep logins in this lasting profile.")
     headed: bool | None = _setting(None, "", "Show the window. Default: only with a profile.")
     keep_tabs: bool = _setting(False, "", "Leave the agent's tabs open in an attached browser.")
+    cookie_banners: Literal["keep", "dismiss"] = _setting(
+        "keep", "keep|dismiss", "Dismiss consent banners, by declining where that is offered."
+    )
 
     approve: tuple[str, ...] = _setting(
         (), "RULE,...", "Approve these rules beforehand, or all.", variable=False

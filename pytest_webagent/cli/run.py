@@ -7,9 +7,10 @@ from pathlib import Path
 
 from pytest_webagent.assistant.chain import follow, links_in
 from pytest_webagent.assistant.goals import task_for
+from pytest_webagent.assistant.logbook import Result
 from pytest_webagent.assistant.narration import one_line, verdict_on
 from pytest_webagent.assistant.saving import Saving
-from pytest_webagent.assistant.session import Assistant, Result
+from pytest_webagent.assistant.session import Assistant
 from pytest_webagent.cli import terminal
 from pytest_webagent.cli.flags import add_secrets, add_settings, settings_from
 from pytest_webagent.cli.terminal import say

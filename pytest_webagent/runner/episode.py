@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 
@@ -32,19 +32,24 @@ async def run_episode(
     *,
     own_context: bool = True,
     on_start: Callable[[AgentClock, Callable[[EpisodeStop], Episode]], None] | None = None,
+    time_limit: float | None = None,
 ) -> Episode:
     """Whatever goes wrong becomes the episode's ending. Only bad input and cancellation are raised.
 
     `on_start` gets the agent's clock and, for an episode that is cancelled or never returns, a
     function that any thread may call to end it as far as it came, with its model calls.
     `page` is not entered for a task that brings its own environment.
+    `time_limit` counts every second until the episode is graded, not only the agent's.
     """
     course = Course(plan)
     if on_start:
         on_start(course.clock, lambda stop: _settled(plan, course.episode(stop)))
     try:
         course.recalled = await recall(plan)
-        episode = await _play(course, _environment(plan, page, own_context))
+        episode = await _within(time_limit, _play(course, _environment(plan, page, own_context)))
+        if episode is None:
+            episode = course.episode(EpisodeStop(Ending.TIMEOUT, "the time limit was reached"))
+            plan = replace(plan, lesson_model=None)  # No time is left to ask it.
     except BaseException as error:
         if plan.ledger:
             plan.ledger.tape.close()
@@ -56,6 +61,16 @@ async def run_episode(
     for instrument in () if isinstance(plan.task, Standalone) else plan.instruments:
         episode = instrument.conclude(episode)
     return await remember(plan, _settled(plan, episode))
+
+
+async def _within(seconds: float | None, playing: Awaitable[Episode]) -> Episode | None:
+    try:
+        async with asyncio.timeout(seconds) as deadline:
+            return await playing
+    except TimeoutError:
+        if not deadline.expired():
+            raise
+        return None
 
 
 async def _play(course: Course, opening: AbstractAsyncContextManager[Environment]) -> Episode:

@@ -10,6 +10,7 @@ from pytest_webagent.assistant.session import Assistant
 from pytest_webagent.assistant.settings import Settings
 from pytest_webagent.benchmarks.taskfile import TaskFile
 from pytest_webagent.core.errors import InputError
+from pytest_webagent.memory import Memory, site_of
 from pytest_webagent.results.folder import RunFolder
 
 CHAIN = """
@@ -27,10 +28,11 @@ tasks:
 
 class Reader:
     async def act(self, observation):
-        if observation.goal == "Hang":
+        if observation.goal.startswith("Hang"):
             await asyncio.Event().wait()
         price = observation.tree.partition("Mug: ")[2][:5]
-        said = observation.goal.removeprefix("Say ") if "Say" in observation.goal else price
+        goal = observation.goal
+        said = goal.removeprefix("Say ") if goal.startswith("Say") else price
         return f"send_msg_to_user({said!r})"
 
 
@@ -51,7 +53,7 @@ async def test_a_chain_passes_an_answer_on(folder, shop):
 
 
 async def test_a_goal_goes_on_in_the_same_tab_until_time_is_up(folder, shop):
-    async with Assistant(Settings(agent=Reader, memory=False)) as assistant:
+    async with Assistant(Settings(agent=Reader, memory_file=folder / "m.db")) as assistant:
         await assistant.do(task_for("Say hello", shop.url()))
         assert (await assistant.do(task_for("Read the price"))).answer == "12.50"
         links = [Link(task_for("Hang", id="a")), Link(task_for("Say b", id="b"))]
@@ -59,6 +61,7 @@ async def test_a_goal_goes_on_in_the_same_tab_until_time_is_up(folder, shop):
     assert shop.paths == ["/"]
     assert (first.ending, second.record.outcome) == ("timeout", "skipped")
     assert first.trace.is_dir()
+    assert Memory("m.db").entries(site_of(shop.url()))[0].result == "failed (timeout)"
 
 
 @pytest.mark.parametrize(

@@ -31,10 +31,13 @@ def shopper(request):
 
 def test_a_goal_is_shown_reported_and_replayed_as_a_test(folder, project, shop, capsys):
     goal = "What is in the ${cart}?"
+    banner = "We use cookies. <button onclick=this.parentNode.remove()>Reject all</button>"
+    cart = "<h1>Shop</h1><p>Basket 20481</p><p>One blue mug</p>"
+    shop.page("/cart", f"{cart}<div role=dialog style='position: fixed; top: 0'>{banner}</div>")
     with ModelServer(shopper, key="from-the-file") as server:
         variables = f"OPENAI_API_KEY=from-the-file\r\nPYTEST_WEBAGENT_BASE_URL={server.url}\r\n"
         Path(".env").write_text(variables + "PYTEST_WEBAGENT_MODEL=openai/m", encoding="utf-8-sig")
-        saving = ["--url", shop.url(), "--save-task=t/mine.yaml"]
+        saving = ["--url", shop.url(), "--save-task=t/mine.yaml", "--cookie-banners=dismiss"]
         assert main(["run", "A private errand", BUYER, *saving]) == 1
         assert "There is no terminal to ask on" in capsys.readouterr().err
         assert shop.paths == ["/"]
@@ -51,6 +54,7 @@ def test_a_goal_is_shown_reported_and_replayed_as_a_test(folder, project, shop, 
     assert "      url: /cart\n      text: One blue mug\n" in saved
     [cassette] = Path("t/cassettes").glob("*/*.yaml")
     assert "private errand" not in cassette.read_text()
+    assert "We use cookies" not in cassette.read_text()
     assert "from-the-file" not in cassette.read_text()
 
     for name in ("OPENAI_API_KEY", "PYTEST_WEBAGENT_BASE_URL", "PYTEST_WEBAGENT_MODEL"):

@@ -10,8 +10,9 @@ from playwright.async_api import Error
 
 from pytest_webagent.assistant.chat.window import Window
 from pytest_webagent.assistant.goals import Onward
+from pytest_webagent.assistant.logbook import Result
 from pytest_webagent.assistant.narration import lines_of, one_line
-from pytest_webagent.assistant.session import Assistant, Result
+from pytest_webagent.assistant.session import Assistant
 from pytest_webagent.assistant.settings import Settings
 from pytest_webagent.browser.launch import cause_of
 from pytest_webagent.core.budget import shorten
