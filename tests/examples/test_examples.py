@@ -3,8 +3,6 @@ import shutil
 import tomllib
 from pathlib import Path
 
-import pytest
-
 from tests.support.model_server import ModelServer
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -39,9 +37,8 @@ def test_the_shop_is_recorded_and_then_replayed_on_other_ports(project):
     assert [e["digest"] for e in again.episodes] == [e["digest"] for e in live.episodes]
 
 
-@pytest.mark.skipif(not (EXAMPLES / "shop" / "cassettes").exists(), reason="not recorded yet")
 def test_the_shops_own_cassettes_meet_its_baseline(project):
-    result = project.run(str(EXAMPLES / "shop"), "-pno:cacheprovider")
+    result = project.run(str(EXAMPLES / "shop"), "-pno:cacheprovider", fresh=True)
     assert (result.ret, len(result.episodes)) == (0, 5), result.text
 
 

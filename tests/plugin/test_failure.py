@@ -53,7 +53,7 @@ def test_a_bad_agent_costs_one_episode_and_the_failure_explains_itself(project):
 
 
 def test_the_default_run_folder(project):
-    result = project.miniwob("enter-text", "-W", "error", out=False)
+    result = project.miniwob("enter-text", "-W", "error", out=False, fresh=True)
     assert result.ret == 0
     [folder] = (project.path / "webagent-runs").glob("2*")
     assert str(folder) in result.text

@@ -154,7 +154,7 @@ def test_an_agents_own_client_is_recorded_and_replays_with_no_key(project, monke
         )
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     assert (live.episode["outcome"], live.episode["input_tokens"]) == ("passed", 1000)
-    assert same(live, project.miniwob("click-test", "--webagent-cassettes=cassettes"))
+    assert same(live, project.miniwob("click-test", "--webagent-cassettes=cassettes", fresh=True))
 
 
 def test_the_cost_limit_stops_every_worker_and_keeps_what_finished(project):

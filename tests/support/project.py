@@ -5,10 +5,17 @@ result.ret, result.text, result.episodes, result.episode["ending"], result.folde
 """
 
 import json
+import tempfile
 from itertools import count
+
+import pytest
+
+from tests.support.forking import run_pytest
 
 # Other plugins of the development environment only slow each run's start.
 PLUGINS = ("webagent", "xdist", "asyncio")
+# pytest takes the name of the last for the module, which a forked run has already.
+_QUIET = "-Wignore:Module already imported so cannot be rewritten; asyncio"
 
 
 class Result:
@@ -46,16 +53,29 @@ class Project:
     def write(self, **modules):
         self.pytester.makepyfile(**modules)
 
-    def run(self, *arguments, out=True, plugins=(), timeout=300):
-        """`out` is the run folder's name, True for a new one, or False to name none."""
+    def run(self, *arguments, out=True, plugins=(), timeout=300, fresh=False):
+        """`out` is the run folder's name, True for a new one, or False to name none.
+
+        A `fresh` run is a new interpreter, with nothing imported and a hash seed of its own.
+        """
         folder = self.path / (f"run{next(self._runs)}" if isinstance(out, bool) else out)
         loaded = [f"-p{name}" for name in (*PLUGINS, *plugins)]
         named = [f"--webagent-out={folder}"] if out else []
-        result = self.pytester.runpytest_subprocess(
-            "--disable-plugin-autoload", *loaded, *named, *arguments, timeout=timeout
-        )
+        start = self.pytester.runpytest_subprocess if fresh else self._forked
+        result = start("--disable-plugin-autoload", *loaded, *named, *arguments, timeout=timeout)
         return Result(result, folder)
 
     def miniwob(self, tasks, *arguments, **options):
         benchmark = ("--webagent-benchmark=miniwob", f"--webagent-tasks={tasks}")
         return self.run(*benchmark, *arguments, **options)
+
+    def _forked(self, *arguments, timeout):
+        """It leaves the same files as `runpytest_subprocess`."""
+        temporary = tempfile.mkdtemp(prefix="runpytest-", dir=self.path)
+        streams = self.path / "stdout", self.path / "stderr"
+        try:
+            code = run_pytest([f"--basetemp={temporary}", *arguments, _QUIET], *streams, timeout)
+        finally:
+            texts = [stream.read_text() for stream in streams]
+            print("running: pytest", *arguments, "\n", *texts)
+        return pytest.RunResult(code, *(text.splitlines() for text in texts), duration=0)
