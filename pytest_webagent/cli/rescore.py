@@ -6,48 +6,16 @@ import contextlib
 import json
 import shutil
 import tempfile
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from functools import partial
+from collections import Counter
+from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
-from typing import Any
 
-from pytest_webagent.benchmarks.hosted.evidence import EVIDENCE_FILE, Evidence, NeedsLiveSite
-from pytest_webagent.benchmarks.hosted.judge import NeedsJudge
-from pytest_webagent.benchmarks.hosted.listing import Config, read_tasks
-from pytest_webagent.benchmarks.hosted.task import HostedTask
-from pytest_webagent.benchmarks.openweb.benchmark import OpenWebBenchmark
-from pytest_webagent.benchmarks.openweb.question import Question
-from pytest_webagent.core.ending import Ending
-from pytest_webagent.core.episode import Episode, Limits
-from pytest_webagent.core.errors import EpisodeStop, InputError
-from pytest_webagent.core.model import Usage
-from pytest_webagent.core.spec import Spec
-from pytest_webagent.models import load_model
-from pytest_webagent.models.cassettes import Tape
-from pytest_webagent.models.ledger import Ledger
-from pytest_webagent.registry import BENCHMARKS
+from pytest_webagent.cli.regrading import Grader
+from pytest_webagent.core.errors import InputError
+from pytest_webagent.plugin.resume import History
 from pytest_webagent.results.folder import RunFolder
-from pytest_webagent.results.record import Identity, Record
-from pytest_webagent.results.spend import Spend
-
-_JUDGE_CASSETTE = "rescore.yaml"
-_GRADED = (
-    "outcome",
-    "ending",
-    "detail",
-    "reason",
-    "reward",
-    "strict_passed",
-    "upstream_passed",
-    "partial_credit",
-)
-_AT_ONCE = 8
-_LIVE = "Need the live site, and are unchanged"
-_READ = "Need the live site for a new look at their pages, and were graded on what was read then"
-_JUDGE = "Need --judge-model, and are unchanged"
+from pytest_webagent.results.record import Record
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -68,12 +36,13 @@ def run(arguments: argparse.Namespace) -> int:
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out.parent, prefix=f".{out.name}-") as scratch:
         draft = RunFolder(Path(scratch, "run"))
-        grader = _Grader(draft, arguments)
+        grader = Grader(draft, arguments)
         # A link in a run from elsewhere must not lead a write out of the copy.
         shutil.copytree(source.path, draft.path, ignore=_links)
         after = asyncio.run(grader.all(before))
         _replace_last_lines(draft, {record.id: record for record in after})
-        settings = {**manifest.get("settings", {}), **grader.changes}
+        _conclude_again(draft, before, after)
+        settings = manifest.get("settings", {}) | {k: [v] for k, v in grader.changes.items()}
         history = [*manifest.get("rescored", ()), {"from": source.path.name, **grader.changes}]
         draft.write_manifest({**manifest, "settings": settings, "rescored": history})
         with contextlib.suppress(FileNotFoundError):
@@ -84,129 +53,6 @@ def run(arguments: argparse.Namespace) -> int:
     return int(
         any(new.outcome == "error" != old.outcome for old, new in zip(before, after, strict=True))
     )
-
-
-class _Grader:
-    def __init__(self, folder: RunFolder, arguments: argparse.Namespace) -> None:
-        self._folder, self._scoring = folder, arguments.scoring
-        self._data: Path | None = arguments.data
-        self._judge = (
-            load_model(Spec.parse(arguments.judge_model)) if arguments.judge_model else None
-        )
-        if self._judge is not None:
-            self._judge.check_credentials()
-        self._spend = Spend(folder.path)
-        self._turns = asyncio.Semaphore(_AT_ONCE)
-        self.notes: dict[str, list[str]] = defaultdict(list)
-        changes = {
-            "scoring": self._scoring,
-            "judge_model": self._judge and self._judge.name,
-            "data": arguments.data and str(arguments.data),
-        }
-        self.changes = {key: value for key, value in changes.items() if value}
-
-    async def all(self, records: Sequence[Record]) -> list[Record]:
-        try:
-            self._configs = _configs(self._data, records) if self._data else {}
-            return [self._ruled(each) for each in await asyncio.gather(*map(self._one, records))]
-        finally:
-            if self._judge is not None:
-                self._judge.close()
-
-    async def _one(self, record: Record) -> Record:
-        folder = (self._folder.path / (record.trace or "")).resolve()
-        source, name = _benchmark_of(record), record.task.partition("/")[2]
-        if source is None or not folder.is_relative_to(self._folder.path.resolve()):
-            return record
-        task_type, evidence = source.task_type, Evidence.read(folder)
-        configs = self._configs.get(source, {})
-        if evidence is None and issubclass(task_type, Question):  # Its answer was hidden.
-            if record.outcome != "ungraded" or name not in configs:
-                return record
-            ending = str(record.ending)
-            evidence = Evidence(configs[name], {}, ending, record.answer, record.url, record.detail)
-        if evidence is None:
-            if record.outcome != "skipped":
-                self.notes[_LIVE].append(record.id)
-            return record
-        evidence.config = configs.get(str(evidence.config["task_id"]), evidence.config)
-        async with self._turns:
-            try:
-                graded = await self._graded(record, task_type, evidence, folder)
-            except (NeedsLiveSite, NeedsJudge) as need:
-                self.notes[_JUDGE if isinstance(need, NeedsJudge) else _LIVE].append(record.id)
-                return record
-        if evidence.readings:
-            self.notes[_READ].append(record.id)
-        (folder / EVIDENCE_FILE).write_bytes(evidence.files()[EVIDENCE_FILE])
-        return graded
-
-    async def _graded(
-        self, record: Record, task_type: type[HostedTask], evidence: Evidence, folder: Path
-    ) -> Record:
-        ledger = judge = None
-        if self._judge is not None:
-            evidence.rulings = {}
-            tape = partial(Tape, folder / _JUDGE_CASSETTE, "rewrite")
-            ledger = Ledger(tape, self._spend, timeout=Limits.timeout)
-            judge = ledger.as_judge(self._judge, record.steps)
-        episode = Episode(
-            task=record.task,
-            seed=record.seed,
-            goal=record.goal,
-            limits=Limits(scoring=self._scoring or record.limits.get("scoring", "strict")),
-            steps=(),
-            final=None,
-            text="",
-            answer=record.answer,
-            ending=Ending(evidence.ending),
-            detail=evidence.detail,
-        )
-        try:
-            episode = replace(episode, verdict=await task_type.score(evidence, judge))
-        except EpisodeStop as stop:
-            if stop.fatal or isinstance(stop, NeedsJudge):
-                raise
-            episode = replace(episode, ending=stop.ending, detail=str(stop))
-        if ledger is not None and ledger.tape.live_calls:
-            episode = ledger.settle(episode)
-        cost = sum((call.usage for call in episode.calls), Usage(cost=record.judge_cost)).cost
-        new = Record.of(Identity(case=record.case, task=record.task, agent=record.agent), episode)
-        return replace(record, judge_cost=cost, **{name: getattr(new, name) for name in _GRADED})
-
-    def _ruled(self, record: Record) -> Record:
-        """Both verdicts are in every benchmark's records, so the rule can always be changed."""
-        if not self._scoring or not record.limits:
-            return record
-        record = replace(record, limits={**record.limits, "scoring": self._scoring})
-        if record.outcome not in ("passed", "failed") or record.upstream_passed is None:
-            return record
-        verdicts = {"strict": record.strict_passed, "upstream": record.upstream_passed}
-        was = record.outcome == "passed"
-        if was not in verdicts.values():  # The test's own asserts decided.
-            return record
-        return replace(record, outcome="passed" if verdicts[self._scoring] else "failed")
-
-
-def _benchmark_of(record: Record) -> Any:
-    """None unless it can grade from stored evidence."""
-    source = BENCHMARKS.installed(record.benchmark or record.task.partition("/")[0])
-    return source if hasattr(source, "task_type") else None
-
-
-def _configs(data: Path, records: Sequence[Record]) -> dict[type, Mapping[str, Config]]:
-    """The file's tasks, for each of the run's benchmarks whose format it has."""
-    configs: dict[type, Mapping[str, Config]] = {}
-    refusals = []
-    for source in filter(None, dict.fromkeys(map(_benchmark_of, records))):
-        try:
-            own_format = issubclass(source, OpenWebBenchmark)
-            configs[source] = source(str(data)).configs if own_format else read_tasks(data)
-        except InputError as refusal:
-            refusals.append(refusal)
-    if not configs:
-        raise next(iter(refusals), InputError("--data: no benchmark of this run can be regraded"))
-    return configs
 
 
 def _destination(source: Path, named: Path | None) -> Path:
@@ -235,6 +81,15 @@ def _replace_last_lines(folder: RunFolder, records: dict[str, Record]) -> None:
             if record := records.pop(Record.from_json(old).id, None):
                 lines[number] = json.dumps(old | record.to_json()).encode()
     folder.log.write_bytes(b"".join(line + b"\n" for line in lines))
+
+
+def _conclude_again(folder: RunFolder, before: Sequence[Record], after: Sequence[Record]) -> None:
+    """A resume or a merge takes each test's outcome from progress.jsonl."""
+    pairs = zip(before, after, strict=True)
+    history = History(folder)
+    for test in dict.fromkeys(new.test for old, new in pairs if old.outcome != new.outcome):
+        if ended := history.regraded(test):
+            folder.append_event(vars(ended))
 
 
 def _report(before: Sequence[Record], after: Sequence[Record], notes: dict[str, list[str]]) -> None:

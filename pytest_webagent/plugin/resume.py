@@ -3,7 +3,7 @@
 import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -114,6 +114,19 @@ class History:
         yield pytest.TestReport(test, place, {}, outcome, texts.get(outcome), "call", **more)
         outcome = "failed" if ended.teardown else "passed"
         yield pytest.TestReport(test, place, {}, outcome, ended.teardown, "teardown")
+
+    def regraded(self, test: str) -> Conclusion | None:
+        """How a test ends now that its episodes have other outcomes. None if it never ended."""
+        if (ended := self.tests.get(test)) is None:
+            return None
+        lost = [each for each in self.by_test[test] if each.outcome in ("failed", "error")]
+        return replace(
+            ended,
+            outcome="failed" if lost else "passed",
+            passed=not lost and not ended.teardown,
+            text=lost[0].reason or lost[0].detail if lost else "",
+            xfail=None,
+        )
 
     def _stands(self, ended: Conclusion) -> bool:
         attempts = self.past.attempts

@@ -21,7 +21,7 @@ from pytest_webagent.plugin.identity import identify
 from pytest_webagent.plugin.interrupts import INTERRUPTED
 from pytest_webagent.registry import find_agent
 from pytest_webagent.results.folder import explain_write_error
-from pytest_webagent.results.record import Identity, Record
+from pytest_webagent.results.record import FAILED_BY_TEST, Identity, Record
 from pytest_webagent.results.trace import TRACE_FILE, write_trace
 
 if TYPE_CHECKING:
@@ -204,7 +204,7 @@ def _by_the_test(record: Record, error: BaseException | None, *, last: bool) -> 
         return record
     if error is None:
         return replace(record, outcome="passed", reward=1.0) if record.reward is None else record
-    reason = f"the test failed: {_first_line(error)}"
+    reason = FAILED_BY_TEST + _first_line(error)
     return replace(record, outcome="failed", reason=reason, reward=record.reward or 0.0)
 
 

@@ -7,6 +7,9 @@ from typing import Any, Self
 from pytest_webagent.core.episode import Episode
 from pytest_webagent.core.model import Usage
 
+FAILED_BY_TEST = "the test failed: "
+"""How `reason` starts when an assert, and not the check, has failed an episode."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Identity:

@@ -5,6 +5,8 @@ import pytest
 
 from pytest_webagent.benchmarks.hosted.evidence import Evidence
 from pytest_webagent.cli import main
+from pytest_webagent.plugin.options import Settings
+from pytest_webagent.plugin.resume import History, check_settings
 from pytest_webagent.results.folder import RunFolder
 from pytest_webagent.results.record import Record
 from tests.support.model_server import ModelServer
@@ -31,7 +33,7 @@ def config(number, check=None):
 def run(tmp_path):
     """1 passes by upstream's rule alone, 2 lacked a judge, 3 read a page, and 4 crashed."""
     (folder := RunFolder(tmp_path / "run")).path.mkdir()
-    folder.write_manifest({"settings": {"scoring": "strict"}, "kept": 1})
+    folder.write_manifest({"settings": {"scoring": ["strict"]}, "kept": 1})
     base = Record(case="", task="", agent="a", outcome="failed", ending="answered", limits=LIMITS)
     base = replace(base, strict_passed=False, upstream_passed=True)
     error = {"outcome": "error", "strict_passed": None, "upstream_passed": None}
@@ -88,6 +90,26 @@ def test_another_rule_into_a_copy_that_loses_nothing(run, capsys):
     assert "what was read then (1):\n  webarena/3|a" in text
     assert "Need the live site, and are unchanged (1):\n  webarena/4|a" in text
     assert "After: 3 of 5 passed, with 2 in error" in text
+
+
+def test_a_resume_or_merge_sees_the_new_rule_and_outcomes(run):
+    folder = RunFolder(run)
+    folder.append(replace(folder.records()[0], test="test_one"))
+    folder.append_event({"test": "test_one", "outcome": "failed", "passed": False})
+    out = rescore(run, "--scoring=upstream")
+    check_settings(out.read_manifest(), Settings({"scoring": "upstream"}), run)
+    history = History(out)
+    assert (history.tests["test_one"].outcome, history.past.finished["test_one"]) == (
+        "passed",
+        True,
+    )
+
+
+def test_an_episode_that_failed_an_assert_stays_failed(run):
+    folder = RunFolder(run)
+    for record in folder.records()[::2]:
+        folder.append(replace(record, outcome="failed", reason="the test failed: assert 1 == 2"))
+    assert outcomes(rescore(run, "--scoring=upstream"))[::2] == ["failed"] * 3
 
 
 def test_a_judge_is_recorded_costed_and_not_needed_again(run, monkeypatch):

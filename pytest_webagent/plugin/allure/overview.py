@@ -83,7 +83,7 @@ def _setup(manifest: Mapping[str, Any]) -> Iterator[tuple[str, object]]:
     if not manifest.get("complete"):
         yield "incomplete", manifest.get("stopped") or "the run was cut short"
     for name, values in manifest.get("settings", {}).items():
-        yield f"--{name}", " ".join(values) if isinstance(values, list) else values
+        yield f"--{name}", " ".join(values)
     yield from ((n, version) for n, version in manifest.get("versions", {}).items() if version)
     if git := manifest.get("git"):
         yield "commit", git["commit"] + " (modified)" * git["dirty"]
