@@ -16,13 +16,25 @@ from pytest_webagent.plugin.resume import History, changed_settings
 from pytest_webagent.plugin.summary import scores
 from pytest_webagent.results.baseline import Baseline
 from pytest_webagent.results.folder import RunFolder
-from pytest_webagent.results.gate import Circumstances, judge
+from pytest_webagent.results.gate import Circumstances, judge, was_reported
 from pytest_webagent.results.update import update_baseline
 from pytest_webagent.results.verdict import VERDICT_FILE, GateVerdict
 from pytest_webagent.results.wording import counted
 
 _FLOORS = ("fail_under", "fail_under_reward")
 _GATE_OPTIONS = ("baseline", "baseline_update", *_FLOORS, "gate_rule", "allow_drift")
+# Each job may have its own browser, servers and checkout.
+_LOCAL = ("shard", "browser", "base_url", "proxy", "cassettes", "data", "memory_file")
+_IN_MANIFEST = (
+    "started",
+    "finished",
+    "complete",
+    "stopped",
+    "command",
+    "settings",
+    "versions",
+    "git",
+)
 _MOST_LISTED = 20
 
 
@@ -73,7 +85,13 @@ def run(arguments: argparse.Namespace) -> int:
     if path is None and all(options[name] is None for name in _FLOORS):
         return 1 if unfinished else 0
 
-    circumstances = Circumstances(complete=not unfinished, failures=failures)
+    reported: set[tuple[str, str | None]] = {(record.case, record.entrant) for record in records}
+    reported |= {(test, None) for shard in shards for test in shard.history.tests}
+    circumstances = Circumstances(
+        complete=not unfinished,
+        failures=failures,
+        absence=lambda before: "not played" if was_reported(before, reported) else "not selected",
+    )
     shared = {name: options[name] for name in (*_FLOORS, "allow_drift")}
     verdict: GateVerdict
     if update:
@@ -104,6 +122,8 @@ def _read(path: Path) -> Shard:
         raise InputError(
             f"{folder.manifest} is damaged: it does not say which shard it is"
         ) from None
+    if lacking := [key for key in _IN_MANIFEST if key not in manifest]:
+        raise InputError(f"{folder.manifest} is damaged: it has no {lacking[0]!r}")
     return Shard(folder, manifest, History(folder), index, count, selection)
 
 
@@ -113,9 +133,7 @@ def _check(shards: Sequence[Shard]) -> None:
         pair = f"{first.folder.path} and {shard.folder.path} are not shards of one run"
         if shard.count != first.count:
             raise InputError(f"{pair}: one is of {first.count}, and the other of {shard.count}")
-        # Each job may have its own browser, server and checkout.
-        local = ("shard", "browser", "base_url", "cassettes", "data")
-        changes = changed_settings(first.manifest["settings"], shard.manifest["settings"], local)
+        changes = changed_settings(first.manifest["settings"], shard.manifest["settings"], _LOCAL)
         if changes:
             raise InputError("\n  ".join([f"{pair}:", *changes]))
         if shard.selection != first.selection:
@@ -167,7 +185,10 @@ def _write(shards: Sequence[Shard], out: Path) -> None:
         merged = RunFolder(Path(scratch, "run"))
         merged.path.mkdir()
         for shard in shards:
-            for part in (each for each in shard.folder.path.iterdir() if each.is_dir()):
+            # A shard's report would pass for the whole run's.
+            for part in (
+                p for p in shard.folder.path.iterdir() if p.is_dir() and p.name != "report"
+            ):
                 shutil.copytree(part, merged.path / part.name, symlinks=True, dirs_exist_ok=True)
             for record in shard.folder.attempts():
                 merged.append(record)
@@ -187,6 +208,7 @@ def _manifest(manifests: Sequence[dict[str, Any]]) -> dict[str, Any]:
     whole = {
         "started": min(each["started"] for each in manifests),
         "finished": max((each["finished"] for each in manifests if each["finished"]), default=None),
+        "resumed": [session for each in manifests for session in each.get("resumed", ())],
         "complete": all(each["complete"] for each in manifests),
         "stopped": next(filter(None, (each["stopped"] for each in manifests)), None),
         "command": [word for word in first["command"] if not word.startswith(own)],

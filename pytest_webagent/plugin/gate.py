@@ -1,7 +1,6 @@
 """Let the gate decide the exit code, and show known failures as xfail."""
 
 import os
-import re
 from collections.abc import Generator
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +11,7 @@ import pytest
 from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.results.baseline import Baseline
-from pytest_webagent.results.gate import Absence, Circumstances, judge
+from pytest_webagent.results.gate import Absence, Circumstances, judge, was_reported
 from pytest_webagent.results.record import Record
 from pytest_webagent.results.update import update_baseline
 from pytest_webagent.results.verdict import VERDICT_FILE, GateVerdict
@@ -21,7 +20,6 @@ if TYPE_CHECKING:
     from pytest_webagent.plugin.run import Run
 
 _MOST_LISTED = 20
-_EPISODE_NUMBER = re.compile(r"#\d+$")
 
 
 class Gate:
@@ -36,8 +34,6 @@ class Gate:
         self._failed_reports = 0
         self._tolerated: set[str] = set()
         self._reported: set[tuple[str, str | None]] = set()
-        """Each test that ran or was skipped: by node id, and by case and entrant, for a test that
-        has a copy for each entrant."""
         self._deselected = self._interrupted = False
 
     @pytest.hookimpl(optionalhook=True)
@@ -168,8 +164,7 @@ class Gate:
         )
 
     def _absence(self, before: Record) -> Absence:
-        case = _EPISODE_NUMBER.sub("", before.case)
-        if self._reported & {(case, None), (case, before.entrant)}:
+        if was_reported(before, self._reported):
             return "not played"
         option, settings = self._config.option, self._settings
         narrowed = self._deselected or settings.shard or option.ignore or option.ignore_glob

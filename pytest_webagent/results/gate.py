@@ -1,7 +1,8 @@
 """The gate: from a run's records and a baseline to a verdict. It knows nothing of pytest."""
 
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -23,6 +24,7 @@ Absence = Literal["not selected", "not reached", "not played", "gone"]
 """Why a baseline's episode has no record: it was left out on purpose, the run was cut short, its
 test ran or was skipped without playing it, or a run of everything no longer holds it."""
 LOST = ("not played", "gone")
+_EPISODE_NUMBER = re.compile(r"#\d+$")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +35,16 @@ class Circumstances:
     failures: Sequence[str] = ()
     """What failed for another reason than an episode: ordinary tests, teardown, collection."""
     absence: Callable[[Record], Absence] = field(default=lambda _: "not selected")
+
+
+def was_reported(before: Record, reported: Collection[tuple[str, str | None]]) -> bool:
+    """Whether the test of a baseline's episode ran or was skipped.
+
+    `reported` has each such test: by node id with None, and by case and entrant, for a test that
+    has a copy for each entrant.
+    """
+    case = _EPISODE_NUMBER.sub("", before.case)
+    return (case, None) in reported or (case, before.entrant) in reported
 
 
 def judge(

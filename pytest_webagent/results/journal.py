@@ -41,9 +41,10 @@ def objections(run: StoredRun, journal: Path) -> Iterator[str]:
         yield f"it has {counted(errors, 'error')}"
     if drifted := sum(record.drifted for record in run):
         yield f"it has {counted(drifted, 'drifted replay')}"
-    states = [each.get("git") or {} for each in (run.manifest, *run.manifest.get("resumed", ()))]
+    sessions = (run.manifest, *run.manifest.get("resumed", ()), *run.manifest.get("shards", ()))
+    states = [each.get("git") or {} for each in sessions]
     if len({git.get("commit") for git in states}) > 1:
-        yield "it was resumed at another commit"
+        yield "part of it was run at another commit"
     if any(git.get("dirty") and not git.get("modified") for git in states):
         yield "its checkout was dirty"
     # The last run's row, not yet committed, is no change to the code.
@@ -56,6 +57,7 @@ def objections(run: StoredRun, journal: Path) -> Iterator[str]:
 def rows(run: StoredRun, *, user: str, notes: Sequence[str]) -> Iterator[dict[str, object]]:
     manifest = run.manifest
     versions, git = manifest.get("versions") or {}, manifest.get("git") or {}
+    remembers = bool((manifest.get("settings") or {}).get("memory"))
     for (benchmark, _), part in run.groups().items():
         if (rate := success_rate(part)) is None:
             continue
@@ -66,6 +68,7 @@ def rows(run: StoredRun, *, user: str, notes: Sequence[str]) -> Iterator[dict[st
         remarks = [
             *notes,
             *["scripted solutions: no model's score"] * first.scripted,
+            *["with memory of earlier episodes"] * (remembers and not first.scripted),
             *["replayed from cassettes"] * any(record.replayed_calls for record in part),
         ]
         yield {

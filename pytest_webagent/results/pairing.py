@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pytest_webagent.results.paired import Difference, paired_difference
 from pytest_webagent.results.record import Record
 from pytest_webagent.results.statistics import with_partial_credit
+from pytest_webagent.results.wording import counted
 
 REWARD_DIGITS = 4
 
@@ -76,7 +77,7 @@ def changed_limits(pairs: Iterable[Pair]) -> Iterator[str]:
         if pair.after.limits.get(name, old) != old
     )
     for change, count in sorted(changes.items()):
-        yield f"{change} in {count} episode{'s' * (count != 1)}"
+        yield f"{change} in {counted(count, 'episode')}"
 
 
 def _credit(record: Record) -> float:

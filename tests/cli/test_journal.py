@@ -55,6 +55,8 @@ def test_each_agent_gets_a_row_in_agentlabs_columns(file):
         ("P", {"complete": False}, "incomplete"),
         ("P", {"settings": {"shard": ["1/2"]}}, "shard"),
         ("P", {"git": {"commit": "a"}, "resumed": [{"git": {"commit": "b"}}]}, "another commit"),
+        ("P", {"git": {"commit": "a"}, "shards": [{"git": {"commit": "b"}}]}, "another commit"),
+        ("P", {"shards": [{"git": {"dirty": True, "modified": ["a.py"]}}]}, "changes to a.py"),
         ("PE", {}, "1 error"),
         ("P", {"git": {"dirty": True, "modified": ["agent.py"]}}, "changes to agent.py"),
     ],
@@ -66,6 +68,12 @@ def test_a_doubtful_run_is_refused_unless_forced(file, capsys, letters, manifest
     assert not file.exists()
     assert main(["journal", run, "--force"]) == 0
     assert reason in read(file)[0]["comment"]
+
+
+def test_a_run_with_memory_is_marked(file):
+    run = write_run(file.parent / "r", records("P"), settings={"memory": ["on"]})
+    assert main(["journal", str(run)]) == 0
+    assert read(file)[0]["comment"] == "with memory of earlier episodes"
 
 
 def test_a_journal_from_a_spreadsheet_keeps_its_form(file):

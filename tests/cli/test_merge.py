@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from pytest_webagent.cli import main
+from pytest_webagent.results.baseline import Baseline
 from pytest_webagent.results.folder import RunFolder
 from pytest_webagent.results.record import Record
 
@@ -85,6 +86,26 @@ def test_what_is_missing_or_would_be_overwritten_is_refused(tmp_path, merge):
     assert "--fail-under must be at most 100" in merge(one, two, "--fail-under=101")[1]
     shutil.copy(one / "episodes.jsonl", two)
     assert "the episode t1|a is in more than one shard" in merge(one, two)[1]
+    RunFolder(two).write_manifest({"shard": {"index": 2, "count": 2, "of": "abc"}})
+    assert "run.json is damaged: it has no 'started'" in merge(one, two)[1]
+
+
+def test_a_pass_is_not_lost_by_skipping_its_test(tmp_path, merge):
+    shards = shard(tmp_path / "a", 1), shard(tmp_path / "b", 2)
+    passes = [Record(case=f"t{n}", task="t", agent="a", outcome="passed") for n in (1, 2, 3)]
+    Baseline(passes).write(file := tmp_path / "baseline.json")
+    assert merge(*shards, f"--baseline={file}")[0] == 0
+    RunFolder(shards[1]).append_event({"test": "t3", "outcome": "skipped"})
+    code, said = merge(*shards, f"--baseline={file}")
+    assert (code, "t3 (passed -> skipped)" in said) == (1, True)
+
+
+def test_each_job_may_have_its_own_proxy_memory_and_report(tmp_path, merge):
+    one = shard(tmp_path / "a", 1, proxy=["http://a"], memory_file=["a.db"])
+    two = shard(tmp_path / "b", 2, proxy=["http://b"], memory_file=["b.db"])
+    (two / "report").mkdir()
+    assert merge(one, two, "--out", tmp_path / "whole")[0] == 0
+    assert not (tmp_path / "whole" / "report").exists()
 
 
 def test_a_shard_that_is_unfinished_or_broken_fails_the_gate(tmp_path, merge):
