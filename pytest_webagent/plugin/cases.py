@@ -15,6 +15,8 @@ from pytest_webagent.plugin.options import Settings
 from pytest_webagent.registry import find_benchmark
 
 _SELECTORS = ("tasks", "split", "seeds")
+_DEFAULTS = ("data", "start_url")
+"""The options that stand in for a benchmark's settings. Others may share a name by chance."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -54,7 +56,7 @@ class Selection:
 def select(spec: Spec, settings: Settings, roots: Sequence[Path]) -> Selection:
     tasks, split, seeds = (spec.settings.get(key, getattr(settings, key)) for key in _SELECTORS)
     own = Spec(spec.name, {k: v for k, v in spec.settings.items() if k not in _SELECTORS})
-    benchmark = find_benchmark(own, settings.values, roots)
+    benchmark = find_benchmark(own, {key: getattr(settings, key) for key in _DEFAULTS}, roots)
     splits = benchmark.splits
     if split is not None and split.lower() not in splits:
         raise InputError(f"{benchmark.name}: {unknown('split', split, splits)}")

@@ -3,6 +3,8 @@ import runpy
 import pytest
 
 from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.spec import Spec
+from pytest_webagent.plugin.cases import select
 from pytest_webagent.plugin.options import Settings
 
 
@@ -48,6 +50,24 @@ def test_a_bad_value_names_its_source(pytester, monkeypatch):
     monkeypatch.setenv("PYTEST_WEBAGENT_SCORING", "lenient")
     with pytest.raises(InputError, match="PYTEST_WEBAGENT_SCORING must be one of strict, upstream"):
         Settings.of(pytester.parseconfig())
+
+
+def test_an_option_is_no_setting_of_a_benchmark_that_only_shares_its_name(pytester):
+    pytester.syspathinsert()
+    pytester.makepyfile(
+        proxied="""
+        class Proxied:
+            name, splits = "proxied", {"all": ["one"]}
+
+            def __init__(self, proxy=False, start_url=""):
+                self.given = proxy, start_url
+
+            def tasks(self, names, seeds):
+                return []
+        """
+    )
+    settings = Settings({"proxy": "http://me:secret@proxy", "start_url": "http://start"})
+    assert select(Spec("proxied:Proxied"), settings, []).benchmark.given == (False, "http://start")
 
 
 def test_the_docs_have_each_options_own_line(pytestconfig):
