@@ -22,12 +22,17 @@ def is_overridden(item: pytest.Item, name: str) -> bool:
     return any(each.func.__module__ != fixtures.__name__ for each in definitions)
 
 
+def in_conftests(config: pytest.Config) -> Iterator[tuple[Path, list[str]]]:
+    """Each loaded conftest.py with the fixtures that it overrides. It needs no collection."""
+    for plugin in config.pluginmanager.get_plugins():
+        if (file := Path(getattr(plugin, "__file__", None) or "")).name == "conftest.py":
+            yield file, [name for name in OVERRIDABLE if hasattr(plugin, name)]
+
+
 def out_of_reach(config: pytest.Config) -> Iterator[str]:
     """A line for each override in a conftest.py that a benchmark's tests cannot see."""
-    for plugin in config.pluginmanager.get_plugins():
-        file = Path(getattr(plugin, "__file__", None) or "")
-        hidden = file.name == "conftest.py" and not config.rootpath.is_relative_to(file.parent)
-        if hidden and (names := [name for name in OVERRIDABLE if hasattr(plugin, name)]):
+    for file, names in in_conftests(config):
+        if names and not config.rootpath.is_relative_to(file.parent):
             yield (
                 f"{file} overrides {', '.join(names)}, but the tests of --webagent-benchmark "
                 f"see only {config.rootpath / 'conftest.py'}. Move the override there."

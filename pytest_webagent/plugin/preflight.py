@@ -19,7 +19,7 @@ from pytest_webagent.plugin.collection import BenchmarkModule
 from pytest_webagent.plugin.entrants import Cassettes
 from pytest_webagent.plugin.guarding import guards_for, network_for
 from pytest_webagent.plugin.identity import case_of
-from pytest_webagent.plugin.overrides import is_overridden
+from pytest_webagent.plugin.overrides import in_conftests, is_overridden
 from pytest_webagent.results.folder import explain_write_error
 
 if TYPE_CHECKING:
@@ -34,18 +34,13 @@ def check_benchmarks(run: "Run") -> None:
     entrants = run.entrants_for(None)
     if run.runs_nothing or hasattr(run.config, "workerinput"):
         return
-    plugins = run.config.pluginmanager.get_plugins()
-    conftests = [p for p in plugins if str(getattr(p, "__file__", "")).endswith("conftest.py")]
-
-    def overridden(*names: str) -> bool:
-        return any(hasattr(conftest, name) for conftest in conftests for name in names)
-
-    if not overridden("webagent_agent", "webagent_model"):
+    overridden = {name for _, names in in_conftests(run.config) for name in names}
+    if not overridden & {"webagent_agent", "webagent_model"}:
         for entrant in entrants:
             entrant.agent.check(entrant.model)
     cases = [case for selection in run.selections for case in selection.cases]
     on_pages = not all(isinstance(case.task, Standalone) for case in cases)
-    own_browser = overridden("webagent_browser", "webagent_page")
+    own_browser = overridden & {"webagent_browser", "webagent_page"}
     _check(run, run.named_models(None), browser=on_pages and not own_browser)
     _check_sites(cases)
 
