@@ -2,13 +2,20 @@
 
 import argparse
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
+from importlib import metadata
 
 from pytest_webagent.benchmarks.miniwob import pages
+from pytest_webagent.benchmarks.osworld import INTERPRETER as OSWORLD
+from pytest_webagent.bridge.upstream import AGENTLAB, BROWSERGYM
 from pytest_webagent.cli.probe import add_browser_arguments, working_browser
 from pytest_webagent.core.errors import EpisodeStop, InputError
 from pytest_webagent.models.providers import PROVIDERS
-from pytest_webagent.results.provenance import versions
+from pytest_webagent.results.provenance import version_of, versions
+
+_PACKAGE = "pytest-webagent"
+_OF_AN_EXTRA = re.compile(r"""([\w.-]+).*; *extra == ["']([\w-]+)["']""")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,4 +42,25 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"ok       {'keys':<10}{', '.join(present)}")
     else:
         print(f"-        {'keys':<10}none set; only a hosted model needs one")
+    for name, found, text in (*_extras(), *_environments()):
+        print(f"{'ok' if found else '-':<9}{name:<9} {text}")
     return 0 if healthy else 1
+
+
+def _extras() -> Iterator[tuple[str, bool, str]]:
+    whole: dict[str, bool] = {}
+    for requirement in metadata.requires(_PACKAGE) or ():
+        if (found := _OF_AN_EXTRA.match(requirement)) and found[2] != "dev":
+            whole[found[2]] = whole.get(found[2], True) and version_of(found[1]) is not None
+    if installed := [extra for extra in whole if whole[extra]]:
+        yield "extras", True, ", ".join(installed)
+    if absent := [extra for extra in whole if not whole[extra]]:
+        yield "extras", False, f"{', '.join(absent)}: pip install '{_PACKAGE}[NAME]'"
+
+
+def _environments() -> Iterator[tuple[str, bool, str]]:
+    for interpreter in (BROWSERGYM, AGENTLAB, OSWORLD):
+        try:
+            yield "bridge", True, f"{interpreter.name} runs on {interpreter.python()}"
+        except InputError as error:
+            yield "bridge", False, str(error)

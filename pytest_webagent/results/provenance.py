@@ -18,7 +18,7 @@ def now() -> str:
 
 
 def versions() -> dict[str, str | None]:
-    found = {name: _version(name) for name in _PACKAGES}
+    found = {name: version_of(name) for name in _PACKAGES}
     return {**found, "python": platform.python_version(), "os": platform.platform()}
 
 
@@ -45,7 +45,7 @@ def without_credentials(text: str) -> str:
     return _URL_SECRETS.sub(r"\1\2", text)
 
 
-def _version(package: str) -> str | None:
+def version_of(package: str) -> str | None:
     try:
         return metadata.version(package)
     except metadata.PackageNotFoundError:

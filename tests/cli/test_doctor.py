@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from pytest_webagent.browser.discovery import find_browser
-from pytest_webagent.cli import main
+from pytest_webagent.cli import doctor, main
 from pytest_webagent.core.errors import InputError
 
 
@@ -23,13 +23,20 @@ def executable(path):
     return str(path)
 
 
-def test_a_working_set_up(capsys, monkeypatch):
+def test_a_working_set_up(capsys, monkeypatch, tmp_path):
+    monkeypatch.setenv("PYTEST_WEBAGENT_CACHE", str(tmp_path))
+    monkeypatch.setenv("PYTEST_WEBAGENT_AGENTLAB_PYTHON", sys.executable)
+    monkeypatch.setattr(doctor, "version_of", lambda name: None if name == "pypdf" else "1")
     monkeypatch.setenv("OPENAI_API_KEY", "sk-not-to-be-shown")
     assert main(["doctor"]) == 0
     said = capsys.readouterr().out
     assert "125 tasks" in said
     assert "OPENAI_API_KEY" in said
     assert "sk-not" not in said
+    assert "ok       extras    azure, bedrock, hub, mcp" in said
+    assert "-        extras    gaia: pip install 'pytest-webagent[NAME]'" in said
+    assert f"agentlab runs on {sys.executable}" in said
+    assert all(f"`webagent setup {name}`" in said for name in ("browsergym", "osworld"))
 
 
 def test_a_missing_browser(bare_machine, capsys):

@@ -1,6 +1,7 @@
 """OSWorld: tasks on an Ubuntu desktop in a virtual machine, through upstream's `desktop-env`."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -14,6 +15,7 @@ from pytest_webagent.core.selection import repeats_of
 from pytest_webagent.core.task import Task
 
 VERSION = "1.0.2"
+INTERPRETER = Interpreter("osworld", (f"desktop-env=={VERSION}",), versions=("3.11", "3.10"))
 Provider = Literal["docker", "vmware", "virtualbox", "aws", "azure", "aliyun", "volcengine"]
 
 
@@ -44,9 +46,7 @@ class OSWorld:
             if not Path(vm).exists():
                 raise InputError(f"{self.name}: vm={vm} does not exist")
         self._data, self._tree = data, tree
-        self._interpreter = Interpreter(
-            self.name, (f"desktop-env=={VERSION}",), python, versions=("3.11", "3.10")
-        )
+        self._interpreter = replace(INTERPRETER, named=python)
         self._options = {
             "provider_name": provider,
             "path_to_vm": vm,
