@@ -66,23 +66,26 @@ def test_giving_up_passes_no_task(project):
     assert found == expected
 
 
-@pytest.mark.parametrize(("scoring", "outcome"), [("strict", "failed"), ("upstream", "passed")])
-def test_one_wrong_box_passes_only_upstream(project, scoring, outcome):
-    project.write(agents=AGENTS)
-    episode = project.miniwob(
-        "click-checkboxes", "--webagent-agent=agents:OneWrongBox", f"--webagent-scoring={scoring}"
-    ).episode
+def assert_one_wrong_box(episode, scoring, outcome):
     assert (episode["outcome"], episode["limits"]["scoring"]) == (outcome, scoring)
     assert (episode["strict_passed"], episode["upstream_passed"]) == (False, True)
     assert episode["reward"] == pytest.approx(1 / 3)
 
 
-def test_browsergyms_protocol_holds(project):
+def test_one_wrong_box_passes_by_upstreams_rule(project):
     project.write(agents=AGENTS)
     result = project.miniwob(
-        "click-test", "--webagent-agent=agents:Reloader", "--webagent-agent=agents:Hasty"
+        "click-checkboxes", "--webagent-agent=agents:OneWrongBox", "--webagent-scoring=upstream"
     )
-    hasty, reloader = result.episodes
+    assert_one_wrong_box(result.episode, "upstream", "passed")
+
+
+def test_browsergyms_protocol_and_the_strict_rule_hold(project):
+    project.write(agents=AGENTS)
+    agents = (f"--webagent-agent=agents:{name}" for name in ("Reloader", "Hasty", "OneWrongBox"))
+    result = project.miniwob("click-checkboxes", *agents, "--webagent-scoring=strict")
+    hasty, wrong, reloader = result.episodes
+    assert_one_wrong_box(wrong, "strict", "failed")
     assert (hasty["outcome"], hasty["ending"]) == ("failed", "unparsable")
     assert "one action per step" in hasty["detail"]
     assert (hasty["limits"]["max_steps"], hasty["limits"]["actions"]) == (10, "miniwob_all")
