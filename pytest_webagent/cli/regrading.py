@@ -9,9 +9,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pytest_webagent.benchmarks.hosted.evidence import EVIDENCE_FILE, Evidence, NeedsLiveSite
-from pytest_webagent.benchmarks.hosted.judge import NeedsJudge
-from pytest_webagent.benchmarks.hosted.listing import Config, read_tasks
+from pytest_webagent.benchmarks.datafile import Config
+from pytest_webagent.benchmarks.grading.evidence import EVIDENCE_FILE, Evidence, NeedsLiveSite
+from pytest_webagent.benchmarks.grading.judge import NeedsJudge
+from pytest_webagent.benchmarks.hosted.listing import read_tasks
 from pytest_webagent.benchmarks.hosted.task import HostedTask
 from pytest_webagent.benchmarks.openweb.benchmark import OpenWebBenchmark
 from pytest_webagent.benchmarks.openweb.question import Question

@@ -8,7 +8,7 @@ from random import Random
 from types import SimpleNamespace
 from urllib.parse import quote, quote_plus
 
-from pytest_webagent.benchmarks.hosted.judge import Judge
+from pytest_webagent.benchmarks.grading.judge import Judge
 from pytest_webagent.benchmarks.mind2web_live import Mind2WebLive
 from pytest_webagent.benchmarks.mind2web_live.nodes import KeyNode, site_of
 from pytest_webagent.browser.discovery import find_browser

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from pytest_webagent.benchmarks.hosted.evidence import Evidence
+from pytest_webagent.benchmarks.grading.evidence import Evidence
 from pytest_webagent.cli import main
 from pytest_webagent.plugin.options import Settings
 from pytest_webagent.plugin.resume import History, check_settings

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 
 from pytest_webagent.benchmarks.assistantbench.scoring import accuracy
-from pytest_webagent.benchmarks.hosted.listing import Config
+from pytest_webagent.benchmarks.datafile import Config
 from pytest_webagent.benchmarks.openweb.benchmark import SEARCH_ENGINE, Entry
 from pytest_webagent.benchmarks.openweb.question import Question, QuestionBenchmark, mismatch
 from pytest_webagent.benchmarks.openweb.rows import Row

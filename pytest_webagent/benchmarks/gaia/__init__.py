@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any, Literal
 
+from pytest_webagent.benchmarks.datafile import Config
 from pytest_webagent.benchmarks.gaia.attachments import PICTURES, text_of
 from pytest_webagent.benchmarks.gaia.scoring import matches
-from pytest_webagent.benchmarks.hosted.listing import Config
 from pytest_webagent.benchmarks.hub import HubDataset
 from pytest_webagent.benchmarks.openweb.benchmark import SEARCH_ENGINE, Entry
 from pytest_webagent.benchmarks.openweb.question import Question, QuestionBenchmark, mismatch

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from pytest_webagent.benchmarks.hosted.listing import MAX_BYTES
+from pytest_webagent.benchmarks.datafile import MAX_BYTES
 from pytest_webagent.core.errors import InputError
 
 PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp")

@@ -8,16 +8,12 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import ClassVar
 
+from pytest_webagent.benchmarks.datafile import Config
 from pytest_webagent.benchmarks.hosted import control
-from pytest_webagent.benchmarks.hosted.listing import (
-    Config,
-    read_table,
-    read_tasks,
-    start_urls,
-    texts,
-)
-from pytest_webagent.benchmarks.hosted.sites import RESET_URL, Sites, placeholders_in
+from pytest_webagent.benchmarks.hosted.listing import read_table, read_tasks, start_urls, texts
+from pytest_webagent.benchmarks.hosted.sites import RESET_URL, Sites
 from pytest_webagent.benchmarks.hosted.task import HostedTask, Protocol
+from pytest_webagent.benchmarks.placeholders import placeholders_in
 from pytest_webagent.benchmarks.wheels import Wheel
 from pytest_webagent.core.benchmark import Dependency
 from pytest_webagent.core.errors import InputError

@@ -1,37 +1,15 @@
 """Read task files in WebArena's format, and BrowserGym's table of their splits and order."""
 
 import csv
-import json
 import re
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
+from pytest_webagent.benchmarks.datafile import Config, read_json
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.task import is_address
 
-Config = Mapping[str, Any]
-"""One task, as its file has it."""
-
-MAX_BYTES = 50_000_000
-MAX_DEPTH = 32
 _NAME = re.compile(r"\w[\w.-]{0,99}")
 _OPTIONAL = {"additional_instructions": str, "geolocation": dict, "viewport_size": dict}
-
-
-def read_json(path: Path, max_bytes: int = MAX_BYTES) -> Any:
-    try:
-        if path.stat().st_size > max_bytes:
-            raise InputError(f"{path} is larger than {max_bytes // 10**6} MB")
-        value = json.loads(path.read_bytes())
-        _check_depth(value, MAX_DEPTH)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except RecursionError:
-        raise InputError(f"{path} is nested more than {MAX_DEPTH} deep") from None
-    except ValueError as error:
-        raise InputError(f"{path} is not JSON: {error}") from None
-    return value
 
 
 def read_tasks(path: Path) -> dict[str, Config]:
@@ -100,11 +78,3 @@ def _fault(config: object) -> str | None:
         if not is_address(url) and not re.match(r"__[A-Z][A-Z0-9_]*__", url):
             return f"a start URL must begin with __SITE__ or http, not {url[:80]!r}"
     return None
-
-
-def _check_depth(value: object, left: int) -> None:
-    if isinstance(value, dict | list):
-        if not left:
-            raise RecursionError
-        for item in value.values() if isinstance(value, dict) else value:
-            _check_depth(item, left - 1)

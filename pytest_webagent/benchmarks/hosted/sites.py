@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 from urllib.parse import urlsplit
 
 from pytest_webagent.core.errors import InputError
@@ -25,21 +25,7 @@ ALIASES = {
 RESET_URL = "full_reset"
 RESET_TOKEN = "classifieds_reset_token"
 _SHAREABLE = ("homepage", "map", "wikipedia", "wiki", "news", RESET_TOKEN)
-_PLACEHOLDER = re.compile(r"__([A-Z][A-Z0-9]*(?:_[A-Z0-9]+)*)__")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-
-
-def placeholders_in(value: object) -> set[str]:
-    return {name.lower() for name in _PLACEHOLDER.findall(json.dumps(value))}
-
-
-def filled(value: Any, addresses: Mapping[str, str]) -> Any:
-    """A JSON value with each `__SITE__` replaced by that site's address."""
-    if isinstance(value, str):
-        return _PLACEHOLDER.sub(lambda found: addresses.get(found[1].lower(), found[0]), value)
-    if isinstance(value, dict):
-        return {key: filled(item, addresses) for key, item in value.items()}
-    return [filled(item, addresses) for item in value] if isinstance(value, list) else value
 
 
 def host_of(url: str) -> str:

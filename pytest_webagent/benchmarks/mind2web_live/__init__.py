@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from pytest_webagent.benchmarks.hosted.evidence import Evidence, NeedsLiveSite
-from pytest_webagent.benchmarks.hosted.judge import Judge
-from pytest_webagent.benchmarks.hosted.listing import Config
+from pytest_webagent.benchmarks.datafile import Config
+from pytest_webagent.benchmarks.grading.evidence import Evidence, NeedsLiveSite
+from pytest_webagent.benchmarks.grading.judge import Judge
 from pytest_webagent.benchmarks.mind2web_live import trail
 from pytest_webagent.benchmarks.mind2web_live.nodes import KeyNode, Moment
 from pytest_webagent.benchmarks.openweb.benchmark import Entry, OpenWebBenchmark

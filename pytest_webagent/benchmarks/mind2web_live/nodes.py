@@ -7,7 +7,7 @@ from importlib.resources import files
 from typing import Literal, NotRequired, Self, TypedDict
 from urllib.parse import parse_qs, unquote, urlparse
 
-from pytest_webagent.benchmarks.hosted.judge import Judge
+from pytest_webagent.benchmarks.grading.judge import Judge
 from pytest_webagent.benchmarks.openweb.rows import Row
 from pytest_webagent.core.errors import unknown
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
-from pytest_webagent.benchmarks.hosted.listing import Config
+from pytest_webagent.benchmarks.datafile import Config
 from pytest_webagent.benchmarks.hub import HubDataset
 from pytest_webagent.benchmarks.openweb.rows import Row, read_rows
 from pytest_webagent.core.errors import InputError

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from typing import Any, ClassVar
 
-from pytest_webagent.benchmarks.hosted.evidence import Evidence
-from pytest_webagent.benchmarks.hosted.listing import Config
+from pytest_webagent.benchmarks.datafile import Config
+from pytest_webagent.benchmarks.grading.evidence import Evidence
 from pytest_webagent.benchmarks.openweb.benchmark import OpenWebBenchmark
 from pytest_webagent.core.episode import Episode, Verdict
 from pytest_webagent.core.model import Model

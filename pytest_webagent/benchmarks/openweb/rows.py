@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from pytest_webagent.benchmarks.hosted.listing import MAX_BYTES
+from pytest_webagent.benchmarks.datafile import MAX_BYTES
 from pytest_webagent.core.errors import InputError
 
 _PARQUET = b"PAR1"

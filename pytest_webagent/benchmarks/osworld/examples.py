@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from pytest_webagent.benchmarks.hosted.listing import Config, read_json
+from pytest_webagent.benchmarks.datafile import Config, read_json
 from pytest_webagent.core.errors import InputError
 
 _FOLDER = "evaluation_examples"

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
-from pytest_webagent.benchmarks.hosted.listing import Config
+from pytest_webagent.benchmarks.datafile import Config
 from pytest_webagent.bridge.interpreter import Interpreter
 from pytest_webagent.bridge.worker import Raised, Worker
 from pytest_webagent.core.cache import cache_folder

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 from xml.etree.ElementTree import ParseError
 
-from pytest_webagent.benchmarks.hosted.listing import Config
+from pytest_webagent.benchmarks.datafile import Config
 from pytest_webagent.benchmarks.osworld.inputs import command_for
 from pytest_webagent.benchmarks.osworld.machine import Machine
 from pytest_webagent.benchmarks.osworld.tree import lines_of

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from pytest_webagent.benchmarks.grading.evidence import Evidence
 from pytest_webagent.benchmarks.hosted import control
 from pytest_webagent.benchmarks.hosted.benchmark import HostedBenchmark
-from pytest_webagent.benchmarks.hosted.evidence import Evidence
 from pytest_webagent.benchmarks.hosted.sites import RESET_URL, Sites
 from pytest_webagent.benchmarks.hosted.task import HostedTask
 from pytest_webagent.benchmarks.timewarp import checks

@@ -6,8 +6,8 @@ from decimal import Decimal
 from itertools import pairwise
 from typing import Any
 
-from pytest_webagent.benchmarks.hosted.evidence import Evidence
-from pytest_webagent.benchmarks.hosted.judge import Judge, Passed
+from pytest_webagent.benchmarks.grading.evidence import Evidence
+from pytest_webagent.benchmarks.grading.judge import Judge, Passed
 from pytest_webagent.benchmarks.timewarp import text
 from pytest_webagent.benchmarks.timewarp.numbers import numbers_in
 from pytest_webagent.core.ending import Ending

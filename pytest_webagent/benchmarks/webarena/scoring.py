@@ -4,8 +4,8 @@ import html
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from pytest_webagent.benchmarks.hosted.evidence import Evidence, NeedsLiveSite
-from pytest_webagent.benchmarks.hosted.judge import Judge, Passed
+from pytest_webagent.benchmarks.grading.evidence import Evidence, NeedsLiveSite
+from pytest_webagent.benchmarks.grading.judge import Judge, Passed
 from pytest_webagent.benchmarks.webarena import published, strict
 from pytest_webagent.benchmarks.webarena.checks import OR, Checks, ImageCheck, PageCheck, parse
 from pytest_webagent.core.episode import Verdict

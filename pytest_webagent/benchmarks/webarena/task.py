@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any, ClassVar
 
+from pytest_webagent.benchmarks.grading.evidence import Evidence
 from pytest_webagent.benchmarks.hosted import control
-from pytest_webagent.benchmarks.hosted.evidence import Evidence
 from pytest_webagent.benchmarks.hosted.listing import texts
-from pytest_webagent.benchmarks.hosted.sites import RESET_TOKEN, filled
+from pytest_webagent.benchmarks.hosted.sites import RESET_TOKEN
 from pytest_webagent.benchmarks.hosted.task import HostedTask
+from pytest_webagent.benchmarks.placeholders import filled
 from pytest_webagent.benchmarks.webarena import scoring
 from pytest_webagent.benchmarks.webarena.checks import parse
 from pytest_webagent.benchmarks.webarena.reading import read_pages

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from pytest_webagent.benchmarks.datafile import read_json
 from pytest_webagent.benchmarks.hosted.benchmark import TABLES, SharedSitesBenchmark
-from pytest_webagent.benchmarks.hosted.listing import read_json
 from pytest_webagent.benchmarks.webarena import WebArena
 from pytest_webagent.benchmarks.webarena_verified import evaluator
 from pytest_webagent.benchmarks.webarena_verified.task import VerifiedTask

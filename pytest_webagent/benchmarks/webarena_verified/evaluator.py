@@ -4,8 +4,8 @@ import json
 from importlib import metadata
 from typing import Any
 
-from pytest_webagent.benchmarks.hosted.evidence import Evidence, NeedsLiveSite
-from pytest_webagent.benchmarks.hosted.listing import Config
+from pytest_webagent.benchmarks.datafile import Config
+from pytest_webagent.benchmarks.grading.evidence import Evidence, NeedsLiveSite
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Verdict
 from pytest_webagent.core.errors import EpisodeStop, InputError

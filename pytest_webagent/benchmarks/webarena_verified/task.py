@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 
 from playwright.async_api import Error
 
-from pytest_webagent.benchmarks.hosted.evidence import HAR_FILE, Evidence
+from pytest_webagent.benchmarks.grading.evidence import HAR_FILE, Evidence
 from pytest_webagent.benchmarks.hosted.task import HostedTask
 from pytest_webagent.benchmarks.webarena_verified import evaluator
 from pytest_webagent.benchmarks.webarena_verified.har import reduced

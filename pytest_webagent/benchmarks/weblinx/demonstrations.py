@@ -9,7 +9,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from pytest_webagent.benchmarks.hosted.listing import read_json
+from pytest_webagent.benchmarks.datafile import read_json
 from pytest_webagent.benchmarks.weblinx.store import MAX_BYTES
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.observation import Tab

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import pytest
 
-from pytest_webagent.benchmarks.hosted.evidence import EVIDENCE_FILE, Evidence, NeedsLiveSite
+from pytest_webagent.benchmarks.grading.evidence import EVIDENCE_FILE, Evidence, NeedsLiveSite
 from pytest_webagent.benchmarks.mind2web_live import KeyNodeTask, Mind2WebLive
 from pytest_webagent.benchmarks.mind2web_live.nodes import KeyNode, site_of
 from pytest_webagent.core.errors import EpisodeStop, InputError

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pytest_webagent.benchmarks.hosted.evidence import Evidence
+from pytest_webagent.benchmarks.grading.evidence import Evidence
 from pytest_webagent.benchmarks.timewarp import TimeWarp
 from pytest_webagent.benchmarks.timewarp.checks import score
 from pytest_webagent.core.errors import EpisodeStop, InputError

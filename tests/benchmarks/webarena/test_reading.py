@@ -3,7 +3,7 @@ import io
 import pytest
 from PIL import Image
 
-from pytest_webagent.benchmarks.hosted.evidence import Evidence
+from pytest_webagent.benchmarks.grading.evidence import Evidence
 from pytest_webagent.benchmarks.webarena import VisualWebArena, WebArena, reading
 from pytest_webagent.benchmarks.webarena.helpers import HELPERS
 from pytest_webagent.benchmarks.webarena.pictures import similarity

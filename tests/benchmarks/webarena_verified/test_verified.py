@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pytest_webagent.benchmarks.hosted.evidence import Evidence
+from pytest_webagent.benchmarks.grading.evidence import Evidence
 from pytest_webagent.benchmarks.webarena_verified import WebArenaVerified, evaluator
 from pytest_webagent.benchmarks.webarena_verified.har import reduced
 from pytest_webagent.core.action import Action

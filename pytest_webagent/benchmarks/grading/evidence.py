@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from pytest_webagent.benchmarks.hosted.listing import Config
-from pytest_webagent.benchmarks.hosted.sites import filled
+from pytest_webagent.benchmarks.datafile import Config
+from pytest_webagent.benchmarks.placeholders import filled
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import InputError
 
