@@ -13,6 +13,7 @@ from typing import Any
 from pytest_webagent.agents.kind import AgentKind
 from pytest_webagent.core.benchmark import Benchmark
 from pytest_webagent.core.errors import InputError, unknown
+from pytest_webagent.core.folders import user_path
 from pytest_webagent.core.spec import Spec, settings_of
 
 TASK_FILES = (".yaml", ".yml", ".json", ".jsonl")
@@ -109,7 +110,7 @@ def find_benchmark(
 
 
 def _located(name: str, roots: Sequence[Path]) -> Path:
-    paths = [root / Path(name).expanduser() for root in roots] or [Path(name)]
+    paths = [root / user_path(name) for root in roots] or [Path(name)]
     return next((path for path in paths if path.exists()), paths[0])
 
 

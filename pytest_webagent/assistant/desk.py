@@ -15,7 +15,7 @@ from pytest_webagent.browser.brands import BRANDS, find_everyday_browser
 from pytest_webagent.browser.launch import CLOSE_SECONDS, fresh_page
 from pytest_webagent.browser.tabs import SHARED
 from pytest_webagent.core.errors import InputError
-from pytest_webagent.core.folders import data_folder
+from pytest_webagent.core.folders import data_folder, user_path
 from pytest_webagent.core.guard import Guard
 from pytest_webagent.core.task import Task
 
@@ -129,5 +129,5 @@ class Desk(Guard):
 def profile_folder(profile: str, brand: str) -> Path:
     """Each browser has its own profile of a name, as one cannot read another's."""
     if Path(profile).name != profile or profile.startswith((".", "~")):
-        return Path(profile).expanduser().absolute()
+        return user_path(profile).absolute()
     return data_folder() / "profiles" / (brand if brand in BRANDS else "other") / profile

@@ -13,6 +13,7 @@ from dotenv import load_dotenv
 
 from pytest_webagent.benchmarks.taskfile import nodes
 from pytest_webagent.core.errors import EpisodeStop, InputError, unknown
+from pytest_webagent.core.folders import user_path
 from pytest_webagent.core.spec import convert
 
 
@@ -128,7 +129,7 @@ def _read(value: Any, kind: Any, least: float | None, source: str) -> Any:
     if kind == tuple[str, ...]:
         return (value,) if isinstance(value, str) else tuple(value)
     if kind == Path | None:
-        return Path(value).expanduser()
+        return user_path(value)
     try:
         read = convert(str(value).strip(), kind)
     except ValueError as error:

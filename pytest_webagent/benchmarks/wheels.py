@@ -11,8 +11,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from pytest_webagent.core.atomic import write_atomically
-from pytest_webagent.core.cache import cache_folder
 from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.folders import cache_folder
 
 
 @dataclass(frozen=True)

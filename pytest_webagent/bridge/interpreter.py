@@ -11,8 +11,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from pytest_webagent.core.cache import cache_folder
 from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.folders import cache_folder, user_path
 
 _PROGRAM = "Scripts/python.exe" if sys.platform == "win32" else "bin/python"
 _STAMP = "webagent-requirements.txt"
@@ -44,7 +44,7 @@ class Interpreter:
         """Raises an InputError that says how to get one."""
         if chosen := self._chosen:
             # Not resolved: an environment's Python is a link, and is nothing without its place.
-            path = Path(shutil.which(chosen) or chosen).expanduser().absolute()
+            path = user_path(shutil.which(chosen) or chosen).absolute()
             programs = [path / _PROGRAM, path / "python.exe", path]
             if program := next((each for each in programs if each.is_file()), None):
                 return str(program)

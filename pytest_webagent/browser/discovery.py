@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.folders import user_path
 
 _SHELLS = ("chromium-headless-shell", "chrome-headless-shell")
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
@@ -35,7 +36,7 @@ def find_browser(setting: str | None = None, *, headed: bool = False) -> Locatio
     if setting:
         if (location := Location(setting, "the setting")).is_remote:
             return location
-        if path := shutil.which(str(Path(setting).expanduser())):
+        if path := shutil.which(str(user_path(setting))):
             return Location(str(Path(path).absolute()), "the setting")
         raise InputError(
             f"--webagent-browser: {setting!r} is not an executable file or a URL. "

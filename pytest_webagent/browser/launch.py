@@ -11,9 +11,9 @@ from playwright.async_api import Browser, BrowserContext, Error, Page, Playwrigh
 
 from pytest_webagent.browser.discovery import Location
 from pytest_webagent.browser.scripts import script
-from pytest_webagent.core.cache import cache_folder
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop, InputError
+from pytest_webagent.core.folders import cache_folder
 
 _FLAGS = (
     # The last setting stops a middle click on Linux from pasting what another episode selected.

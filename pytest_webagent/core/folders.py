@@ -1,11 +1,25 @@
-"""Where a person's own data is kept."""
+"""Where things are kept between runs, and paths as a person writes them."""
 
 import os
 import sys
 from pathlib import Path
 
 
+def user_path(given: str | os.PathLike[str]) -> Path:
+    """As in a shell, `~name` stays as it is if there is no such user. pathlib would raise."""
+    return Path(os.path.expanduser(given))  # noqa: PTH111
+
+
+def cache_folder() -> Path:
+    """For downloads and environments, which can be had again."""
+    if named := os.environ.get("PYTEST_WEBAGENT_CACHE"):
+        return user_path(named).absolute()
+    base = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
+    return (Path(base) if base else Path.home() / ".cache") / "pytest-webagent"
+
+
 def data_folder() -> Path:
+    """For a person's own data."""
     usual = {"darwin": "Library/Application Support", "win32": "AppData/Local"}
     base = os.environ.get("XDG_DATA_HOME")
     if not base and os.name == "nt":

@@ -8,11 +8,10 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import astuple, fields
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 from typing import Any
 
 from pytest_webagent.core.errors import InputError
-from pytest_webagent.core.folders import data_folder
+from pytest_webagent.core.folders import data_folder, user_path
 from pytest_webagent.memory.entry import Entry, result_of
 
 FORMAT = 1
@@ -47,7 +46,7 @@ class Memory:
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         named = path or os.environ.get(FILE_VARIABLE, "").strip()
-        self.path = Path(named).expanduser().absolute() if named else data_folder() / "memory.db"
+        self.path = user_path(named).absolute() if named else data_folder() / "memory.db"
 
     def check(self) -> None:
         """Make sure that a run could be stored."""

@@ -14,8 +14,7 @@ from pytest_webagent.browser.debuggable import debuggable_page
 from pytest_webagent.browser.launch import fresh_page
 from pytest_webagent.browser.reuse import Stateless, keeps_to_its_page
 from pytest_webagent.core.ending import Ending
-from pytest_webagent.core.environment import Standalone
-from pytest_webagent.core.environment import Attached
+from pytest_webagent.core.environment import Attached, Standalone
 from pytest_webagent.core.episode import Episode
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.task import Task

@@ -42,13 +42,14 @@ class Option(Generic[T]):
 
     def read(self, given: object, source: str, base: Path) -> Any:
         from pytest_webagent.core.errors import InputError
+        from pytest_webagent.core.folders import user_path
         from pytest_webagent.core.spec import convert
 
         if self.repeatable:
             items = given if isinstance(given, list | tuple) else [given]
             return tuple(dict.fromkeys(items))
         if self.kind is Path:
-            return base / Path(str(given)).expanduser()
+            return base / user_path(str(given))
         if self.kind is object:
             return given
         try:

@@ -11,6 +11,7 @@ from statistics import fmean
 from typing import TYPE_CHECKING, Any, Self
 
 from pytest_webagent.core.errors import InputError, unknown
+from pytest_webagent.core.folders import user_path
 from pytest_webagent.results import statistics
 from pytest_webagent.results.folder import RunFolder, read_versioned
 from pytest_webagent.results.record import Record
@@ -27,7 +28,7 @@ _LONGEST_CAUSE = 200
 
 def load_run(path: str | os.PathLike[str]) -> "StoredRun":
     """Open a run folder, finished or not. No trace is read until it is asked for."""
-    folder = RunFolder(Path(path).expanduser())
+    folder = RunFolder(user_path(path))
     manifest = folder.read_manifest()
     return StoredRun(folder.path, manifest, sorted(folder.records(), key=lambda r: r.id))
 

@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from pytest_webagent.benchmarks.browsergym.source import Source
@@ -13,6 +12,7 @@ from pytest_webagent.benchmarks.miniwob.task import MiniWoBTask, verdict_for
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Limits, Verdict
 from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.folders import user_path
 from pytest_webagent.core.task import is_address
 
 _INSTANCE = ("SNOW_INSTANCE_URL", "SNOW_INSTANCE_UNAME", "SNOW_INSTANCE_PWD")
@@ -84,7 +84,7 @@ def _require_instance() -> None:
     missing = [name for name in _INSTANCE if not os.environ.get(name, "").strip()]
     pool = os.environ.get("SNOW_INSTANCE_POOL")
     if pool and not any(name in os.environ for name in _INSTANCE):
-        if not Path(pool).expanduser().is_file():
+        if not user_path(pool).is_file():
             raise InputError(f"SNOW_INSTANCE_POOL: {pool} is not a file")
     elif missing:
         raise InputError(

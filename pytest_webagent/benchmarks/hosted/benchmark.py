@@ -17,6 +17,7 @@ from pytest_webagent.benchmarks.placeholders import placeholders_in
 from pytest_webagent.benchmarks.wheels import Wheel
 from pytest_webagent.core.benchmark import Dependency
 from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.folders import user_path
 from pytest_webagent.core.selection import repeats_of
 from pytest_webagent.core.task import Task
 
@@ -44,7 +45,7 @@ class HostedBenchmark:
     def __init__(
         self, data: str | None = None, aliases: bool = False, na_hint: bool = False, allow: str = ""
     ) -> None:
-        self._data = Path(data).expanduser() if data else None
+        self._data = user_path(data) if data else None
         hosts = tuple(allow.replace(",", " ").split())
         self._protocol = Protocol(aliases, na_hint, hosts, self.find)
         self._used: set[str] = set()

@@ -12,9 +12,9 @@ from playwright.async_api import BrowserContext, Error, Page
 
 from pytest_webagent.browser.launch import cause_of
 from pytest_webagent.core.atomic import write_atomically
-from pytest_webagent.core.cache import cache_folder
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop
+from pytest_webagent.core.folders import cache_folder
 
 LOGIN_SECONDS = 60.0
 _PASSWORD_BOX = "input[type=password]:visible"

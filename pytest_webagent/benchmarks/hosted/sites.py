@@ -5,11 +5,11 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
 
 from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.folders import user_path
 from pytest_webagent.core.task import is_address
 
 ALIASES = {
@@ -95,7 +95,7 @@ class Sites:
         if not (path := self.environment.get("PW_EXTRA_HEADERS")):
             return {}
         try:
-            headers = json.loads(Path(path).expanduser().read_bytes())
+            headers = json.loads(user_path(path).read_bytes())
         except OSError as error:
             raise InputError(f"PW_EXTRA_HEADERS must name a JSON file: {error.strerror}") from None
         except (ValueError, RecursionError):

@@ -11,6 +11,7 @@ from pytest_webagent.benchmarks.datafile import Config
 from pytest_webagent.benchmarks.hub import HubDataset
 from pytest_webagent.benchmarks.openweb.rows import Row, read_rows
 from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.folders import user_path
 from pytest_webagent.core.selection import repeats_of
 from pytest_webagent.core.task import Task, is_address
 
@@ -37,7 +38,7 @@ class OpenWebBenchmark:
             raise InputError(
                 f"--webagent-start-url must begin with http:// or https://, not {start_url!r}"
             )
-        self._data = Path(data).expanduser() if data else None
+        self._data = user_path(data) if data else None
         self._start_url, self._hub = start_url, HubDataset(self.repository, revision)
 
     def set_up(self) -> Iterator[str]:

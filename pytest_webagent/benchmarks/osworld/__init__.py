@@ -11,6 +11,7 @@ from pytest_webagent.benchmarks.osworld.machine import Machine, Waits
 from pytest_webagent.benchmarks.osworld.task import DesktopTask
 from pytest_webagent.bridge.interpreter import Interpreter
 from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.folders import user_path
 from pytest_webagent.core.selection import repeats_of
 from pytest_webagent.core.task import Task
 
@@ -42,7 +43,7 @@ class OSWorld:
         if min(self._waits) < 0:
             raise InputError(f"{self.name}: a wait must be 0 seconds or more")
         if vm and provider in ("docker", "vmware", "virtualbox"):
-            vm = str(Path(vm).expanduser().absolute())
+            vm = str(user_path(vm).absolute())
             if not Path(vm).exists():
                 raise InputError(f"{self.name}: vm={vm} does not exist")
         self._data, self._tree = data, tree

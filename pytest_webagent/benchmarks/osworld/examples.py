@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from pytest_webagent.benchmarks.datafile import Config, read_json
 from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.folders import user_path
 
 _FOLDER = "evaluation_examples"
 _NAME = re.compile(r"\w[\w-]{0,99}")
@@ -27,7 +28,7 @@ class Examples:
         """`data` is the clone, its folder of examples, or one list in that folder."""
         if not data:
             raise InputError(f"osworld: its tasks are in its repository. {_CLONE}")
-        path = Path(data).expanduser().absolute()
+        path = user_path(data).absolute()
         if path.is_file() and (path.parent / "examples").is_dir():
             return cls(path.parent, (path,))
         folder = path / _FOLDER if (path / _FOLDER).is_dir() else path

@@ -11,9 +11,9 @@ from filelock import FileLock, Timeout
 from pytest_webagent.benchmarks.datafile import Config
 from pytest_webagent.bridge.interpreter import Interpreter
 from pytest_webagent.bridge.worker import Raised, Worker
-from pytest_webagent.core.cache import cache_folder
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop, InputError
+from pytest_webagent.core.folders import cache_folder
 
 START_SECONDS = 3600  # The first start downloads the disk image.
 TASK_SECONDS = 900

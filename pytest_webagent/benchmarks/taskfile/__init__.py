@@ -15,6 +15,7 @@ from pytest_webagent.benchmarks.taskfile.shapes import Fields, conform, definiti
 from pytest_webagent.core import checks
 from pytest_webagent.core.benchmark import Dependency
 from pytest_webagent.core.errors import InputError, unknown
+from pytest_webagent.core.folders import user_path
 from pytest_webagent.core.selection import repeats_of
 from pytest_webagent.core.task import Task, is_address
 
@@ -73,8 +74,8 @@ class TaskFile:
     def _setting(self, key: str, given: Any) -> Any:
         folder = self._path.absolute().parent
         if key in ("files", "goal_images"):
-            return tuple(folder / Path(file).expanduser() for file in _each(given))
-        return folder / Path(given).expanduser() if key == "storage_state" else given
+            return tuple(folder / user_path(file) for file in _each(given))
+        return folder / user_path(given) if key == "storage_state" else given
 
 
 @contextmanager

@@ -17,10 +17,10 @@ from pytest_webagent.benchmarks.webarena import scoring
 from pytest_webagent.benchmarks.webarena.checks import parse
 from pytest_webagent.benchmarks.webarena.reading import read_pages
 from pytest_webagent.core.atomic import write_atomically
-from pytest_webagent.core.cache import cache_folder
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Verdict
 from pytest_webagent.core.errors import EpisodeStop
+from pytest_webagent.core.folders import cache_folder
 from pytest_webagent.core.model import Image, Model
 from pytest_webagent.core.task import is_address
 

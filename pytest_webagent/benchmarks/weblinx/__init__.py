@@ -3,13 +3,13 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from pathlib import Path
 
 from pytest_webagent.benchmarks.weblinx import scoring
 from pytest_webagent.benchmarks.weblinx.demonstrations import Demonstration, read_splits
 from pytest_webagent.benchmarks.weblinx.store import Store
 from pytest_webagent.benchmarks.weblinx.task import StepTask
 from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.folders import user_path
 from pytest_webagent.core.selection import repeats_of
 from pytest_webagent.core.task import Task
 
@@ -25,7 +25,7 @@ class WebLINX:
         if not 0 < pass_mark <= 1:
             raise InputError(f"{self.name}: pass_mark must be above 0 and at most 1")
         folder = data or os.environ.get(_UPSTREAM_CACHE)
-        self._store = Store(Path(folder).expanduser().absolute() if folder else None, not data)
+        self._store = Store(user_path(folder).absolute() if folder else None, not data)
         self._pass_mark = pass_mark
 
     def set_up(self) -> Iterator[str]:
