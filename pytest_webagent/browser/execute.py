@@ -15,6 +15,7 @@ from playwright.async_api import TimeoutError as PlaywrightTimeout
 from pytest_webagent.browser.hand import Hand, Point
 from pytest_webagent.browser.handle import Handle
 from pytest_webagent.browser.hosts import AllowedHosts
+from pytest_webagent.browser.tab import KEPT
 from pytest_webagent.browser.tabs import Tabs
 from pytest_webagent.core.catalog import Button, Modifiers
 from pytest_webagent.core.errors import ActionError
@@ -34,6 +35,12 @@ class Executor:
         self._tabs, self._hosts = tabs, hosts
         self._files = [Path(file).absolute() for file in files]
         self._held: dict[tuple[Page, str], Callable[[], Awaitable[None]]] = {}
+        self._went_out = False
+
+    @property
+    def left_no_mark(self) -> bool:
+        """Even a `goto` that loads no page can bring a cookie."""
+        return not (self._held or self._went_out)
 
     async def let_go(self) -> None:
         """Release the keys and buttons that are still held down."""
@@ -190,6 +197,7 @@ class Executor:
             )
         if not self._hosts.allows(address):
             raise ActionError(blocked(address))
+        self._went_out = True
         await self._navigate(self._page.goto(address, wait_until="commit", timeout=0))
 
     async def go_back(self) -> None:
@@ -270,7 +278,9 @@ class Executor:
         history = await self._tabs.active.target.send("Page.getNavigationHistory")
         index = history["currentIndex"] + by
         entries = history["entries"]
-        if not 0 <= index < len(entries) or (index, entries[0]["url"]) == (0, "about:blank"):
+        # A tab's first entry is from before the episode if it is blank, or if the page was kept.
+        first = int(entries[0]["url"] == "about:blank" or self._page in KEPT)
+        if not first <= index < len(entries):
             raise ActionError(refusal)
         move = self._page.go_back if by < 0 else self._page.go_forward
         await self._navigate(move(wait_until="commit", timeout=0))

@@ -14,6 +14,7 @@ from playwright.async_api import Browser, Page
 from pytest_webagent.browser.launch import close_context, empty_page
 from pytest_webagent.browser.tab import KEPT, Tab
 from pytest_webagent.browser.target import call_of, value_of
+from pytest_webagent.core.catalog import CUSTOM
 from pytest_webagent.core.subsets import ActionSet
 
 _MOST_USES = 100  # A renderer grows a little with each document.
@@ -28,10 +29,9 @@ class Stateless:
     """Marks a task whose pages use no cookies, storage or permissions."""
 
 
-def keeps_to_its_page(actions: str, options: Mapping[str, Any]) -> bool:
-    """Whether an agent has only the mouse and keys, and so neither history nor code to use."""
-    plain = set(ActionSet(actions).names) <= set(ActionSet("miniwob_all").names)
-    return plain and options.keys() <= _PLAIN_OPTIONS
+def is_plain(actions: str, options: Mapping[str, Any]) -> bool:
+    """No action runs the user's code, and the context is made from values alone."""
+    return CUSTOM.keys().isdisjoint(ActionSet(actions).names) and options.keys() <= _PLAIN_OPTIONS
 
 
 @dataclass

@@ -203,9 +203,8 @@ class Session:
     async def _stop(self) -> None:
         await self._lifeline.cancel()
         await self._tabs.stop()
-        for tab in self._tabs.all:
-            if tab.page in KEPT and not (self._executor.held or self._tabs.interrupted.is_set()):
-                KEPT[tab.page] = tab
+        if self._executor.left_no_mark and not self._tabs.interrupted.is_set():
+            KEPT.update({tab.page: tab for tab in self._tabs.all if tab.page in KEPT})
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(2):  # A page that hangs never confirms.
                 await self._fence.take_down()

@@ -12,7 +12,7 @@ from playwright.async_api import Browser, Page
 
 from pytest_webagent.browser.debuggable import debuggable_page
 from pytest_webagent.browser.launch import fresh_page
-from pytest_webagent.browser.reuse import Stateless, keeps_to_its_page
+from pytest_webagent.browser.reuse import Stateless, is_plain
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.environment import Attached, Standalone
 from pytest_webagent.core.episode import Episode
@@ -165,7 +165,7 @@ def _leaves_no_trace(plan: Plan, options: Mapping[str, Any]) -> bool:
     return (
         isinstance(task, Stateless)
         and not (others or task.allowed_hosts or task.clock)
-        and keeps_to_its_page(plan.limits.actions, options)
+        and is_plain(plan.limits.actions, options)
     )
 
 

@@ -2,7 +2,9 @@ import contextlib
 
 from pytest_webagent.benchmarks.miniwob.task import MiniWoBTask
 from pytest_webagent.browser.launch import fresh_page
-from pytest_webagent.browser.reuse import Shelf, keeps_to_its_page
+from pytest_webagent.browser.reuse import Shelf, is_plain
+from pytest_webagent.core.catalog import CUSTOM
+from pytest_webagent.core.episode import Limits
 from pytest_webagent.runner import Plan, run_episode
 
 STATE = """async () => [document.cookie, localStorage.length, sessionStorage.length, name,
@@ -20,7 +22,7 @@ PROBE = (
 )
 
 
-async def play(opening, *steps, task=TASK):
+async def play(opening, *steps, task=TASK, errors=()):
     """The page, and all that could tell it from another."""
     pages, states = [], []
 
@@ -36,9 +38,10 @@ async def play(opening, *steps, task=TASK):
             pages.append(page)
             yield page
 
-    plan = Plan(task=task, make_agent=Agent, agent_is_async=True, limits=task.default_limits)
+    plan = Plan(task=task, make_agent=Agent, agent_is_async=True, limits=Limits())
     episode = await run_episode(plan, noting())
-    assert (episode.ending, [s.error for s in episode.steps if s.error]) == ("infeasible", [])
+    assert episode.ending == "infeasible"
+    assert [step.error for step in episode.steps if step.error] == [*errors]
     pictures = [step.observation.screenshot for step in episode.steps]
     return pages[0], (episode.digest, states, pictures)
 
@@ -86,7 +89,18 @@ async def test_a_page_is_not_kept_if_its_episode_could_have_marked_it(launcher):
     await other.context.close()
 
 
-def test_a_page_is_kept_only_from_agents_with_no_way_to_leave_it():
-    assert keeps_to_its_page("miniwob_liu18", TASK.context_options)
-    assert not keeps_to_its_page("miniwob_all,go_back", TASK.context_options)
-    assert not keeps_to_its_page("miniwob_all", {"storage_state": "state.json"})
+async def test_an_earlier_episode_is_not_in_the_history(launcher):
+    browser, shelf, options = await launcher.browser(), Shelf(), TASK.context_options
+    first, _ = await play(shelf.page(browser, options))
+    refusal = "there is no earlier page in this tab"
+    page, _ = await play(shelf.page(browser, options), "go_back()", errors=[refusal])
+    assert page is first
+    await play(shelf.page(browser, options), f"goto('{TASK.url}#top')")
+    assert page.is_closed()
+
+
+def test_a_page_is_not_kept_from_the_users_code_or_files(monkeypatch):
+    monkeypatch.setitem(CUSTOM, "mine", None)
+    assert is_plain("all", TASK.context_options)
+    assert not is_plain("miniwob_all,mine", TASK.context_options)
+    assert not is_plain("miniwob_all", {"storage_state": "state.json"})
