@@ -98,8 +98,9 @@ class Launcher:
             return self._browser
 
     async def close(self) -> None:
-        browser, playwright = self._browser, self._playwright
-        self._browser = self._playwright = None
+        async with self._lock:  # One that is starting would be left running.
+            browser, playwright = self._browser, self._playwright
+            self._browser = self._playwright = None
         if browser is not None:
             with contextlib.suppress(Exception):  # It may be dead already, its driver too.
                 await asyncio.wait_for(browser.close(), CLOSE_SECONDS)

@@ -9,7 +9,6 @@ from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from typing import Any, ClassVar, Self
 from urllib.parse import urlsplit
-from zoneinfo import ZoneInfo, available_timezones
 
 from pytest_webagent.core import checks
 from pytest_webagent.core.ending import Ending
@@ -186,8 +185,12 @@ def is_address(url: object) -> bool:
 
 
 def _zone(name: str | None) -> tzinfo:
+    if name is None or name == "UTC":
+        return UTC
+    from zoneinfo import ZoneInfo, available_timezones  # Slow to import, and seldom needed.
+
     try:
-        return UTC if name in (None, "UTC") else ZoneInfo(str(name))
+        return ZoneInfo(str(name))
     except (KeyError, ValueError, OSError):
         if known := available_timezones():
             raise InputError(unknown("timezone", str(name), known)) from None

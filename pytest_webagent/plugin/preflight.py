@@ -1,5 +1,6 @@
 """Find what would fail every episode before the first one starts, and say it once."""
 
+import asyncio
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -43,6 +44,9 @@ def check_benchmarks(run: "Run") -> None:
     own_browser = overridden & {"webagent_browser", "webagent_page"}
     _check(run, run.named_models(None), browser=on_pages and not own_browser)
     _check_sites(cases)
+    if on_pages and not own_browser and not run.config.getoption("tx", None):
+        launcher, loop = run.worker_browser()  # It starts while pytest collects.
+        asyncio.run_coroutine_threadsafe(launcher.start_early(), loop)
 
 
 def check_items(run: "Run", items: Sequence[pytest.Item]) -> None:

@@ -34,6 +34,10 @@ class SupervisedLauncher(Launcher):
             message = f"Playwright's driver did not start: {error}"
             raise EpisodeStop(Ending.BROWSER, message, fatal=True) from None
 
+    async def start_early(self) -> None:
+        with suppress(Exception):  # The episode that needs it will meet the fault itself.
+            await super().browser()
+
     async def close(self) -> None:
         with suppress(Exception):
             await asyncio.wait_for(super().close(), HANG_SECONDS)
