@@ -16,6 +16,8 @@ def _clean_environment(monkeypatch, tmp_path_factory):
             monkeypatch.delenv(name)
     data = tmp_path_factory.getbasetemp() / "data" / uuid.uuid4().hex
     monkeypatch.setenv("XDG_DATA_HOME", str(data))
+    # pytester gives each test a new home, in which Playwright's driver would be compiled again.
+    monkeypatch.setenv("NODE_COMPILE_CACHE", str(tmp_path_factory.getbasetemp() / "node"))
 
 
 @pytest.fixture
