@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -35,9 +37,9 @@ def run_folder(config: pytest.Config) -> Path:
     """The same path in the controller and its workers. Nothing is written yet."""
     if hasattr(config, "workerinput"):
         return Path(config.workerinput["webagent_out"])
-    from pytest_webagent.results.folder import new_run_path
-
-    default = new_run_path(config.invocation_params.dir)
+    # As `results.folder.new_run_path`. Every xdist run comes here, and must not load that layer.
+    name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
+    default = config.invocation_params.dir / "webagent-runs" / name
     return config.stash.setdefault(_FOLDER, config.stash[SETTINGS].out or default)
 
 
