@@ -4,13 +4,19 @@ BIN := $(VENV)/bin
 # The tests start pytest hundreds of times, and each start would compile everything again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint install replay cassettes benchmark
+.PHONY: run test test-all lint install replay cassettes benchmark
 
 run: install  ## All of MiniWoB with the reference agent
 	$(BIN)/pytest --webagent-benchmark=miniwob -n 8
 
+# One worker more than there are cores: a test often waits for a browser or a time limit.
+TEST := $(BIN)/pytest -n $$(($$(getconf _NPROCESSORS_ONLN) + 1)) --dist worksteal
+
 test: install
-	$(BIN)/pytest -n auto --dist worksteal
+	$(TEST) -m 'not slow'
+
+test-all: install
+	$(TEST)
 
 lint: $(VENV)/.installed
 	$(BIN)/ruff check .

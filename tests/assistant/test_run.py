@@ -67,6 +67,7 @@ def test_a_goal_is_shown_reported_and_replayed_as_a_test(folder, project, shop, 
     assert replay.episode.items() >= wanted.items()
 
 
+@pytest.mark.slow
 def test_the_real_models_saved_goal_replays(project):
     result = project.run(str(Path(__file__).parents[2] / "examples" / "assistant"))
     wanted = {"outcome": "passed", "ending": "answered", "replayed_calls": 1, "live_calls": 0}

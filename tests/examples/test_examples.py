@@ -3,6 +3,8 @@ import shutil
 import tomllib
 from pathlib import Path
 
+import pytest
+
 from tests.support.model_server import ModelServer
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -24,6 +26,7 @@ def shopper(request):
     return f"click('{id_of(goal.split(chr(34))[1])}')"
 
 
+@pytest.mark.slow
 def test_the_shop_is_recorded_and_then_replayed_on_other_ports(project):
     recorded = shutil.ignore_patterns("cassettes", "baseline.json", "webagent-runs")
     shutil.copytree(EXAMPLES / "shop", project.path / "shop", ignore=recorded)
@@ -37,6 +40,7 @@ def test_the_shop_is_recorded_and_then_replayed_on_other_ports(project):
     assert [e["digest"] for e in again.episodes] == [e["digest"] for e in live.episodes]
 
 
+@pytest.mark.slow
 def test_the_shops_own_cassettes_meet_its_baseline(project):
     result = project.run(str(EXAMPLES / "shop"), "-pno:cacheprovider", fresh=True)
     assert (result.ret, len(result.episodes)) == (0, 5), result.text

@@ -152,9 +152,9 @@ def test_an_async_agent_that_blocks_the_loop_times_out(project, site):
 @pytest.mark.parametrize(
     ("number", "workers", "group"),
     [
-        (signal.SIGINT, 0, True),
+        pytest.param(signal.SIGINT, 0, True, marks=pytest.mark.slow),
         (signal.SIGINT, 1, True),
-        (signal.SIGTERM, 1, False),
+        pytest.param(signal.SIGTERM, 1, False, marks=pytest.mark.slow),
         (signal.SIGKILL, 1, False),
     ],
 )

@@ -50,6 +50,7 @@ def test_the_reference_agent_passes_every_task(project):
     assert found == expected
 
 
+@pytest.mark.slow
 def test_giving_up_passes_no_task(project):
     project.write(agents=AGENTS)
     result = project.miniwob(

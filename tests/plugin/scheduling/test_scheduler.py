@@ -226,6 +226,7 @@ def test_the_real_graphs_take_little_longer_than_they_must(name, spread):
         assert run.now == {"webarena": 246, "visualwebarena": 21 + math.ceil((910 - 42) / 8)}[name]
 
 
+@pytest.mark.slow
 def test_no_edge_of_visualwebarena_is_violated_on_eight_real_workers():
     script = Path(__file__).parents[3] / "scripts" / "measure-scheduler"
     graph = shared_data("browsergym_metadata/visualwebarena.csv")
