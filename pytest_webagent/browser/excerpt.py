@@ -104,11 +104,11 @@ def _decode(raw: Json, backend_ids: list[int], frame_id: str) -> tuple[Document,
 
 async def _add_listeners(target: Target, document: Document) -> None:
     handle = await target.isolated(document.frame_id, "document", returnByValue=False)
+    # Asked from an isolated world about the page's listeners, Chromium crashes at a later call.
+    root = await target.send("DOM.describeNode", objectId=handle["result"]["objectId"])
+    own = await target.send("DOM.resolveNode", backendNodeId=root["node"]["backendNodeId"])
     found = await target.send(
-        "DOMDebugger.getEventListeners",
-        objectId=handle["result"]["objectId"],
-        depth=-1,
-        pierce=True,
+        "DOMDebugger.getEventListeners", objectId=own["object"]["objectId"], depth=-1, pierce=True
     )
     for listener in found["listeners"]:
         node = document.nodes.get(listener.get("backendNodeId"))

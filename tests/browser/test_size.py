@@ -113,3 +113,13 @@ async def test_an_observation_that_is_kept_holds_none_of_the_document(visit):
     nodes = [each for each in gc.get_objects() if type(each) is Node]
     assert "marker" in v.seen.html
     assert not any(node.attributes.get("id") == "marker" for node in nodes)
+
+
+async def test_a_large_page_with_listeners_can_be_read_again_and_again(visit):
+    listen = """for (const each of [document, ...document.querySelectorAll('html, td, a')])
+        each.addEventListener('click', () => 0)"""
+    v = await visit(f"{table(1000)}<script>{listen}</script>", hang_seconds=30)
+    first = v.tree
+    for _ in range(2):
+        await v.look()
+        assert v.tree == first
