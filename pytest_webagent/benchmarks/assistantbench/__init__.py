@@ -38,6 +38,7 @@ class AssistantBench(QuestionBenchmark):
         "validation": "assistant_bench_v1.0_dev.jsonl",
         "test": "assistant_bench_v1.0_test.jsonl",
     }
+    id_column = "id"
     submission = ("id", "answer")
 
     def __init__(
@@ -54,12 +55,12 @@ class AssistantBench(QuestionBenchmark):
         self._pass_mark, self._suffix = pass_mark, self._hint() if hint else ""
 
     def _config(self, row: Row) -> Config:
-        name, question = row.required("id").strip(), row.required("task")
+        question = row.required("task")
         if isinstance(items := row.get("answer"), list):
             answer = "\n".join(i if isinstance(i, str) else json.dumps(i) for i in items)
         else:
             answer = row.text("answer")
-        return {"task_id": name, "question": question, "answer": answer if answer.strip() else None}
+        return {"question": question, "answer": answer if answer.strip() else None}
 
     def _task(self, entry: Entry) -> AssistantBenchTask:
         return AssistantBenchTask(

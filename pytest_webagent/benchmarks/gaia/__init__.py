@@ -56,6 +56,7 @@ class Gaia(QuestionBenchmark):
     task_type = GaiaTask
     repository = "gaia-benchmark/GAIA"
     files = {split: f"2023/{split}/metadata.parquet" for split in ("validation", "test")}  # noqa: RUF012
+    id_column = "task_id"
     submission = ("task_id", "model_answer")
 
     def __init__(
@@ -78,7 +79,6 @@ class Gaia(QuestionBenchmark):
         answer = row.text("Final answer")
         attached = row.text("file_name").strip() or row.text("file_path").strip()
         return {
-            "task_id": row.required("task_id").strip(),
             "question": row.required("Question"),
             "answer": None if answer.strip() in _HIDDEN else answer,
             "level": row.text("Level").strip().removesuffix(".0"),

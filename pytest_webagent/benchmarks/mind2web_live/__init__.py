@@ -77,16 +77,17 @@ class Mind2WebLive(OpenWebBenchmark):
         "test": "mind2web-live_test_20241024.json",
         "train": "mind2web-live_train_20240528.json",
     }
+    id_column = "index"
 
     def _config(self, row: Row) -> Config:
-        name, goal = row.required("index").strip(), row.required("task")
+        goal = row.required("task")
         length = row.required("reference_task_length").strip().removesuffix(".0")
         if not length.isdecimal() or len(length) > 4:
             raise ValueError("reference_task_length must be a number of steps")
         if not isinstance(listed := row.get("evaluation"), list) or not listed:
             raise ValueError("evaluation must be a list of key nodes")
         nodes = [asdict(KeyNode.of(Row(node))) for node in listed]
-        return {"task_id": name, "goal": goal, "length": int(length), "nodes": nodes}
+        return {"goal": goal, "length": int(length), "nodes": nodes}
 
     def _task(self, entry: Entry) -> KeyNodeTask:
         config, size = entry.config, (1080, 720)

@@ -1,7 +1,7 @@
 """A benchmark whose tasks come from the Hugging Face hub or the user's file."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -25,11 +25,19 @@ class Entry(NamedTuple):
     file: Path
 
 
+class _BadRow(NamedTuple):
+    """It keeps its place in its split, which thus never runs short, and spares the others."""
+
+    split: str
+    problem: str
+
+
 class OpenWebBenchmark:
     name: ClassVar[str]
     repository: ClassVar[str]
     files: ClassVar[Mapping[str, str]]
     """Each split's file in the repository. The first is the default."""
+    id_column: ClassVar[str]
 
     def __init__(
         self, data: str | None = None, start_url: str = SEARCH_ENGINE, revision: str = "main"
@@ -45,27 +53,35 @@ class OpenWebBenchmark:
         if self._data is None:
             for name in self.files.values():
                 yield f"Have {self._hub.file(name, refresh=True)}"
-        self.tasks(list(self._entries), None)
+        for name, row in self._rows.items():
+            if isinstance(row, _BadRow):
+                yield f"Cannot be run: {row.problem}"
+            else:
+                self.tasks([name], None)
 
     @property
     def configs(self) -> dict[str, Config]:
-        return {name: entry.config for name, entry in self._entries.items()}
+        return {name: self._entry(name).config for name in self._rows}
 
     @property
     def splits(self) -> Mapping[str, Sequence[str]]:
         """All of a file that the user names is run by default."""
-        entries = {name: each for name, each in self._entries.items() if self._wants(each.config)}
-        named = {s: [n for n, each in entries.items() if each.split == s] for s in self.files}
-        named, whole = {s: names for s, names in named.items() if names}, {"all": list(entries)}
+        rows = {
+            name: row
+            for name, row in self._rows.items()
+            if isinstance(row, _BadRow) or self._wants(row.config)
+        }
+        named = {s: [name for name, row in rows.items() if row.split == s] for s in self.files}
+        named, whole = {s: names for s, names in named.items() if names}, {"all": list(rows)}
         return whole | named if self._data and self._data.is_file() else named | whole
 
     def tasks(self, names: Sequence[str], seeds: Sequence[int] | str | None) -> list[Task]:
         repeats = repeats_of(seeds, self.name)
-        tasks = (replace(self._task(self._entries[n]), id=f"{self.name}/{n}") for n in names)
+        tasks = (replace(self._task(self._entry(n)), id=f"{self.name}/{n}") for n in names)
         return [replace(task, seed=seed) for task in tasks for seed in repeats]
 
     def _config(self, row: Row) -> Config:
-        """What the task needs of a row, with its name as `task_id`. Raises ValueError."""
+        """What the task needs of a row, besides its id. Raises ValueError."""
         raise NotImplementedError
 
     def _task(self, entry: Entry) -> Task:
@@ -78,23 +94,37 @@ class OpenWebBenchmark:
     def _wants(self, config: Config) -> bool:
         return True
 
+    def _entry(self, name: str) -> Entry:
+        if isinstance(row := self._rows[name], _BadRow):
+            raise InputError(row.problem)
+        return row
+
     @cached_property
-    def _entries(self) -> dict[str, Entry]:
-        entries: dict[str, Entry] = {}
-        for split, file in self._sources().items():
+    def _rows(self) -> dict[str, Entry | _BadRow]:
+        rows: dict[str, Entry | _BadRow] = {}
+        sources = self._sources()
+        for split, file in sources.items():
             for place, value in read_rows(file):
+                name = f"{split} {place}"  # Until it proves to have an id. No id has a space.
                 try:
-                    config = self._config(Row(value))
-                    if not _NAME.fullmatch(name := config["task_id"]):
-                        raise ValueError(f"its id must be one short word, not {name[:120]!r}")
-                    if name in entries:
-                        raise ValueError(f"the id {name} is used twice")
+                    name = self._id_of(row := Row(value), rows)
+                    config = {"task_id": name, **self._config(row)}
+                    rows[name] = Entry(config, split or self._split_of(config), file)
                 except ValueError as error:
-                    raise InputError(f"{file}, {place}: {error}") from None
-                entries[name] = Entry(config, split or self._split_of(config), file)
-        if not entries:
+                    problem = f"{file}, {place}: {error}"
+                    if len(sources) == 1:
+                        raise InputError(problem) from None
+                    rows[name] = _BadRow(split, problem)
+        if not rows:
             raise InputError(f"{self._data or self.repository} holds no tasks")
-        return entries
+        return rows
+
+    def _id_of(self, row: Row, taken: Container[str]) -> str:
+        if not _NAME.fullmatch(name := row.required(self.id_column).strip()):
+            raise ValueError(f"its id must be one short word, not {name[:120]!r}")
+        if name in taken:
+            raise ValueError(f"the id {name} is used twice")
+        return name
 
     def _sources(self) -> dict[str, Path]:
         """By split. A folder is a copy of the repository, or of a part of it."""

@@ -148,6 +148,24 @@ def test_set_up_fetches_all_that_a_run_needs(published, capsys):
     assert Gaia().tasks(["g1"], None)[0].attached_text == "mugs: 7"
 
 
+def test_a_bad_row_stops_only_the_runs_that_hold_it(published, capsys):
+    train = [_journey(2, "/shop"), _journey(3), _journey(0, "/shop"), 7]
+    files = published.datasets[Mind2WebLive.repository]
+    files[Mind2WebLive.files["train"]] = json.dumps(train).encode()
+    assert main(["setup", "mind2web-live"]) == 0
+    assert capsys.readouterr().out.count("Cannot be run") == 3
+    benchmark = Mind2WebLive()
+    tasks = benchmark.tasks([*benchmark.splits["test"], "2"], None)
+    assert [task.id for task in tasks] == [f"mind2web-live/{number}" for number in range(3)]
+    assert benchmark.splits["train"] == ["2", "3", "train entry 3", "train entry 4"]
+    for names, message in [
+        (benchmark.splits["all"], "entry 2: evaluation must be a list"),
+        (["train entry 3"], "entry 3: the id 0 is used twice"),
+    ]:
+        with pytest.raises(InputError, match=f"train.*json, {message}"):
+            benchmark.tasks(names, None)
+
+
 def test_from_the_hub_to_the_gate_the_export_and_a_rescore(published, project, capsys):
     project.write(reader=_AGENT, test_own=_OWN_TEST)
     benchmarks = ("assistantbench,split=all", "gaia", "mind2web-live")
