@@ -8,7 +8,7 @@ from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.spec import Spec
 from pytest_webagent.registry import find_benchmark
 from tests.support.bridge import bridged, needs_browsergym
-from tests.support.browsing import find, scripted
+from tests.support.browsing import on, scripted
 from tests.support.episodes import play
 from tests.support.site import Reply, Site
 
@@ -78,10 +78,6 @@ def desk(root, site, fate=""):
     return task
 
 
-def click(name):
-    return lambda seen: f"click('{find(seen, name).id}')"
-
-
 def torn_down(site):
     return [request.query for request in site.requests if request.path == "/teardown"]
 
@@ -96,13 +92,7 @@ async def test_a_worker_that_dies_costs_one_episode_and_its_teardown_runs(launch
 
 @needs_browsergym
 async def test_a_task_class_of_ones_own(launcher, root, office, tmp_path):
-    steps = [
-        "tab_focus(0)",
-        click("Report"),
-        "send_msg_to_user('soon')",
-        click("Close"),
-        click("OK"),
-    ]
+    steps = ["tab_focus(0)", on("Report"), "send_msg_to_user('soon')", on("Close"), on("OK")]
     episode = await play(desk(root, office), scripted(steps), launcher=launcher, downloads=tmp_path)
     assert (episode.ending, episode.passed, episode.reward) == ("done", True, 1.0), episode.detail
     assert (episode.task, episode.goal) == ("browsergym/office.desk", "Close ticket 175")
@@ -118,7 +108,7 @@ async def test_a_task_class_of_ones_own(launcher, root, office, tmp_path):
 
 @needs_browsergym
 async def test_a_half_right_miniwob_answer_is_judged_as_the_native_one_is(launcher):
-    agent, benchmark = scripted([click("Submit")]), bridged("browsergym:miniwob.click-checkboxes")
+    agent, benchmark = scripted([on("Submit")]), bridged("browsergym:miniwob.click-checkboxes")
     [task] = benchmark.tasks(benchmark.splits["all"], None)
     theirs = await play(task, agent, launcher=launcher)
     ours = await play(MiniWoBTask.of("click-checkboxes", 0), agent, launcher=launcher)

@@ -4,7 +4,7 @@ import pytest
 
 from pytest_webagent.core.errors import InputError
 from tests.support.bridge import bridged, needs_browsergym
-from tests.support.browsing import find, scripted
+from tests.support.browsing import on, scripted
 from tests.support.episodes import play
 from tests.support.servicenow import UNITS, ServiceNow
 from tests.support.shared import shared_data
@@ -73,12 +73,9 @@ def test_a_wrong_password_stops_the_run_and_is_not_shown(instance, monkeypatch):
 
 
 async def test_only_the_right_page_ends_a_menu_task_on_the_stand_in(launcher, instance):
-    def click(name):
-        return lambda seen: f"click('{find(seen, name).id}')"
-
     instance.links = {"Right": UNITS, "Wrong": "/elsewhere"}
     [task] = bridged("workarena-l1").tasks(["all-menu"], [0])
-    episode = await play(task, scripted([click("Wrong"), click("Right")]), launcher=launcher)
+    episode = await play(task, scripted([on("Wrong"), on("Right")]), launcher=launcher)
     assert episode.goal == UNITS_GOAL, episode.detail
     assert (episode.passed, episode.ending, len(episode.steps)) == (True, "done", 2)
     assert len(instance.tables["sys_user_has_role"]) == 1
