@@ -1,10 +1,18 @@
+"""A benchmark run in the checkout loads this file too, so it imports nothing heavy."""
+
 import os
 import uuid
+from pathlib import Path
 
 import pytest
 
+from pytest_webagent.browser.discovery import _playwright_cache, find_browser
+from pytest_webagent.core.errors import InputError
 from tests.support.hub import hub  # noqa: F401
 from tests.support.project import Project
+from tests.support.site import Site
+
+_BROWSERS = os.environ.get("PLAYWRIGHT_BROWSERS_PATH") or str(_playwright_cache(Path()))
 
 
 @pytest.fixture(autouse=True)
@@ -21,5 +29,46 @@ def _clean_environment(monkeypatch, tmp_path_factory):
 
 
 @pytest.fixture
-def project(pytester):
+def project(pytester, monkeypatch):
+    # The browser that `webagent setup` got is in the real home, and pytester has made another.
+    monkeypatch.setenv("PLAYWRIGHT_BROWSERS_PATH", _BROWSERS)
     return Project(pytester)
+
+
+@pytest.fixture(scope="session")
+async def launcher():
+    from pytest_webagent.browser.launch import Launcher
+
+    launcher = Launcher(find_browser(os.environ.get("PYTEST_WEBAGENT_BROWSER")))
+    yield launcher
+    await launcher.close()
+
+
+@pytest.fixture(scope="session")
+async def full_launcher():
+    """The whole Chromium, which runs each site in a process of its own."""
+    from pytest_webagent.browser.launch import Launcher
+
+    try:
+        launcher = Launcher(find_browser(headed=True))
+    except InputError:
+        pytest.skip("only the headless shell is installed")
+    yield launcher
+    await launcher.close()
+
+
+@pytest.fixture(scope="module")
+async def chromium(launcher):
+    return await launcher.browser()
+
+
+@pytest.fixture
+def site():
+    with Site() as site:
+        yield site
+
+
+@pytest.fixture
+def other_site():
+    with Site("localhost") as site:
+        yield site

@@ -1,35 +1,13 @@
 import contextlib
-import os
 
 import pytest
 
-from pytest_webagent.browser.discovery import find_browser
-from pytest_webagent.browser.launch import Launcher, fresh_page
+from pytest_webagent.browser.launch import fresh_page
 from pytest_webagent.browser.session import Session
 from pytest_webagent.core.episode import Limits
-from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.task import Task
 from pytest_webagent.runner import Plan, run_episode
 from tests.support.browsing import Visit, scripted
-from tests.support.site import Site
-
-
-@pytest.fixture(scope="session")
-async def launcher():
-    launcher = Launcher(find_browser(os.environ.get("PYTEST_WEBAGENT_BROWSER")))
-    yield launcher
-    await launcher.close()
-
-
-@pytest.fixture(scope="session")
-async def full_launcher():
-    """The whole Chromium, which runs each site in a process of its own."""
-    try:
-        launcher = Launcher(find_browser(headed=True))
-    except InputError:
-        pytest.skip("only the headless shell is installed")
-    yield launcher
-    await launcher.close()
 
 
 def pytest_generate_tests(metafunc):
@@ -40,18 +18,6 @@ def pytest_generate_tests(metafunc):
 @pytest.fixture
 def chosen(request):
     return request.getfixturevalue(getattr(request, "param", "launcher"))
-
-
-@pytest.fixture
-def site():
-    with Site() as site:
-        yield site
-
-
-@pytest.fixture
-def other_site():
-    with Site("localhost") as site:
-        yield site
 
 
 def _task(site, content, **options):

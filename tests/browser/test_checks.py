@@ -1,13 +1,11 @@
-"""The checks that read the page, and a site that is down."""
+"""The checks that read the page."""
 
 from types import SimpleNamespace
 
 import pytest
 
 from pytest_webagent import Task
-from pytest_webagent.core.errors import EpisodeStop, InputError
-from tests.support.browsing import on
-from tests.support.site import Reply, Site
+from pytest_webagent.core.errors import EpisodeStop
 
 PAGE = """<p id=cart>Cart (1<b>2</b>)</p><ul><li>Mug<li>Tea pot</ul><p id=empty></p>
 <p id=gone hidden>Hidden</p><p id=clear style="opacity: 0">Clear</p>
@@ -68,47 +66,3 @@ async def test_a_broken_check_is_an_error_and_no_score(grade):
     with pytest.raises(TypeError, match="returned None"):
         await grade(lambda episode: None)
     assert not (await grade({"answer": "no", "judge": "Never asked"})).passed
-
-
-@pytest.mark.parametrize(
-    "settings",
-    [
-        *[{"check": c} for c in ({}, {"anser": "a"}, {"answer": " "}, {"text": {"p": []}}, "a")],
-        *[{"secrets": {"pin": ""}}, {"secrets": {"a b": "x"}}, {"storage_state": "gone.json"}],
-        *[{"url": "http://"}, {"url": "http://a:port"}, {"headers": {"A": 1}}, {"clock": 5}],
-    ],
-)
-def test_a_task_refuses_bad_settings(settings):
-    with pytest.raises(InputError):
-        Task(**{"goal": "Goal", "url": "http://shop.test", **settings})
-
-
-async def test_a_site_that_is_down_is_no_failure_of_the_agent(play):
-    with Site() as gone:
-        pass
-    assert (await play(gone.url())).ending == "site"
-    assert (await play(Reply("Back soon", 503))).ending == "site"
-    elsewhere = await play(f"<a href={gone.url()}>Go</a>", on("Go"))
-    assert elsewhere.ending == "answered"
-
-
-@pytest.mark.parametrize(
-    "control", ["<a href=/b>Go</a>", "<button onclick=fetch('/b')>Go</button>"]
-)
-async def test_nor_is_one_that_goes_down_meanwhile(play, control):
-    site = Site().__enter__()
-
-    def stop_and_click(observation):
-        site.__exit__()
-        return on("Go")(observation)
-
-    episode = await play(site.page("/", control), stop_and_click, check={"url": "/b"})
-    assert (episode.ending, episode.outcome) == ("site", "error")
-
-
-async def test_a_start_page_that_never_ends_is_used_as_far_as_it_came(visit, site):
-    def endless():
-        yield "<button>Buy</button>" + " " * 2000
-        site.closing.wait()
-
-    assert (await visit(Reply(endless()), settle_seconds=0.5)).find("Buy")

@@ -38,11 +38,9 @@ STEPS = [
 @pytest.mark.parametrize("clock", [NOON, None], ids=["virtual", "real"])
 async def test_the_same_actions_give_the_same_observations_however_slow(visit, site, clock):
     async def run(slow):
-        def late(reply):
-            return lambda _: site.closing.wait(0.15 * slow) or reply
-
-        site.page("/picture.svg", late(Reply(PICTURE, content_type="image/svg+xml")))
-        site.page("/more", late(""))
+        delay = 0.15 * slow
+        site.page("/picture.svg", site.late(Reply(PICTURE, content_type="image/svg+xml"), delay))
+        site.page("/more", site.late("", delay))
         v = await visit(PAGE + TIMERS * bool(clock), clock=clock)
         cdp = await v.page.context.new_cdp_session(v.page)
         await cdp.send("Emulation.setCPUThrottlingRate", {"rate": 4 if slow else 1})

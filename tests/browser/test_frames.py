@@ -57,14 +57,14 @@ async def test_a_frame_that_changes_site_is_followed(visit, site, other_site):
 
 
 async def test_a_foreign_frame_is_observed_with_what_it_fetches(visit, other_site):
-    other_site.page("/data", lambda _: other_site.closing.wait(0.4) or "Fetched")
+    other_site.page("/data", other_site.late("Fetched", 0.4))
     script = "fetch('/data').then(r => r.text()).then(t => document.body.append(t))"
     v = await visit(f"<iframe src={other_site.page('/', f'<p><script>{script}</script>')}>")
     assert "Fetched" in v.tree
 
 
 async def test_a_frame_that_never_loads_holds_nothing_up(visit, other_site):
-    never = other_site.page("/", lambda _: other_site.closing.wait() and "")
+    never = other_site.page("/", other_site.late(""))
     v = await visit(f"{BUTTON}<iframe src={never}></iframe>", settle_seconds=0.3)
     assert "Pressed" in (await v.click("Press")).tree
 
@@ -112,13 +112,13 @@ async def test_a_popup_that_closes_at_once_leaves_its_opener_active(visit, site)
 
 async def test_a_slow_popup_is_waited_for_and_starts_on_the_virtual_clock(visit, site):
     year = "<script>document.title = new Date().getFullYear()</script>"
-    site.page("/slow", lambda _: site.closing.wait(0.5) or year)
+    site.page("/slow", site.late(year, 0.5))
     v = await visit("<a href=/slow target=_blank>Go</a>", clock=NOON)
     assert (await v.click("Go")).title == "2031"
 
 
 async def test_a_new_tab_is_observed_with_what_it_fetches(visit, site):
-    site.page("/data", lambda _: site.closing.wait(0.5) or "Fetched")
+    site.page("/data", site.late("Fetched", 0.5))
     script = "fetch('/data').then(r => r.text()).then(t => document.title = t)"
     site.page("/app", f"<script>{script}</script>")
     v = await visit("<a href=/app target=_blank>Go</a>")

@@ -1,11 +1,6 @@
-import asyncio
-
 import pytest
 
-from pytest_webagent.core.ending import Ending
-from pytest_webagent.core.errors import ActionError, EpisodeStop
-from tests.support.browsing import NOON, on
-from tests.support.site import Reply, Site
+from tests.support.site import Reply
 
 COUNTER = "<button onclick='document.title++'>Count</button>"
 
@@ -42,7 +37,7 @@ async def test_a_page_that_navigates_while_it_is_read_is_never_shown_mixed(visit
 
 
 async def test_content_from_a_slow_request_is_observed_loaded(visit, site):
-    site.page("/slow", lambda _: site.closing.wait(1.5) or "/next")
+    site.page("/slow", site.late("/next", 1.5))
     site.page("/next", "Loaded")
     v = await visit("""<button onclick="setTimeout(load, 200)">Go</button><script>
         const get = async url => (await fetch(url)).text();
@@ -65,7 +60,7 @@ async def test_a_page_that_never_rests_is_waited_for_only_once(visit, site, monk
         while not site.closing.wait(0.05):
             yield "data: more\n\n"
 
-    site.page("/poll", lambda _: site.closing.wait(0.05) or "")
+    site.page("/poll", site.late("", 0.05))
     site.page("/stream", lambda _: Reply(stream(), content_type="text/event-stream"))
     v = await visit(f"{COUNTER}<p id=out></p><script>{restless}</script>", settle_seconds=1)
     gave_up = []
@@ -85,6 +80,14 @@ async def test_a_document_that_never_ends_is_used_as_far_as_it_came(visit, site)
     assert (await v.click("Count")).title == "1"
 
 
+async def test_a_start_page_that_never_ends_is_used_as_far_as_it_came(visit, site):
+    def endless():
+        yield "<button>Buy</button>" + " " * 2000
+        site.closing.wait()
+
+    assert (await visit(Reply(endless()), settle_seconds=0.5)).find("Buy")
+
+
 async def test_a_link_that_leads_nowhere_holds_nothing_up(visit, site):
     site.page("/empty", Reply(status=204))
     v = await visit(
@@ -93,59 +96,3 @@ async def test_a_link_that_leads_nowhere_holds_nothing_up(visit, site):
     for name in ("Empty", "Jump", "No", "Count"):
         await v.click(name)
     assert v.seen.title == "1"
-
-
-def drop(_):
-    raise ConnectionError
-
-
-async def test_a_site_that_is_down_at_the_start_is_the_sites_error(play):
-    for answer in (drop, Reply(status=503)):
-        assert (await play(answer)).ending is Ending.SITE
-
-
-async def test_an_address_that_fails_later_is_an_action_error(visit):
-    v = await visit("<title>Home</title>")
-    with Site() as broken, pytest.raises(ActionError, match="net::ERR_EMPTY_RESPONSE"):
-        await v.do("goto", broken.page("/", drop))
-    assert (await v.do("go_back")).title == "Home"
-
-
-async def test_a_site_that_never_answers_is_the_sites_error(visit, site):
-    site.page("/never", lambda _: site.closing.wait() and "")
-    v = await visit("<a href=/never>Go</a>", hang_seconds=3)
-    with pytest.raises(EpisodeStop, match="did not finish loading") as stop:
-        await v.click("Go")
-    assert stop.value.ending is Ending.SITE
-
-
-@pytest.mark.parametrize("clock", [None, NOON])
-async def test_an_endless_script_ends_its_episode_and_no_other(visit, clock):
-    script = "setTimeout(() => { while (true); })" if clock else "while (true);"
-    v = await visit(f'<button onclick="{script}">Spin</button>', hang_seconds=3, clock=clock)
-    with pytest.raises(EpisodeStop, match="did not respond") as stop:
-        await v.click("Spin")
-    assert stop.value.ending is Ending.BROWSER
-    assert (await (await visit(COUNTER)).click("Count")).title == "1"
-
-
-@pytest.mark.parametrize("command", ["Page.crash", "Browser.close"])
-async def test_a_crash_ends_its_episode_and_no_other(visit, play, command):
-    v = await visit(COUNTER)
-    cdp = await v.page.context.new_cdp_session(v.page)
-    gone = asyncio.Event()
-    v.page.once("crash", lambda _: gone.set())
-    v.page.context.browser.once("disconnected", lambda _: gone.set())
-    crashing = asyncio.create_task(cdp.send(command))
-    with pytest.raises(EpisodeStop) as stop:
-        await keep_clicking(v)
-    await gone.wait()
-    crashing.cancel()
-    await asyncio.gather(crashing, return_exceptions=True)
-    assert stop.value.ending is Ending.BROWSER
-    assert (await play(COUNTER, on("Count"))).final.title == "1"
-
-
-async def keep_clicking(v):
-    for _ in range(100):
-        await v.click("Count")

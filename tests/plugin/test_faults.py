@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.model_server import ModelServer
 from tests.support.project import PLUGINS
-from tests.support.site import Reply, Site
+from tests.support.site import Reply
 
 FAULTS = """
 import contextlib, os, psutil, pytest
@@ -101,12 +101,6 @@ def test_first(webagent):
 def test_second(webagent):
     assert webagent.run(Task("second", "{url}")).answer == "yes"
 """
-
-
-@pytest.fixture
-def site():
-    with Site() as site:
-        yield site
 
 
 def by_test(lines):

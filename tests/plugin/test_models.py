@@ -12,7 +12,7 @@ ORGANISATION = "org-Zq81hGt5Lm20xYpAc7Rd"
 COOKIE = "c00kie9f8e7d6c5b4a"
 MODEL = "--webagent-model=gpt-4o-mini"
 AGENTS = """
-import openai, time
+import openai
 
 class Mine:
     def __init__(self, model):

@@ -6,7 +6,7 @@ from tests.support.model_server import Answer, ModelServer
 from tests.support.site import Site
 
 SETTINGS = """
-import io, os, pytest
+import os, pytest
 from PIL import Image
 from pytest_webagent import Task
 

@@ -12,19 +12,17 @@ import contextlib
 import json
 import os
 from itertools import count
-from pathlib import Path
 from urllib.parse import parse_qsl
 
 import pytest
 
-from pytest_webagent.browser.discovery import find_browser
-from pytest_webagent.browser.launch import Launcher, fresh_page
+from pytest_webagent.browser.launch import fresh_page
 from pytest_webagent.core import model
 from pytest_webagent.runner import Plan, run_episode
 from tests.support.browsing import scripted
+from tests.support.shared import SHARED
 from tests.support.site import Reply, Site
 
-SHARED = Path(__file__).parents[3] / "shared" / "data"
 TASK_FILES = {
     "webarena": SHARED / "webarena/test.raw.json",
     "visualwebarena": SHARED / "visualwebarena/test_raw.json",
@@ -32,6 +30,10 @@ TASK_FILES = {
     "timewarp": SHARED / "timewarp/test.raw.json",
 }
 needs_data = pytest.mark.skipif(not SHARED.is_dir(), reason="the task files are not here")
+# Both come from libraries of WebArena-Verified's evaluator, the second when one is first compiled.
+quiet_evaluator = pytest.mark.filterwarnings(
+    "ignore:Transitional processing", "ignore:.*invalid escape sequence::.*geocoder"
+)
 
 # The form's path, user, password, the user box's label, the button, and a private page.
 # fmt: off
@@ -180,13 +182,6 @@ def arena(cache, monkeypatch):
             for name, value in arena.variables(prefix).items():
                 monkeypatch.setenv(name, value)
         yield arena
-
-
-@pytest.fixture(scope="module")
-async def chromium():
-    launcher = Launcher(find_browser(os.environ.get("PYTEST_WEBAGENT_BROWSER")))
-    yield await launcher.browser()
-    await launcher.close()
 
 
 @pytest.fixture

@@ -1,21 +1,10 @@
 """Open a report in Chromium, with everything outside it blocked."""
 
 import contextlib
-import os
 
-from pytest_webagent.browser.discovery import find_browser
-from pytest_webagent.browser.launch import Launcher, fresh_page
+from pytest_webagent.browser.launch import fresh_page
 
 HOSTILE = "</script><img src=x onerror=window.hacked=1><b>bold</b> $data ${style} \u2028"
-
-
-@contextlib.asynccontextmanager
-async def browser():
-    launcher = Launcher(find_browser(os.environ.get("PYTEST_WEBAGENT_BROWSER")))
-    try:
-        yield await launcher.browser()
-    finally:
-        await launcher.close()
 
 
 @contextlib.asynccontextmanager

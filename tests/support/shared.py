@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-_DATA = Path(__file__).parents[3] / "shared" / "data"
+SHARED = Path(__file__).parents[3] / "shared" / "data"
 
 
 def shared_data(name):
-    if not (_DATA / name).exists():
+    if not (SHARED / name).exists():
         pytest.skip(f"../shared/data/{name} is not there")
-    return _DATA / name
+    return SHARED / name

@@ -39,7 +39,7 @@ class Site:
     def __init__(self, name="127.0.0.1"):
         self.requests = []
         self.closing = threading.Event()
-        """A handler that is slow, or never answers, waits on this."""
+        """A body that is slow, or never ends, waits on this."""
         self._pages = {}
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.site = self
@@ -62,6 +62,15 @@ class Site:
         """Serve HTML, a Reply, or a function from a Request to either. Returns the URL."""
         self._pages[path] = content
         return self.url(path)
+
+    def late(self, content, seconds=None):
+        """A page that comes after that long or, with no `seconds`, not while the site is up."""
+
+        def answer(_):
+            self.closing.wait(seconds)
+            return content
+
+        return answer
 
     @property
     def paths(self):

@@ -3,15 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.reading import HOSTILE, browser, reader
+from tests.support.reading import HOSTILE, reader
 
 TABS = ("Tree", "Changes", "HTML", "Prompt", "Reply", "Page", "Gallery")
-
-
-@pytest.fixture(scope="module")
-async def chromium():
-    async with browser() as opened:
-        yield opened
 
 
 @pytest.fixture
@@ -151,7 +145,8 @@ async def test_episodes_that_lack_something(make_run, page, show):
         await sees(page, *texts)
     await show(make_run("empty").path)
     for view in ("tasks", "episodes", "settings", "overview"):
-        await page.goto(f"{page.url.partition('#')[0]}#view={view}")
+        await page.locator("nav").get_by_text(view).click()
+        await sees(page, view, within="nav [aria-current=true]")
     await sees(page, "No episode has ended yet")
 
 

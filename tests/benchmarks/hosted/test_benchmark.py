@@ -10,7 +10,8 @@ from pytest_webagent.benchmarks.timewarp import TimeWarp
 from pytest_webagent.benchmarks.webarena import VisualWebArena, WebArena
 from pytest_webagent.benchmarks.webarena_verified import WebArenaVerified
 from pytest_webagent.core.errors import EpisodeStop, InputError
-from tests.support.arena import SHARED, TASK_FILES, Arena, needs_data
+from tests.support.arena import TASK_FILES, Arena, needs_data
+from tests.support.shared import SHARED
 from tests.support.site import Reply, Site
 
 pytestmark = pytest.mark.usefixtures("cache")

@@ -10,9 +10,10 @@ from pytest_webagent.benchmarks.timewarp import TimeWarp
 from pytest_webagent.benchmarks.webarena import VisualWebArena, WebArena
 from pytest_webagent.benchmarks.webarena_verified import evaluator
 from pytest_webagent.cli import main
-from tests.support.arena import SHARED, TASK_FILES, form_of, needs_data, redirect
+from tests.support.arena import TASK_FILES, form_of, needs_data, quiet_evaluator, redirect
+from tests.support.shared import SHARED
 
-pytestmark = [needs_data, pytest.mark.filterwarnings("ignore:Transitional processing")]
+pytestmark = [needs_data, quiet_evaluator]
 
 AGENTS = """
     import json

@@ -1,1 +1,1 @@
-from tests.support.arena import arena, cache, chromium, play  # noqa: F401
+from tests.support.arena import arena, cache, play  # noqa: F401

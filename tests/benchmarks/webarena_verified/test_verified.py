@@ -7,10 +7,11 @@ from pytest_webagent.benchmarks.webarena_verified import WebArenaVerified, evalu
 from pytest_webagent.benchmarks.webarena_verified.har import reduced
 from pytest_webagent.core.action import Action
 from pytest_webagent.core.errors import EpisodeStop, InputError
-from tests.support.arena import SHARED, TASK_FILES, needs_data, redirect
+from tests.support.arena import TASK_FILES, needs_data, quiet_evaluator, redirect
 from tests.support.browsing import on
+from tests.support.shared import SHARED
 
-pytestmark = [needs_data, pytest.mark.filterwarnings("ignore:Transitional processing")]
+pytestmark = [needs_data, quiet_evaluator]
 needs_evaluator = pytest.mark.skipif(bool(evaluator.fault()), reason="webarena-verified is missing")
 DEMO = SHARED / "webarena_verified" / "demo"
 BIO = "Pro Python Developer with 20 years of Experience"

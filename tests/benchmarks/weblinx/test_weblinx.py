@@ -9,7 +9,6 @@ from pytest_webagent import Action
 from pytest_webagent.benchmarks.weblinx import WebLINX, scoring
 from pytest_webagent.cli import main
 from pytest_webagent.core.errors import InputError
-from tests.support.arena import chromium  # noqa: F401
 from tests.support.browsing import find
 from tests.support.episodes import ScriptedModel, play
 from tests.support.weblinx import HOME, NEWS, as_on_the_hub, stored_page, turn, write
@@ -41,7 +40,7 @@ RIGHT = {
 
 
 @pytest.fixture(scope="module")
-async def files(chromium):  # noqa: F811
+async def files(chromium):
     splits = {"train": {"teach": TURNS[:2]}, "test_iid": {"mugs": TURNS}}
     return as_on_the_hub(splits, await stored_page(chromium))
 

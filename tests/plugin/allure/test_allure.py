@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 from tests.support.model_server import ModelServer
-from tests.support.reading import HOSTILE, browser, reader
+from tests.support.reading import HOSTILE, reader
 from tests.support.site import Site
 
 TESTS = """
@@ -80,7 +80,7 @@ def attached(folder, holder):
     return {each["name"]: (folder / each["source"]).read_bytes() for each in holder["attachments"]}
 
 
-async def test_a_parallel_run_with_a_killed_worker(project, subtests):
+async def test_a_parallel_run_with_a_killed_worker(project, subtests, launcher):
     folder = project.path / "allure"
     folder.mkdir()
     (folder / "stale-result.json").write_text("{}")
@@ -142,10 +142,10 @@ async def test_a_parallel_run_with_a_killed_worker(project, subtests):
         assert files["reply"] == b"report_infeasible('no')"
 
     with subtests.test("the real command builds a report that Chromium shows"):
-        await check_with_the_real_command(project.path)
+        await check_with_the_real_command(project.path, launcher)
 
 
-async def check_with_the_real_command(path):
+async def check_with_the_real_command(path, launcher):
     if not (allure := shutil.which("allure")):
         pytest.skip("the allure command is not installed: npm install -g allure")
     subprocess.run(  # noqa: ASYNC221
@@ -161,7 +161,7 @@ async def check_with_the_real_command(path):
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         home = f"http://127.0.0.1:{server.server_port}/"
         try:
-            async with browser() as chromium, reader(chromium, home) as page:
+            async with reader(await launcher.browser(), home) as page:
                 await page.goto(home)
                 await page.get_by_text("100.0% (95% CI 34.2% to 100.0%)").wait_for()
                 await page.get_by_text("unknown", exact=True).first.wait_for()

@@ -3,7 +3,7 @@
 import pytest
 
 LOG = """
-import os, pytest
+import pytest
 
 @pytest.fixture(autouse=True)
 def _log(request):
@@ -11,7 +11,7 @@ def _log(request):
         print(request.node.name.removeprefix("test_"), file=log)
 """
 CHAIN = """
-import os, pytest
+import pytest
 after, requires = pytest.mark.webagent_after, pytest.mark.webagent_requires
 
 @requires("test_c")

@@ -1,1 +1,0 @@
-from tests.browser.conftest import launcher  # noqa: F401

@@ -1,1 +1,0 @@
-from tests.browser.conftest import launcher, site  # noqa: F401

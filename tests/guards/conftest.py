@@ -1,1 +1,0 @@
-from tests.browser.conftest import full_launcher, launcher, other_site, site  # noqa: F401
