@@ -14,6 +14,8 @@ PAGE = """<p id=cart>Cart (1<b>2</b>)</p><ul><li>Mug<li>Tea pot</ul><p id=empty>
 <input id=q value=Typed><input id=pw type=password value=hunter2><textarea>Drafted</textarea>
 <select><option>Small<option selected>Large</select><div id=host>Slotted</div>
 <iframe srcdoc="<p id=in>Framed"></iframe><iframe hidden srcdoc="Buried"></iframe>
+<p style="visibility: hidden"><input type=submit value=Veiled><select><option>Masked</select></p>
+<div hidden=until-found>Sought</div><video>Unplayed</video> <canvas>Undrawn</canvas>
 <script>host.attachShadow({mode: "open"}).innerHTML = "<p>Shadowed <slot></slot>"
 history.pushState(0, "", "/cart?n=2")</script>"""
 
@@ -26,6 +28,7 @@ RIGHT = [
 ]
 WRONG = [
     *[{"text": word} for word in ("Hidden", "Clear", "Unseen", "Folded", "Typed", "Drafted")],
+    *[{"text": word} for word in ("Veiled", "Masked", "Sought", "Unplayed", "Undrawn")],
     *[{"text": word} for word in ("Small", "Buried", "34", "pushState")],
     *[{"text": {"#cart": wanted}} for wanted in (1, 2, "", ["12", "13"])],
     *[{"text": {"#gone": "Hidden"}}, {"text": {"#clear": "Clear"}}, {"text": {"#no": ""}}],

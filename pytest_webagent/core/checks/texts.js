@@ -7,17 +7,20 @@
       : element.checkVisibility(options);
 
   const read = (element) => {
-    if (element.matches("select")) return ` ${[...element.selectedOptions].map((o) => o.label).join(", ")} `;
-    if (element.matches("input:is([type=submit], [type=button], [type=reset])")) return ` ${element.value} `;
-    if (element.matches("input, textarea, br")) return " ";
-    const { display, visibility } = getComputedStyle(element);
+    const { display, visibility, contentVisibility } = getComputedStyle(element);
+    const label = (text) => (visibility === "visible" ? ` ${text} ` : " ");
+    if (element.matches("select")) return label([...element.selectedOptions].map((o) => o.label).join(", "));
+    if (element.matches("input:is([type=submit], [type=button], [type=reset])")) return label(element.value);
+    // What a frame, a player or a gauge holds is for browsers that cannot draw it.
+    if (element.matches("input, textarea, br, iframe, video, audio, canvas, progress, meter")) return " ";
     const assigned = element.assignedNodes?.() ?? [];
-    const folded = element.matches("details:not([open])");
+    const flows = ["inline", "contents"].includes(display);
+    const folded = element.matches("details:not([open])") || (contentVisibility === "hidden" && !flows);
     const parts = [...(assigned.length ? assigned : (element.shadowRoot ?? element).childNodes)].map((node) => {
       if (node.nodeType === Node.TEXT_NODE) return visibility === "visible" && !folded ? node.data : "";
       return node.nodeType === Node.ELEMENT_NODE && shown(node, { opacityProperty: true }) ? read(node) : "";
     });
-    return ["inline", "contents"].includes(display) ? parts.join("") : ` ${parts.join("")} `;
+    return flows ? parts.join("") : ` ${parts.join("")} `;
   };
 
   // What was typed counts only where the selector names the field: a search box proves nothing.
