@@ -103,6 +103,9 @@ class Activity:
                     await self._changed.wait()
         return condition()
 
+    async def next_document(self, after: int) -> None:
+        await self.until(lambda: self.documents != after, None)
+
     def notify(self) -> None:
         self._changed.set()
 

@@ -15,7 +15,6 @@ from pytest_webagent.browser.tab import Tab
 from pytest_webagent.browser.target import Address, Frame, Json, Target, call_of, value_of
 
 _ATTEMPTS = 10
-_GLANCE = {"expression": f"[{call_of('view')}, {call_of('census')}]", "returnByValue": True}
 
 
 @dataclass(frozen=True)
@@ -46,13 +45,15 @@ async def capture(tab: Tab, extent: Extent, *, screenshot: bool, may_emulate: bo
 
 
 async def _capture(tab: Tab, extent: Extent, screenshot: bool, may_emulate: bool) -> Capture:
-    view, census = value_of(await tab.target.send("Runtime.evaluate", **_GLANCE))
+    census = "null" if extent == Extent() else call_of("census")
+    glance = {"expression": f"[{call_of('view')}, {census}]", "returnByValue": True}
+    view, counted = value_of(await tab.target.send("Runtime.evaluate", **glance))
 
     async def look() -> bytes | None:
         return await tab.screenshot(view, may_emulate=may_emulate) if screenshot else None
 
     picture, document = await asyncio.gather(
-        look(), _Reader(tab, extent).read(tab.target, None, census), return_exceptions=True
+        look(), _Reader(tab, extent).read(tab.target, None, counted), return_exceptions=True
     )
     if isinstance(picture, BaseException):
         raise picture

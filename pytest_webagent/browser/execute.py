@@ -15,7 +15,6 @@ from playwright.async_api import TimeoutError as PlaywrightTimeout
 from pytest_webagent.browser.hand import Hand, Point
 from pytest_webagent.browser.handle import Handle
 from pytest_webagent.browser.hosts import AllowedHosts
-from pytest_webagent.browser.tab import KEPT
 from pytest_webagent.browser.tabs import Tabs
 from pytest_webagent.core.catalog import Button, Modifiers
 from pytest_webagent.core.errors import ActionError
@@ -278,8 +277,7 @@ class Executor:
         history = await self._tabs.active.target.send("Page.getNavigationHistory")
         index = history["currentIndex"] + by
         entries = history["entries"]
-        # A tab's first entry is from before the episode if it is blank, or if the page was kept.
-        first = int(entries[0]["url"] == "about:blank" or self._page in KEPT)
+        first = int(entries[0]["url"] == "about:blank" or self._tabs.active.reused)
         if not first <= index < len(entries):
             raise ActionError(refusal)
         move = self._page.go_back if by < 0 else self._page.go_forward

@@ -1,32 +1,37 @@
-"""Play the next episode in this one's page, where that cannot be told from a new context.
+"""Play a later episode in this one's page, where that cannot be told from a new context.
 
-Starting a context and its renderer costs more than all the rest of a short episode.
+Starting a context and its renderer costs more than all the rest of a short episode, and loading
+the task's page is a third of that rest.
 """
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import AsyncIterator, Iterator, Mapping
+from typing import Any, NamedTuple
 
 from playwright.async_api import Browser, Page
 
 from pytest_webagent.browser.launch import close_context, empty_page
-from pytest_webagent.browser.tab import KEPT, Tab
+from pytest_webagent.browser.loan import Loan
+from pytest_webagent.browser.session import VIRTUAL_STEP_MS
+from pytest_webagent.browser.tab import Tab
 from pytest_webagent.browser.target import call_of, value_of
 from pytest_webagent.core.catalog import CUSTOM
 from pytest_webagent.core.subsets import ActionSet
+from pytest_webagent.core.task import Task
 
 _MOST_USES = 100  # A renderer grows a little with each document.
 _RESET_SECONDS = 10
+_OPENING_SECONDS = 3  # Less than any wait for a page, which must not run out meanwhile.
 # Any other option may name a file, which can change or belong to one episode.
 _PLAIN_OPTIONS = {"viewport", "device_scale_factor", "locale", "timezone_id"}
 # A load of the same address would be a reload, which restores scrolling and forms.
-_LEAVE = f"history.replaceState(null, '', '/left'); {call_of('clipboard')}"
+_LEAVE = "history.replaceState(null, '', '/left')"
+_CLEAR = {"expression": call_of("clipboard"), "userGesture": True}
 
 
 class Stateless:
-    """Marks a task whose pages use no cookies, storage or permissions."""
+    """Marks a task whose pages use no cookies, storage or permissions, and no real time."""
 
 
 def is_plain(actions: str, options: Mapping[str, Any]) -> bool:
@@ -34,64 +39,129 @@ def is_plain(actions: str, options: Mapping[str, Any]) -> bool:
     return CUSTOM.keys().isdisjoint(ActionSet(actions).names) and options.keys() <= _PLAIN_OPTIONS
 
 
-@dataclass
-class _Used:
-    page: Page
-    browser: Browser
-    options: Mapping[str, Any]
-    uses: int = 0
-    spoilt: bool = False
+class _Kept:
+    def __init__(self, page: Page, options: Mapping[str, Any]) -> None:
+        self.loan, self._options = Loan(page), options
+        self._uses, self._spoilt = 0, False
+        self._tidying: asyncio.Task[None] | None = None
+        for event in ("page", "dialog", "requestfailed"):
+            page.context.on(event, self.spoil)  # type: ignore[call-overload]
+        for event in ("download", "crash", "close", "frameattached"):
+            page.on(event, self.spoil)
 
-    def spoil(self, _: object) -> None:
-        self.spoilt = True
+    def spoil(self, _: object = None) -> None:
+        self._spoilt = True
+
+    def suits(self, options: Mapping[str, Any]) -> bool:
+        return not self._spoilt and self._options == options
+
+    def put_away(self) -> bool:
+        """False unless its episode loaded one document, and opened and left nothing."""
+        self._uses += 1
+        self.loan.goal, tab = None, self.loan.tab
+        if self._spoilt or self._uses == _MOST_USES or tab is None:
+            return False
+        if tab.activity.documents != self._uses or not tab.activity.unmarked:
+            return False
+        self._tidying = asyncio.create_task(self._tidy(tab))
+        return True
+
+    async def clear_clipboard(self) -> bool:
+        """All pages share it, so this is the last thing before an episode."""
+        assert self._tidying is not None
+        assert self.loan.tab is not None
+        await self._tidying
+        with self._or_spoil():
+            async with asyncio.timeout(_RESET_SECONDS):
+                reply = await self.loan.tab.target.send("Runtime.evaluate", **_CLEAR)
+            return value_of(reply) is True and not self._spoilt
+        return False
+
+    async def open(self, task: Task) -> None:
+        assert self.loan.tab is not None
+        with self._or_spoil():
+            async with asyncio.timeout(_OPENING_SECONDS):
+                goal = await task.open(self.loan.page)
+                await self.loan.tab.settle(VIRTUAL_STEP_MS)
+            self.loan.goal = goal
+
+    async def close(self) -> None:
+        await close_context(self.loan.page.context)
+
+    async def _tidy(self, tab: Tab) -> None:
+        with self._or_spoil():
+            async with asyncio.timeout(_RESET_SECONDS):
+                await asyncio.gather(
+                    tab.page.mouse.move(0, 0),  # As in a new page: the wheel turns there.
+                    tab.target.send("Runtime.evaluate", expression=_LEAVE),
+                    tab.target.send("Page.resetNavigationHistory"),
+                )
+
+    @contextlib.contextmanager
+    def _or_spoil(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception:  # The episode gets another page, and meets the fault if it lasts.
+            self.spoil()
+
+
+class _Ahead(NamedTuple):
+    kept: _Kept
+    task: Task
+    opening: asyncio.Task[None]
 
 
 class Shelf:
-    """Holds one page. It is only for a Stateless task."""
+    """Holds the page of the last episode, and one that is opening the next. For Stateless tasks."""
 
     def __init__(self) -> None:
-        self._held: tuple[_Used, Tab] | None = None
+        self._browser: Browser | None = None
+        self._last: _Kept | None = None
+        self._ahead: _Ahead | None = None
 
     @contextlib.asynccontextmanager
-    async def page(self, browser: Browser, options: Mapping[str, Any]) -> AsyncIterator[Page]:
-        """As `fresh_page`. A page is kept if its episode loaded one document and opened nothing."""
-        used, tab = await self._take(browser, options)
-        page, documents = used.page, tab.activity.documents if tab else 0
-        KEPT[page] = tab
-        used.uses += 1
+    async def lend(
+        self,
+        browser: Browser,
+        options: Mapping[str, Any],
+        task: Task,
+        following: Task | None = None,
+    ) -> AsyncIterator[Loan]:
+        """As `fresh_page`. `following` is opened in another page while this one is in use."""
+        kept = await self._take(browser, options, task, following)
         try:
-            yield page
+            yield kept.loan
         except BaseException:
-            used.spoilt = True
+            kept.spoil()
             raise
         finally:
-            tab = KEPT.pop(page)
-            fit = not used.spoilt and used.uses < _MOST_USES and self._held is None
-            if fit and tab and tab.activity.documents == documents + 1 and tab.activity.unmarked:
-                self._held = used, tab
+            if self._last is None and browser is self._browser and kept.put_away():
+                self._last = kept
             else:
-                await close_context(page.context)
+                await kept.close()
 
-    async def _take(self, browser: Browser, options: Mapping[str, Any]) -> tuple[_Used, Tab | None]:
-        held, self._held = self._held, None
-        if held and held[0].browser is browser:
-            used, tab = held
-            if used.options == options and not used.spoilt and await _reset(tab):
-                return held
-            await close_context(used.page.context)
-        used = _Used(page := await empty_page(browser, options), browser, options)
-        page.context.on("page", used.spoil)
-        page.on("download", used.spoil)
-        return used, None
-
-
-async def _reset(tab: Tab) -> bool:
-    with contextlib.suppress(Exception):  # The episode gets a new page instead.
-        async with asyncio.timeout(_RESET_SECONDS):
-            _, left, _ = await asyncio.gather(
-                tab.page.mouse.move(0, 0),  # Where a new page's pointer is: the wheel turns there.
-                tab.target.send("Runtime.evaluate", expression=_LEAVE, userGesture=True),
-                tab.target.send("Page.resetNavigationHistory"),
-            )
-        return value_of(left) is True
-    return False
+    async def _take(
+        self, browser: Browser, options: Mapping[str, Any], task: Task, following: Task | None
+    ) -> _Kept:
+        last, ahead, self._last, self._ahead = self._last, self._ahead, None, None
+        if browser is not self._browser:  # The other died, and its pages with it.
+            self._browser, last, ahead = browser, None, None
+        if last and not (last.suits(options) and await last.clear_clipboard()):
+            await last.close()
+            last = None
+        ready = None
+        if ahead:
+            await ahead.opening
+            # Without the last page, nothing has cleared the clipboard.
+            if last and ahead.task == task and ahead.kept.suits(options):
+                ready = ahead.kept
+            else:
+                await ahead.kept.close()
+        if last and not (ready or following):
+            return last
+        kept = ready or _Kept(await empty_page(browser, options), options)
+        if last and following:
+            self._ahead = _Ahead(last, following, asyncio.create_task(last.open(following)))
+        elif last:
+            await last.close()
+        return kept

@@ -18,9 +18,10 @@ from pytest_webagent.browser.home import AWAITING_AGENT, Home
 from pytest_webagent.browser.hosts import AllowedHosts, Fence
 from pytest_webagent.browser.launch import cause_of
 from pytest_webagent.browser.lifeline import Lifeline
+from pytest_webagent.browser.loan import Loan
 from pytest_webagent.browser.masking import keep_download, masked, masked_lines
 from pytest_webagent.browser.sight import Sight, sight_of
-from pytest_webagent.browser.tab import KEPT, Timing
+from pytest_webagent.browser.tab import Timing
 from pytest_webagent.browser.tabs import Tabs
 from pytest_webagent.core import budget
 from pytest_webagent.core.action import Action
@@ -49,7 +50,9 @@ class Session:
         own_context: bool,
         hang_seconds: float,
         dismiss_cookie_banners: bool,
+        loan: Loan | None,
     ) -> None:
+        self._loan = loan or Loan(page)
         self._task, self._own_context, self._hang_seconds = task, own_context, hang_seconds
         self._timing, self._dismiss_banners = timing, dismiss_cookie_banners
         # Our override would take a user's own along when it ends, and would undo a phone's layout.
@@ -75,6 +78,7 @@ class Session:
         settle_seconds: float | None = None,
         clock: datetime | None = None,
         dismiss_cookie_banners: bool = False,
+        loan: Loan | None = None,
     ) -> AsyncIterator["Session"]:
         """With `clock`, pages run on the virtual clock from that instant (UTC by default)."""
         clock = clock or (VIRTUAL_EPOCH if task.virtual_clock else None)
@@ -85,7 +89,7 @@ class Session:
             # A virtual clock promises that load changes nothing, so it waits as long as it can.
             settle_seconds = min(hang_seconds / 3, hang_seconds if clock else SETTLE_SECONDS)
         timing = Timing(settle_seconds, epoch_ms)
-        session = cls(page, task, timing, own_context, hang_seconds, dismiss_cookie_banners)
+        session = cls(page, task, timing, own_context, hang_seconds, dismiss_cookie_banners, loan)
         try:
             await session._lifeline(session._start(page))
             yield session
@@ -117,7 +121,7 @@ class Session:
             await self._settle(VIRTUAL_STEP_MS)
             return goal
 
-        return await self._lifeline(opening()) or self._task.goal
+        return self._loan.goal or await self._lifeline(opening()) or self._task.goal
 
     async def poll(self) -> Ending | None:
         if self._tabs.dialogs:
@@ -187,10 +191,10 @@ class Session:
                 )
 
     async def _start(self, page: Page) -> None:
-        prepared = KEPT.get(page) is not None
-        await self._tabs.start()
+        kept, self._loan.tab = self._loan.tab, None
+        await self._tabs.start(kept)
         self._tabs.listen(page.context, "requestfailed", self._home.on_failure)
-        if self._own_context and not prepared:
+        if self._own_context and not kept:
             page.set_default_navigation_timeout(0)  # It would run on while a dialog is open.
             # Only Playwright can reach a popup or a foreign frame before its scripts run.
             await page.context.add_init_script(self._timing.script)
@@ -204,7 +208,7 @@ class Session:
         await self._lifeline.cancel()
         await self._tabs.stop()
         if self._executor.left_no_mark and not self._tabs.interrupted.is_set():
-            KEPT.update({tab.page: tab for tab in self._tabs.all if tab.page in KEPT})
+            self._loan.tab = next((t for t in self._tabs.all if t.page is self._loan.page), None)
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(2):  # A page that hangs never confirms.
                 await self._fence.take_down()

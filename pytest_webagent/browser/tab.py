@@ -17,9 +17,6 @@ from pytest_webagent.browser.target import Json, Target, call_of
 
 _JPEG_QUALITY = 85
 
-KEPT: dict[Page, "Tab | None"] = {}
-"""The pages that may outlive their episode, each with its tab while no session is using it."""
-
 
 @dataclass(frozen=True)
 class Timing:
@@ -40,6 +37,8 @@ class Tab:
         self.activity = Activity(target.frame_id)
         self.ids = Ids()
         self.opener: Tab | None = None
+        self.reused = False
+        """Then the first entry of its history is from an earlier episode."""
         self.virtual = timing.epoch_ms is not None
         self._timing = timing
         self._remote: dict[PlaywrightFrame, Target] = {}
@@ -47,9 +46,6 @@ class Tab:
 
     @classmethod
     async def attach(cls, page: Page, timing: Timing) -> "Tab":
-        if kept := KEPT.get(page):
-            KEPT[page] = None
-            return kept
         tab = cls(page, await _target_of(await page.context.new_cdp_session(page)), timing)
         tab.activity.watch(tab.target)
         await asyncio.gather(
@@ -57,6 +53,11 @@ class Tab:
             tab.target.send("Network.enable", maxTotalBufferSize=0, maxPostDataSize=1000),
         )
         return tab
+
+    def reuse(self, timing: Timing) -> "Tab":
+        """For a later episode, with the same clock."""
+        self.reused, self._timing = True, timing
+        return self
 
     async def detach(self) -> None:
         """Leave the page to its owner, on the real clock."""
@@ -137,6 +138,19 @@ class Tab:
         return False
 
     async def screenshot(self, view: Json, *, may_emulate: bool) -> bytes:
+        """Chromium may never answer if the document is replaced meanwhile, so we ask again."""
+        while True:
+            taking = asyncio.create_task(self._screenshot(view, may_emulate))
+            replaced = asyncio.create_task(self.activity.next_document(self.activity.documents))
+            try:
+                await asyncio.wait([taking, replaced], return_when=asyncio.FIRST_COMPLETED)
+                if taking.done():
+                    return taking.result()
+            finally:
+                taking.cancel()
+                replaced.cancel()
+
+    async def _screenshot(self, view: Json, may_emulate: bool) -> bytes:
         """Playwright's own call takes three times as long, so it is used only where it must be."""
         if view["density"] != self._emulated_scale:
             if not may_emulate:

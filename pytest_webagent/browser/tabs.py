@@ -39,10 +39,10 @@ class Tabs:
         assert self._active is not None
         return self._active
 
-    async def start(self) -> None:
+    async def start(self, kept: Tab | None = None) -> None:
         self.listen(self._context, "page", self._on_page)
         self.listen(self._context, "dialog", self._on_dialog)
-        await self.adopt(self._first)
+        await self.adopt(self._first, kept)
 
     async def stop(self) -> None:
         for emitter, event, listener in self._listeners:
@@ -119,13 +119,13 @@ class Tabs:
         async with self._opening:  # A new page is announced before `new_page` returns it.
             return page in self._ours
 
-    async def adopt(self, page: Page) -> None:
+    async def adopt(self, page: Page, kept: Tab | None = None) -> None:
         if not await self._is_ours(page):
             return
         if page is not self._first and not page.url:
             await page.close()  # It was opened for a download. The headless shell leaves it open.
             return
-        tab = await Tab.attach(page, self._timing)
+        tab = kept.reuse(self._timing) if kept else await Tab.attach(page, self._timing)
         if self._ours is not None:
             # Behind the person's tab it would draw no frames, and a screenshot would wait for one.
             await tab.target.send("Emulation.setFocusEmulationEnabled", enabled=True)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from playwright.async_api import Browser, Page
 
+from pytest_webagent.browser.loan import Loan
 from pytest_webagent.core.clock import AgentClock
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode, Verdict
@@ -36,7 +37,7 @@ class Attempt:
     def place(
         self,
         loop: asyncio.AbstractEventLoop,
-        page: AbstractAsyncContextManager[Page],
+        page: AbstractAsyncContextManager[Page | Loan],
         *,
         own_context: bool,
     ) -> None:

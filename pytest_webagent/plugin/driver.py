@@ -12,6 +12,7 @@ from playwright.async_api import Browser, Page
 
 from pytest_webagent.browser.debuggable import debuggable_page
 from pytest_webagent.browser.launch import fresh_page
+from pytest_webagent.browser.loan import Loan
 from pytest_webagent.browser.reuse import Stateless, is_plain
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.environment import Attached, Standalone
@@ -20,9 +21,10 @@ from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.task import Task
 from pytest_webagent.plugin.attempt import Attempt
 from pytest_webagent.plugin.blocking import in_coroutine
+from pytest_webagent.plugin.collection import BenchmarkModule
 from pytest_webagent.plugin.engine import Abandoned, await_on, running_loop, wait_for
 from pytest_webagent.plugin.entrants import Entrant
-from pytest_webagent.plugin.identity import identify
+from pytest_webagent.plugin.identity import case_of, identify
 from pytest_webagent.plugin.overrides import is_overridden
 from pytest_webagent.plugin.pages import is_async, launcher_for, with_loop
 from pytest_webagent.plugin.planning import plan_episode
@@ -135,11 +137,11 @@ class Webagent:
             launcher, loop = (awaited and self._test_launcher) or self._run.worker_browser()
 
         @contextlib.asynccontextmanager
-        async def open_page() -> AsyncIterator[Page]:
+        async def open_page() -> AsyncIterator[Page | Loan]:
             live = attempt.browser = browser or await launcher.browser()
             self._run.browser_version = live.version
             options = {**self._context_args, **plan.context_options}
-            opening: contextlib.AbstractAsyncContextManager[Page]
+            opening: contextlib.AbstractAsyncContextManager[Page | Loan]
             if browser is not None:
                 opening = fresh_page(live, options)
             elif isinstance(plan.task, Attached):
@@ -149,13 +151,21 @@ class Webagent:
             elif plan.driving == "cdp":
                 opening = debuggable_page(launcher, options)
             elif not self._settings.headed and _leaves_no_trace(plan, options):
-                opening = launcher.shelf.page(live, options)
+                opening = launcher.shelf.lend(live, options, plan.task, self._following())
             else:
                 opening = fresh_page(live, options)
             async with opening as fresh:
                 yield fresh
 
         attempt.place(loop, open_page(), own_context=True)
+
+    def _following(self) -> Task | None:
+        """The task to open meanwhile. xdist's workers leave no core or memory to spare for that."""
+        here, after = self._item.parent, self._run.worker.next_item
+        if self._run.link or not (isinstance(here, BenchmarkModule) and after):
+            return None
+        case = case_of(after) if after.parent is here else None
+        return case.task if case and isinstance(case.task, Stateless) else None
 
 
 def _leaves_no_trace(plan: Plan, options: Mapping[str, Any]) -> bool:

@@ -55,6 +55,11 @@ REPORTED: pytest.StashKey[list[tuple[Record, Episode | None]]] = pytest.StashKey
 class Worker:
     def __init__(self, run: "Run") -> None:
         self._run = run
+        self.next_item: pytest.Item | None = None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(self, nextitem: pytest.Item | None) -> None:
+        self.next_item = nextitem
 
     def next_attempt(self, identity: Identity) -> int:
         attempts = self._run.past.attempts

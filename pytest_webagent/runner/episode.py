@@ -11,6 +11,7 @@ from playwright.async_api import Error, Page
 from pytest_webagent.agents.host import describe_crash, run_stage
 from pytest_webagent.browser.launch import cause_of
 from pytest_webagent.browser.lending import DrivenSession, LendingSession
+from pytest_webagent.browser.loan import Loan
 from pytest_webagent.browser.session import HANG_SECONDS
 from pytest_webagent.core.clock import AgentClock
 from pytest_webagent.core.ending import Ending
@@ -28,7 +29,7 @@ _SHORTEST_HANG_SECONDS = 10.0
 
 async def run_episode(
     plan: Plan,
-    page: AbstractAsyncContextManager[Page],
+    page: AbstractAsyncContextManager[Page | Loan],
     *,
     own_context: bool = True,
     on_start: Callable[[AgentClock, Callable[[EpisodeStop], Episode]], None] | None = None,
@@ -98,13 +99,14 @@ async def _play(course: Course, opening: AbstractAsyncContextManager[Environment
 
 @contextlib.asynccontextmanager
 async def _environment(
-    plan: Plan, opening: AbstractAsyncContextManager[Page], own_context: bool
+    plan: Plan, opening: AbstractAsyncContextManager[Page | Loan], own_context: bool
 ) -> AsyncIterator[Environment]:
     task = plan.task
     async with contextlib.AsyncExitStack() as stack:
-        page = None
+        page = loan = None
         if not isinstance(task, Standalone):
-            page = await stack.enter_async_context(opening)
+            opened = await stack.enter_async_context(opening)
+            page, loan = (opened.page, opened) if isinstance(opened, Loan) else (opened, None)
             for instrument in plan.instruments:
                 await instrument.start(page)
                 stack.push_async_callback(instrument.stop, page)
@@ -121,6 +123,7 @@ async def _environment(
             hang_seconds=min(HANG_SECONDS, max(plan.limits.timeout, _SHORTEST_HANG_SECONDS)),
             clock=task._start_time,
             dismiss_cookie_banners=plan.dismiss_cookie_banners,
+            loan=loan,
         )
         yield await stack.enter_async_context(session)
 

@@ -1,4 +1,7 @@
+import asyncio
 import contextlib
+
+import pytest
 
 from pytest_webagent.benchmarks.miniwob.task import MiniWoBTask
 from pytest_webagent.browser.launch import fresh_page
@@ -12,13 +15,22 @@ STATE = """async () => [document.cookie, localStorage.length, sessionStorage.len
     performance.getEntriesByType('navigation')[0].type, Date.now(), document.hasFocus()]"""
 # The caret blinks in real time, so two screenshots would differ by chance.
 NO_CARET = "document.documentElement.style.caretColor = 'transparent'"
-TASK = MiniWoBTask.of("scroll-text", 3)
+TASK, OTHER = MiniWoBTask.of("scroll-text", 3), MiniWoBTask.of("scroll-text", 4)
+OPTIONS = TASK.context_options
 # The wheel turns where the pointer is, and a paste shows what was copied.
 PROBE = (
     "scroll(0, 60)",
     "mouse_click(120, 245)",
     "keyboard_press('Control+v')",
     "keyboard_type('a')",
+)
+MESS = (
+    "mouse_click(120, 245)",
+    "keyboard_type('left')",
+    "keyboard_press('Control+a')",
+    "keyboard_press('Control+c')",
+    "mouse_move(60, 130)",
+    "scroll(0, 200)",
 )
 
 
@@ -34,9 +46,9 @@ async def play(opening, *steps, task=TASK, errors=()):
 
     @contextlib.asynccontextmanager
     async def noting():
-        async with opening as page:
-            pages.append(page)
-            yield page
+        async with opening as opened:
+            pages.append(getattr(opened, "page", opened))
+            yield opened
 
     plan = Plan(task=task, make_agent=Agent, agent_is_async=True, limits=Limits())
     episode = await run_episode(plan, noting())
@@ -46,61 +58,110 @@ async def play(opening, *steps, task=TASK, errors=()):
     return pages[0], (episode.digest, states, pictures)
 
 
-async def test_a_kept_page_cannot_be_told_from_a_new_one(launcher):
-    browser, shelf, options = await launcher.browser(), Shelf(), TASK.context_options
-    _, expected = await play(fresh_page(browser, options), *PROBE)
-    copy = "keyboard_press('Control+a')", "keyboard_press('Control+c')"
-    mess = (
-        "mouse_click(120, 245)",
-        "keyboard_type('left')",
-        *copy,
-        "mouse_move(60, 130)",
-        "scroll(0, 200)",
-    )
-    first, _ = await play(shelf.page(browser, options), *mess)
-    assert await play(shelf.page(browser, options), *PROBE) == (first, expected)
+@pytest.fixture
+async def on_shelf(chromium):
+    shelf, before = Shelf(), set(chromium.contexts)
+
+    def on_shelf(*steps, task=TASK, following=None, options=OPTIONS, errors=()):
+        opening = shelf.lend(chromium, options, task, following)
+        return play(opening, *steps, task=task, errors=errors)
+
+    yield on_shelf
+    for context in set(chromium.contexts) - before:
+        await context.close()
+
+
+@pytest.fixture(scope="module")
+async def in_new_page(chromium):
+    return (await play(fresh_page(chromium, OPTIONS), *PROBE))[1]
+
+
+async def test_a_kept_page_cannot_be_told_from_a_new_one(on_shelf, in_new_page):
+    first, _ = await on_shelf(*MESS)
+    assert await on_shelf(*PROBE) == (first, in_new_page)
+
+
+async def test_nor_can_one_that_was_opened_during_the_episode_before(on_shelf, in_new_page):
+    first, _ = await on_shelf(*MESS)
+    second, _ = await on_shelf(*MESS, task=OTHER, following=TASK)
+    loads = []
+    first.on("load", loads.append)
+    assert await on_shelf(*PROBE) == (first, in_new_page)
+    assert (loads, second.is_closed()) == ([], True)
+
+
+async def test_a_page_that_was_opened_in_vain_is_dropped(on_shelf, in_new_page):
+    first, _ = await on_shelf()
+    second, _ = await on_shelf(*MESS, following=OTHER)
+    assert await on_shelf(*PROBE) == (second, in_new_page)
+    assert first.is_closed()
+
+
+async def test_copied_text_is_gone_though_its_page_was_not_kept(on_shelf, in_new_page):
+    await on_shelf()
+    second, _ = await on_shelf(*MESS, "mouse_down(5, 5)", following=TASK)
+    assert second.is_closed()
+    assert (await on_shelf(*PROBE))[1] == in_new_page
+
+
+async def test_opening_the_next_task_leaves_a_drop_down_open(full_launcher):
+    """It would close if the other page took the focus."""
+    browser, shelf, task = await full_launcher.browser(), Shelf(), MiniWoBTask.of("choose-list", 0)
+    dropped, opened = asyncio.Event(), asyncio.Event()
+
+    class Late(MiniWoBTask):
+        async def open(self, page):
+            await dropped.wait()
+            goal = await super().open(page)
+            opened.set()
+            return goal
+
+    first, _ = await play(shelf.lend(browser, OPTIONS, TASK), "mouse_click(120, 245)")
+    async with shelf.lend(browser, OPTIONS, task, Late.of("enter-text", 0)) as loan:
+        await task.open(loan.page)
+        await loan.page.click("select")
+        await loan.page.wait_for_selector("select:open")
+        dropped.set()
+        await asyncio.wait_for(opened.wait(), 30)
+        await first.screenshot()
+        assert await loan.page.locator("select:open").count() == 1
     await first.context.close()
 
 
-async def test_copied_text_is_gone_though_the_caret_was_left_in_a_password_field(launcher):
-    browser, shelf, task = await launcher.browser(), Shelf(), MiniWoBTask.of("login-user", 0)
+async def test_copied_text_is_gone_though_the_caret_was_left_in_a_password_field(on_shelf):
+    task = MiniWoBTask.of("login-user", 0)
     tab, select, copy, paste = (
         f"keyboard_press({key!r})" for key in ("Tab", "Control+a", "Control+c", "Control+v")
     )
     steps = tab, paste, "keyboard_type('left')", select, copy, tab
-    first, (digest, *_) = await play(shelf.page(browser, task.context_options), *steps, task=task)
-    page, (again, *_) = await play(shelf.page(browser, task.context_options), *steps, task=task)
+    first, (digest, *_) = await on_shelf(*steps, task=task)
+    page, (again, *_) = await on_shelf(*steps, task=task)
     assert (page, again) == (first, digest)
-    await page.context.close()
 
 
-async def test_a_page_is_not_kept_if_its_episode_could_have_marked_it(launcher):
-    browser, shelf, options = await launcher.browser(), Shelf(), TASK.context_options
-    page, _ = await play(shelf.page(browser, options), "mouse_down(5, 5)")
+async def test_a_page_is_not_kept_if_its_episode_could_have_marked_it(on_shelf):
+    page, _ = await on_shelf("mouse_down(5, 5)")
     assert page.is_closed()
 
-    page, _ = await play(shelf.page(browser, options))
+    page, _ = await on_shelf()
     await page.context.new_page()
-    again, _ = await play(shelf.page(browser, options))
+    again, _ = await on_shelf()
     assert page.is_closed()
 
-    other, _ = await play(shelf.page(browser, {**options, "locale": "fr-FR"}))
+    await on_shelf(options={**OPTIONS, "locale": "fr-FR"})
     assert again.is_closed()
-    await other.context.close()
 
 
-async def test_an_earlier_episode_is_not_in_the_history(launcher):
-    browser, shelf, options = await launcher.browser(), Shelf(), TASK.context_options
-    first, _ = await play(shelf.page(browser, options))
-    refusal = "there is no earlier page in this tab"
-    page, _ = await play(shelf.page(browser, options), "go_back()", errors=[refusal])
+async def test_an_earlier_episode_is_not_in_the_history(on_shelf):
+    first, _ = await on_shelf()
+    page, _ = await on_shelf("go_back()", errors=["there is no earlier page in this tab"])
     assert page is first
-    await play(shelf.page(browser, options), f"goto('{TASK.url}#top')")
+    await on_shelf(f"goto('{TASK.url}#top')")
     assert page.is_closed()
 
 
 def test_a_page_is_not_kept_from_the_users_code_or_files(monkeypatch):
     monkeypatch.setitem(CUSTOM, "mine", None)
-    assert is_plain("all", TASK.context_options)
-    assert not is_plain("miniwob_all,mine", TASK.context_options)
+    assert is_plain("all", OPTIONS)
+    assert not is_plain("miniwob_all,mine", OPTIONS)
     assert not is_plain("miniwob_all", {"storage_state": "state.json"})
