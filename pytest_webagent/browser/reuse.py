@@ -27,6 +27,8 @@ _OPENING_SECONDS = 3  # Less than any wait for a page, which must not run out me
 _PLAIN_OPTIONS = {"viewport", "device_scale_factor", "locale", "timezone_id"}
 # A load of the same address would be a reload, which restores scrolling and forms.
 _LEAVE = "history.replaceState(null, '', '/left')"
+_CONTEXT_MARKS = ("page", "dialog", "requestfailed")
+_PAGE_MARKS = ("download", "crash", "close", "frameattached")
 _CLEAR = {"expression": call_of("clipboard"), "userGesture": True}
 
 
@@ -44,10 +46,10 @@ class _Kept:
         self.loan, self._options = Loan(page), options
         self._uses, self._spoilt = 0, False
         self._tidying: asyncio.Task[None] | None = None
-        for event in ("page", "dialog", "requestfailed"):
-            page.context.on(event, self.spoil)  # type: ignore[call-overload]
-        for event in ("download", "crash", "close", "frameattached"):
-            page.on(event, self.spoil)
+        emitter: Any
+        for emitter, events in ((page.context, _CONTEXT_MARKS), (page, _PAGE_MARKS)):
+            for event in events:
+                emitter.on(event, self.spoil)
 
     def spoil(self, _: object = None) -> None:
         self._spoilt = True
