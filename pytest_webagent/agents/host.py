@@ -9,7 +9,6 @@ import threading
 import traceback
 from collections.abc import Callable
 from concurrent.futures import Future
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -128,23 +127,6 @@ def _crash(error: BaseException) -> EpisodeStop:
 def _work(jobs: "queue.SimpleQueue[Callable[[], None] | None]") -> None:
     while job := jobs.get():
         job()
-
-
-async def run_stage(name: str, stage: Callable[..., object] | None, page: object) -> None:
-    """A task's set-up or teardown. A plain function runs off the loop, where it may block."""
-    if stage is None:
-        return
-    parameters = inspect.signature(stage).parameters.values()
-    wants_page = any(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters)
-    call = partial(stage, page) if wants_page else stage
-    try:
-        result = call() if inspect.iscoroutinefunction(stage) else await asyncio.to_thread(call)
-        if inspect.isawaitable(result):
-            await result
-    except (EpisodeStop, InputError):
-        raise
-    except (Exception, SystemExit) as error:
-        raise EpisodeStop(Ending.SITE, describe_crash(f"the task's {name}", error)) from None
 
 
 def describe_crash(culprit: str, error: BaseException) -> str:

@@ -9,7 +9,8 @@ from pytest_webagent.assistant.settings import Settings
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode
 from pytest_webagent.core.errors import InputError
-from pytest_webagent.results.folder import RunFolder, explain_write_error, new_run_path
+from pytest_webagent.core.folders import new_run_path
+from pytest_webagent.results.folder import RunFolder, explain_write_error
 from pytest_webagent.results.provenance import git_state, now, versions, without_credentials
 from pytest_webagent.results.record import Identity, Record
 from pytest_webagent.results.trace import write_trace

@@ -2,12 +2,19 @@
 
 import os
 import sys
+import time
 from pathlib import Path
+
+RUNS = "webagent-runs"
 
 
 def user_path(given: str | os.PathLike[str]) -> Path:
     """As in a shell, `~name` stays as it is if there is no such user. pathlib would raise."""
     return Path(os.path.expanduser(given))  # noqa: PTH111
+
+
+def new_run_path(base: Path) -> Path:
+    return base / RUNS / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
 
 
 def cache_folder() -> Path:

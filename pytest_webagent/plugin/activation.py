@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import os
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pytest
+
+from pytest_webagent.core.folders import new_run_path
 
 if TYPE_CHECKING:
     from pytest_webagent.plugin.options import Settings
@@ -37,9 +37,7 @@ def run_folder(config: pytest.Config) -> Path:
     """The same path in the controller and its workers. Nothing is written yet."""
     if hasattr(config, "workerinput"):
         return Path(config.workerinput["webagent_out"])
-    # As `results.folder.new_run_path`. Every xdist run comes here, and must not load that layer.
-    name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
-    default = config.invocation_params.dir / "webagent-runs" / name
+    default = new_run_path(config.invocation_params.dir)
     return config.stash.setdefault(_FOLDER, config.stash[SETTINGS].out or default)
 
 

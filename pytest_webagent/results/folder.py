@@ -3,7 +3,6 @@
 import errno
 import json
 import os
-import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -12,16 +11,12 @@ from typing import Any, TypeVar
 
 from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.folders import RUNS
 from pytest_webagent.core.portable import file_name
 from pytest_webagent.results.record import Record
 
 RUN_FORMAT = 1
-RUNS = "webagent-runs"
 T = TypeVar("T")
-
-
-def new_run_path(base: Path) -> Path:
-    return base / RUNS / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
 
 
 @dataclass(frozen=True)

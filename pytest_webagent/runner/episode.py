@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from playwright.async_api import Error, Page
 
-from pytest_webagent.agents.host import describe_crash, run_stage
+from pytest_webagent.agents.host import describe_crash
 from pytest_webagent.browser.launch import cause_of
 from pytest_webagent.browser.lending import DrivenSession, LendingSession
 from pytest_webagent.browser.loan import Loan
@@ -22,6 +22,7 @@ from pytest_webagent.runner.course import Course
 from pytest_webagent.runner.driving import let_drive
 from pytest_webagent.runner.plan import Plan
 from pytest_webagent.runner.remembering import recall, remember
+from pytest_webagent.runner.stages import run_stage
 from pytest_webagent.runner.stepping import take_steps
 
 _SHORTEST_HANG_SECONDS = 10.0
@@ -46,7 +47,7 @@ async def run_episode(
     if on_start:
         on_start(course.clock, lambda stop: _settled(plan, course.episode(stop)))
     try:
-        course.recalled = await recall(plan)
+        course.recalled = await recall(plan, plan.task.url)
         episode = await _within(time_limit, _play(course, _environment(plan, page, own_context)))
         if episode is None:
             episode = course.episode(EpisodeStop(Ending.TIMEOUT, "the time limit was reached"))

@@ -34,9 +34,8 @@ def test_a_project_that_does_not_use_it_sees_nothing(project, workers):
 
     added = modules(used) - modules(without)
     assert added
-    assert all(
-        name == "pytest_webagent" or name.startswith("pytest_webagent.plugin") for name in added
-    )
+    others = {name for name in added if not name.startswith("pytest_webagent.plugin")}
+    assert others == {"pytest_webagent", "pytest_webagent.core", "pytest_webagent.core.folders"}
     said = [line for line in used.outlines if "webagent" in line]
     assert all(line.startswith(("plugins:", "MODULES")) for line in said)
     made = {path.name for path in project.path.iterdir()} - {"conftest.py", "test_plain.py"}

@@ -11,8 +11,8 @@ from pytest_webagent.assistant.narration import lines_of
 from pytest_webagent.assistant.session import Assistant
 from pytest_webagent.assistant.settings import Settings, load_env_file
 from pytest_webagent.core.episode import Step
+from pytest_webagent.core.folders import RUNS, new_run_path
 from pytest_webagent.guards.approvals import Request
-from pytest_webagent.results.folder import RUNS, new_run_path
 
 
 @dataclass(frozen=True)
