@@ -102,7 +102,7 @@ def _entra(name: str) -> Callable[[], str]:
         from azure.identity import DefaultAzureCredential, get_bearer_token_provider
     except ImportError:
         raise InputError(
-            f"{name}: auth=entra needs a package: pip install azure-identity"
+            f"{name}: auth=entra needs azure-identity. Run `pip install 'pytest-webagent[azure]'`."
         ) from None
     return get_bearer_token_provider(DefaultAzureCredential(), _ENTRA_SCOPE)
 
@@ -113,7 +113,8 @@ def _aws(name: str, settings: Settings, *, signs: bool) -> tuple[str, Any]:
     credentials = None
     if signs and not find_spec("boto3"):
         raise InputError(
-            f"{name} needs AWS_BEARER_TOKEN_BEDROCK or, to use AWS credentials: pip install boto3"
+            f"{name} needs AWS_BEARER_TOKEN_BEDROCK. To use AWS credentials instead, "
+            "run `pip install 'pytest-webagent[bedrock]'`."
         )
     if signs or (not region and find_spec("boto3")):
         import boto3

@@ -119,7 +119,9 @@ class StoredRun:
         try:
             import pandas
         except ImportError:
-            raise InputError("to_pandas needs pandas: pip install pandas") from None
+            raise InputError(
+                "to_pandas needs pandas. Run `pip install 'pytest-webagent[pandas]'`."
+            ) from None
         plain = [name for name in _FIELDS if name != "limits"]
         limits = sorted({name for record in self for name in record.limits})
         rows = [

@@ -1,4 +1,5 @@
 import json
+import sys
 import threading
 from contextvars import ContextVar
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -103,8 +104,11 @@ def test_bedrock_requests_are_signed(load, server, environment):
 
 def test_a_missing_extra_gives_the_install_command(environment, monkeypatch):
     monkeypatch.setattr(access, "find_spec", lambda name: None)
-    with pytest.raises(InputError, match="pip install boto3"):
+    with pytest.raises(InputError, match=r"pip install 'pytest-webagent\[bedrock\]'"):
         load_model(Spec("bedrock/a")).check_credentials()
+    monkeypatch.setitem(sys.modules, "azure.identity", None)
+    with pytest.raises(InputError, match=r"pip install 'pytest-webagent\[azure\]'"):
+        load_model(Spec.parse("azure/a,auth=entra,base_url=http://127.0.0.1:1")).check_credentials()
 
 
 class TokenHandler(BaseHTTPRequestHandler):

@@ -67,5 +67,5 @@ def test_the_frame_gives_the_same_rate_as_the_summary(tmp_path, monkeypatch):
     assert list(frame["limits.max_steps"]) == [7] * 4
     assert run.where(agent="nobody").to_pandas()["outcome"].empty
     monkeypatch.setitem(sys.modules, "pandas", None)
-    with pytest.raises(InputError, match="pip install pandas"):
+    with pytest.raises(InputError, match=r"pip install 'pytest-webagent\[pandas\]'"):
         run.to_pandas()

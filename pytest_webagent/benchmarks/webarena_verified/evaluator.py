@@ -21,7 +21,7 @@ def fault() -> str | None:
             return None
     except metadata.PackageNotFoundError:
         pass
-    return f"its evaluator is needed. Run `pip install webarena-verified=={VERSION}`."
+    return "its evaluator is needed. Run `pip install 'pytest-webagent[webarena-verified]'`."
 
 
 def evaluate(evidence: Evidence) -> Verdict:

@@ -95,5 +95,5 @@ async def test_a_recorded_post_is_checked(arena, play, typed, tmp_path, monkeypa
 def test_a_missing_evaluator_gives_the_command(arena, monkeypatch):
     monkeypatch.setattr(evaluator, "VERSION", "0.0")
     benchmark = WebArenaVerified(str(TASK_FILES["webarena-verified"]))
-    with pytest.raises(InputError, match="pip install webarena-verified=="):
+    with pytest.raises(InputError, match=r"pip install 'pytest-webagent\[webarena-verified\]'"):
         benchmark.check_sites(benchmark.tasks(["400"], None))
