@@ -143,11 +143,12 @@ async def test_episodes_that_lack_something(make_run, page, show):
     }.items():
         await go(page, f"episode={task}|a")
         await sees(page, *texts)
-    await show(make_run("empty").path)
-    for view in ("tasks", "episodes", "settings", "overview"):
+    await show(make_run("empty", resumed=[{"git": {"commit": "c0ffee"}}]).path)
+    for view in ("tasks", "episodes", "overview", "settings"):
         await page.locator("nav").get_by_text(view).click()
         await sees(page, view, within="nav [aria-current=true]")
-    await sees(page, "No episode has ended yet")
+        assert ("No episode has ended yet" in await page.inner_text("main")) == (view != "settings")
+    await sees(page, "resumed.1.git.commit", "c0ffee")
 
 
 async def test_page_text_stays_text_and_fits_a_narrow_screen(make_run, page, show):

@@ -1,8 +1,10 @@
 // The first page: a leaderboard for each benchmark, and the plots of one entry.
 
+const noEpisodes = () => [runNotices(), notice("info", "No episode has ended yet.")];
+
 function overview(place) {
   const chosen = entries.find((entry) => entry.key === place.entry) ?? entries[0];
-  if (!chosen) return [runNotices(), notice("info", "No episode has ended yet.")];
+  if (!chosen) return noEpisodes();
   const boards = [...benchmarks].map(([name, listed]) => leaderboard(name, listed, chosen));
   return [runNotices(), entries.length > 1 && boards, entryOverview(chosen)];
 }

@@ -35,6 +35,7 @@ function selected({ entry, outcome, ending, q = "", sort = "" }) {
 }
 
 function episodesView(place) {
+  if (!episodes.length) return noEpisodes();
   const results = h("section.card", episodeTable(place));
   const change = (changes) => {
     amend({ page: null, ...changes });
@@ -114,6 +115,7 @@ const within = (text, least, most) => Math.min(Math.max(parseInt(text, 10) || le
 
 /** A row for each task and a column for each entry, with a square for each episode. */
 function tasksView() {
+  if (!episodes.length) return noEpisodes();
   const square = (e) =>
     h(`a.square.${tone(e.outcome)}`, {
       href: address(placeOf(e)),
@@ -150,6 +152,8 @@ function tasksView() {
 }
 
 function flattened(value, path = []) {
+  if (Array.isArray(value) && value.some((item) => item instanceof Object))
+    return value.flatMap((item, index) => flattened(item, [...path, index + 1]));
   if (value?.constructor !== Object) return [[path.join("."), [value ?? ""].flat().join(" ")]];
   return Object.entries(value).flatMap(([name, inner]) => flattened(inner, [...path, name]));
 }
