@@ -6,8 +6,6 @@ from PIL import Image
 
 from pytest_webagent.core.observation import Box
 
-NO_ADDRESS = "http://standalone.invalid"
-"""For `Task.url`. It is never opened."""
 _JPEG_QUALITY = 85
 
 

@@ -21,7 +21,7 @@ File = str | os.PathLike[str]
 Check = Callable[[Episode], bool | Verdict | Awaitable[bool | Verdict]] | Mapping[str, Any]
 Stage = Callable[..., object]
 NOWHERE = "http://blank.invalid/"
-"""The url of a task that starts in a blank tab."""
+"""The url of a task that starts in a blank tab, or whose first page is not known beforehand."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,7 @@ class Task:
     virtual_clock: ClassVar[bool] = False
     _poll_seconds: ClassVar[float] = 0
     """How much longer than a page `poll` may take to respond."""
+    _uses_memory: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         if not isinstance(self.goal, str):

@@ -25,8 +25,9 @@ from pytest_webagent.core.mask import Mask, placeholder
 from pytest_webagent.core.model import Image
 from pytest_webagent.core.observation import Element
 from pytest_webagent.core.subsets import ActionSet
-from pytest_webagent.core.task import Task
+from pytest_webagent.core.task import NOWHERE, Task
 from pytest_webagent.runner.plan import Plan
+from pytest_webagent.runner.remembering import recall
 
 _DETAILS = {
     Ending.DONE: "the page ended the task",
@@ -89,6 +90,8 @@ class Course:
             max_tokens=limits.observation_tokens,
             viewport_only=limits.viewport_only,
         )
+        if self._sight is None and self.plan.task.url == NOWHERE:
+            self.recalled = await recall(self.plan, seen.observation.url)
         observation = replace(
             seen.observation,
             goal=self.mask.hide(self.instructions),

@@ -18,12 +18,12 @@ _LESSON_SECONDS = 120
 _log = logging.getLogger(__name__)
 
 
-async def recall(plan: Plan) -> str:
-    """What follows the agent's goal."""
+async def recall(plan: Plan, url: str) -> str:
+    """What follows the goal of an agent that starts at `url`."""
     tape, notes = plan.ledger and plan.ledger.tape, ""
     if tape and (tape.replaying or tape.recorded_header):
         notes = str(tape.recorded_header.get(_HEADER, ""))
-    elif plan.memory and plan.give_notes and (site := _first_site([plan.task.url])):
+    elif plan.memory and plan.give_notes and (site := _first_site(plan, [url])):
         from pytest_webagent.memory.notes import notes_on
 
         notes = await asyncio.to_thread(notes_on, site, plan.memory)
@@ -37,7 +37,7 @@ async def remember(plan: Plan, episode: Episode) -> Episode:
     if plan.memory is None or (plan.ledger and plan.ledger.tape.replaying):
         return episode
     visited = [*(step.observation.url for step in episode.steps), episode.url]
-    if site := _first_site([plan.task.url, *visited]):
+    if site := _first_site(plan, [plan.task.url, *visited]):
         try:
             await _store(plan, site, episode)
         except InputError as error:
@@ -70,10 +70,12 @@ async def _store(plan: Plan, site: str, episode: Episode) -> None:
         await asyncio.to_thread(memory.set_lesson, number, lesson)
 
 
-def _first_site(urls: Iterable[str]) -> str | None:
+def _first_site(plan: Plan, urls: Iterable[str]) -> str | None:
     """A person's browser may start on a blank tab."""
     from pytest_webagent.memory import site_of
 
+    if not plan.task._uses_memory:
+        return None
     try:
         return next((site_of(url) for url in urls if is_address(url) and url != NOWHERE), None)
     except InputError:

@@ -92,6 +92,24 @@ async def test_a_goal_from_a_blank_tab_is_filed_under_the_site_that_it_reached(m
     assert memory.sites() == {"shop.test": 1}
 
 
+async def test_a_task_that_opens_its_own_page_is_told_of_that_site_alone(memory):
+    class Opened(Counter):
+        def __init__(self, site):
+            super().__init__()
+            self.site = site
+
+        async def observe(self, **_):
+            seen = await super().observe()
+            return Sight(replace(seen.observation, url=f"http://{self.site}/"), seen.state, "")
+
+    told = []
+    for site in ("shop.test", "blog.test", "shop.test"):
+        task = replace(counting(counter=Opened(site)), url=NOWHERE)
+        episode = await play(task, saying(ANSWER), memory=memory)
+        told.append(episode.steps[0].observation.goal.count("Earlier run"))
+    assert (told, memory.sites()) == ([0, 0, 1], {"shop.test": 2, "blog.test": 1})
+
+
 async def test_no_expected_answer_secret_or_forged_line_is_passed_on(memory):
     teacher = await fail(
         memory,

@@ -18,7 +18,7 @@ from pytest_webagent.core.episode import Episode, Verdict
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.guard import Guard
 from pytest_webagent.core.model import Image, Model
-from pytest_webagent.core.task import Task
+from pytest_webagent.core.task import NOWHERE, Task
 
 _ROLES = {"send_msg_to_user": "assistant", "report_infeasible": "infeasible"}
 _ROUNDING = 1e-9
@@ -40,7 +40,7 @@ class BridgedTask(Task):
 
     @classmethod
     def address_of(cls, name: str) -> str:
-        return "http://browsergym.invalid"
+        return NOWHERE
 
     @property
     def recipe(self) -> dict[str, Any]:

@@ -68,6 +68,8 @@ class OSWorld:
         return [
             DesktopTask(
                 config["instruction"],
+                # Never opened. The memory files a task under it, so each program has its own.
+                f"http://{name.partition('.')[0]}.osworld.invalid",
                 id=f"{self.name}/{name}",
                 seed=seed,
                 config=config,

@@ -10,7 +10,7 @@ from pytest_webagent.benchmarks.datafile import Config
 from pytest_webagent.benchmarks.osworld.inputs import command_for
 from pytest_webagent.benchmarks.osworld.machine import Machine
 from pytest_webagent.benchmarks.osworld.tree import lines_of
-from pytest_webagent.benchmarks.standalone import NO_ADDRESS, as_jpeg, view_of
+from pytest_webagent.benchmarks.standalone import as_jpeg, view_of
 from pytest_webagent.browser.session import LONGEST_WAIT_MS
 from pytest_webagent.browser.sight import Sight
 from pytest_webagent.core import budget
@@ -28,7 +28,6 @@ _NOTE = "\nThis is an Ubuntu desktop. Click a field before you type into it."
 
 @dataclass(frozen=True)
 class DesktopTask(Task):
-    url: str = NO_ADDRESS
     config: Config = field(kw_only=True, repr=False, hash=False)
     machine: Machine = field(kw_only=True, repr=False)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from typing import Any, ClassVar
 
-from pytest_webagent.benchmarks.standalone import NO_ADDRESS, as_jpeg, view_of
+from pytest_webagent.benchmarks.standalone import as_jpeg, view_of
 from pytest_webagent.benchmarks.weblinx.demonstrations import CALLS, Demonstration, Turn, call_of
 from pytest_webagent.benchmarks.weblinx.page import capture_of
 from pytest_webagent.benchmarks.weblinx.scoring import reward_of
@@ -21,7 +21,7 @@ from pytest_webagent.core.environment import Environment
 from pytest_webagent.core.episode import Episode, Limits, Verdict
 from pytest_webagent.core.errors import EpisodeStop
 from pytest_webagent.core.model import Model
-from pytest_webagent.core.task import Task
+from pytest_webagent.core.task import NOWHERE, Task
 
 _NOTE = "\n" + files(__package__).joinpath("note.txt").read_text().strip()
 _SHOWN = 200
@@ -30,7 +30,7 @@ _SHOWN = 200
 @dataclass(frozen=True, kw_only=True)
 class StepTask(Task):
     goal: str = ""
-    url: str = NO_ADDRESS
+    url: str = NOWHERE
     max_steps: int | None = 1
     demonstration: Demonstration = field(repr=False)
     number: str
@@ -38,6 +38,8 @@ class StepTask(Task):
     pass_mark: float
 
     default_limits: ClassVar[Limits] = Limits(max_steps=1, actions="weblinx", multi_action=False)
+    _uses_memory: ClassVar[bool] = False
+    """The goal of a later step holds the answers to those before it."""
 
     @property
     def turn(self) -> Turn:

@@ -12,6 +12,7 @@ from pytest_webagent.benchmarks.osworld import VERSION, OSWorld, machine
 from pytest_webagent.benchmarks.osworld.inputs import KEYS
 from pytest_webagent.benchmarks.wheels import Wheel
 from pytest_webagent.core.errors import InputError
+from pytest_webagent.memory import site_of
 from tests.support import episodes
 from tests.support.episodes import ScriptedModel
 
@@ -80,6 +81,11 @@ async def play(benchmark, name, *replies):
             return replies[min(observation.step, len(replies) - 1)]
 
     return await episodes.play(*benchmark.tasks([f"os.{name}"], None), Agent)
+
+
+def test_each_domain_is_a_site_of_its_own_to_the_memory(osworld):
+    [task] = osworld().tasks(["os.save"], None)
+    assert site_of(task.url) == "os.osworld.invalid"
 
 
 async def test_the_agent_sees_the_screen_and_what_shows_of_the_tree(osworld):

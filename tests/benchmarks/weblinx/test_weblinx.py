@@ -9,6 +9,7 @@ from pytest_webagent import Action
 from pytest_webagent.benchmarks.weblinx import WebLINX, scoring
 from pytest_webagent.cli import main
 from pytest_webagent.core.errors import InputError
+from pytest_webagent.memory import Memory
 from tests.support.browsing import find
 from tests.support.episodes import ScriptedModel, play
 from tests.support.weblinx import HOME, NEWS, as_on_the_hub, stored_page, turn, write
@@ -73,6 +74,13 @@ async def seen_at(data, number, **options):
 def test_the_tasks_are_the_navigators_steps_that_have_a_page(data):
     assert WebLINX(str(data)).splits == {"test": [f"mugs.{n}" for n in RIGHT], "train": ["teach.1"]}
     assert next(iter(WebLINX(str(data / "metadata.json")).splits)) == "test"
+
+
+async def test_the_memory_does_not_give_a_step_away_through_a_later_ones_goal(data, tmp_path):
+    memory = Memory(tmp_path / "memory.db")
+    assert "Sure, one moment" in (await seen_at(data, 2, memory=memory)).goal
+    assert "Sure, one moment" not in (await seen_at(data, 1, memory=memory)).goal
+    assert memory.sites() == {}
 
 
 async def test_the_tree_follows_the_recorded_boxes_and_not_the_snapshots_layout(data):
