@@ -68,7 +68,9 @@ def scores(records: Iterable[Record]) -> Iterator[str]:
             yield f"{benchmark}, {entrant}" + (f": {NO_MODEL}" if own[0].scripted else "")
             yield from (f"  {name:<9}{text}" for name, text in _figures(own))
         if len(values) > 1:
-            yield f"{benchmark}, ranking"
+            cases = {frozenset(r.case for r in played[entrant] if r.counts) for entrant in values}
+            caveat = ": these scores are not of the same episodes" if len(cases) > 1 else ""
+            yield f"{benchmark}, ranking{caveat}"
             for entrant in ranked[: len(values)]:
                 place = 1 + sum(other > values[entrant] for other in values.values())
                 name = entrant + (" (scripted)" if played[entrant][0].scripted else "")
