@@ -2,6 +2,7 @@ import os
 import re
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -33,15 +34,17 @@ def log_in(request):
 def test_browser_use_solves_replays_and_reports_an_outage(project, monkeypatch):
     monkeypatch.setattr(sys, "executable", BROWSER_USE_PYTHON)
     shutil.copy(EXAMPLES / "browser-use" / "adapter.py", project.path)
-    arguments = ["login-user", "--webagent-agent=adapter:BrowserUse", "--webagent-model=openai/m"]
+    agent = ["--webagent-agent=adapter:BrowserUse", "--webagent-model=openai/m"]
+    # A forked run would be this Python, which has no browser-use.
+    run = partial(project.miniwob, "login-user", *agent, fresh=True)
     with ModelServer(log_in) as server:
-        live = project.miniwob(*arguments, f"--webagent-base-url={server.url}")
+        live = run(f"--webagent-base-url={server.url}")
     assert [live.episode[key] for key in ("outcome", "steps", "input_tokens")] == ["passed", 2, 200]
     assert "value=" in live.trace(live.episode)["steps"][1]["observation"]["tree"]
 
-    replay = project.miniwob(*arguments, f"--webagent-cassettes={live.folder}")
+    replay = run(f"--webagent-cassettes={live.folder}")
     assert (replay.ret, replay.episode["digest"]) == (0, live.episode["digest"])
 
     with ModelServer(lambda _: Fault(401)) as server:
-        denied = project.miniwob(*arguments, f"--webagent-base-url={server.url}")
+        denied = run(f"--webagent-base-url={server.url}")
     assert denied.episode["ending"] == "provider"
