@@ -1,6 +1,7 @@
 """Mind2Web-Live's scoring beside WebCanvas's: on URLs as text, and on episodes in Chromium."""
 
 import json
+import re
 import tempfile
 import zlib
 from pathlib import Path
@@ -37,8 +38,9 @@ _VALUES = ("mug", "red mug", "Mug", "90028", "", "near", "shop")
 
 
 def _opinion(rule, value):
-    """Both sides get the same made-up judge."""
-    return (0, 0.35, 0.8, 1)[zlib.crc32(f"{rule}|{value}".encode()) % 4]
+    """Both sides get the same made-up judge. It ignores the site's port, which is new each run."""
+    case = re.sub(r"(?<=127\.0\.0\.1):\d+", "", f"{rule}|{value}")
+    return (0, 0.35, 0.8, 1)[zlib.crc32(case.encode()) % 4]
 
 
 async def _their_judge(request):
