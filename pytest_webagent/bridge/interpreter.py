@@ -60,7 +60,7 @@ class Interpreter:
     def set_up(self) -> Iterator[str]:
         """Make the environment, unless there is one. Yields lines for the user."""
         if self._chosen:
-            yield f"Using {self.python()}, into which nothing is installed"
+            yield f"Using {self.python()} as it is: install upstream's packages there yourself"
             return
         self.folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(self.folder.with_suffix(".lock")):
