@@ -12,5 +12,17 @@ BROWSERGYM = Interpreter(
         "pandas",  # browsergym-experiments imports it, and does not ask for it.
     ),
 )
-# Its tool-use agent imports a name that later releases of anthropic lack.
-AGENTLAB = Interpreter("agentlab", ("agentlab==0.4.2", "anthropic<1"))
+AGENTLAB = Interpreter(
+    "agentlab",
+    (
+        "agentlab==0.4.2",
+        "anthropic<1",  # Its tool-use agent imports a name that later releases lack.
+        # Their latest releases conflict, and pip gives up before it finds these, which agree.
+        "browsergym==0.14.2",
+        "datasets==2.14.4",
+        "gradio==6.17.3",
+        "huggingface-hub==0.36.2",
+        "litellm==1.80.0",
+        "transformers==4.57.6",
+    ),
+)
