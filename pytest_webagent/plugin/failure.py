@@ -22,17 +22,17 @@ _INDENT = " " * 9
 
 
 def explain(record: Record, episode: Episode, trace: Path, rerun: list[str]) -> str:
-    rows = [("goal", one_line(episode.goal))] if episode.goal else []
+    """The cause comes first, as pytest's short summary shows only the first line."""
+    rows = [("verdict", record.reason)] if record.reason and record.outcome == "failed" else []
+    detail = "the run was stopped, for the reason given below" if episode.fatal else episode.detail
+    rows.append(("ended", f"{episode.ending}: {detail}"))
+    rows += [("goal", one_line(episode.goal))] if episode.goal else []
     first = max(len(episode.steps) - _LAST_STEPS, 0)
     for number, step in enumerate(episode.steps[first:], start=first):
         said = f"no action in {step.reply!r}" if step.error else step.reply or "(it drove the page)"
         done = "; ".join(map(str, step.actions)) or said
         error = f"\nerror: {one_line(step.error)}" if step.error else ""
         rows.append((f"step {number}", one_line(done) + error))
-    detail = "the run was stopped, for the reason given below" if episode.fatal else episode.detail
-    rows.append(("ended", f"{episode.ending}: {detail}"))
-    if record.reason and record.outcome == "failed":
-        rows.append(("verdict", record.reason))
     rows += [("drift", text) for text in episode.drift[:1]]
     rows += [("trace", str(trace)), ("rerun", shlex.join(rerun))]
     if episode.ending is Ending.CASSETTE_MISS:

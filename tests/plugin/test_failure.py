@@ -30,6 +30,8 @@ def test_a_bad_agent_costs_one_episode_and_the_failure_explains_itself(project):
         'goal     Enter "Myron" into the text field',
         "error: there is no element with the id '999'",
         "ended    answered",
+        "[click-test-seed0] - ended    agent_crash",
+        "[enter-text-seed0] - verdict  the page gave no",
         "KeyError: 'my own bug'",
         'agents.py", line 4',
         f"trace    {result.folder / by_task['enter-text']['trace'] / 'trace.json'}",
