@@ -17,6 +17,7 @@ from pytest_webagent.browser.dom import Document, Node, Style
 from pytest_webagent.browser.target import Json, Target, call_of, value_of
 
 LARGE_ELEMENTS = 3000
+_PARTS = 6
 _CLICKS = frozenset({"click", "mousedown", "mouseup"})
 
 
@@ -52,15 +53,15 @@ async def read(target: Target, frame_id: str, extent: Extent) -> Document:
         "viewportOnly": extent.viewport_only,
         "styleNames": dom.STYLE_NAMES,
     }
-    # Only this kind of reply gives many elements' backend ids at once.
-    deep = {"serialization": "deep", "maxDepth": 2}
-    reply = await target.isolated(
-        frame_id, call_of("excerpt", arguments), serializationOptions=deep, returnByValue=False
-    )
+    reply = await target.isolated(frame_id, call_of("excerpt", arguments), returnByValue=False)
     value_of(reply)
-    description, *elements = reply["result"]["deepSerializedValue"]["value"]
-    raw = json.loads(description["value"])
-    document, unknown = _decode(raw, [e["value"]["backendNodeId"] for e in elements], frame_id)
+    found = reply["result"]["objectId"]
+    # In parts, so that one is on its way here while Chromium is writing the next.
+    raw, parts = await asyncio.gather(
+        _description(target, found),
+        asyncio.gather(*(_ids(target, found, part) for part in range(_PARTS))),
+    )
+    document, unknown = _decode(raw, [each for part in parts for each in part], frame_id)
 
     async def ask_role(node: Node) -> None:
         with contextlib.suppress(Error):  # The element has gone.
@@ -72,8 +73,28 @@ async def read(target: Target, frame_id: str, extent: Extent) -> Document:
             document.add_accessibility(tree)
 
     await asyncio.gather(_add_listeners(target, document), *map(ask_role, unknown))
-    await target.send("Runtime.releaseObject", objectId=reply["result"]["objectId"])
+    await target.send("Runtime.releaseObject", objectId=found)
     return document
+
+
+async def _description(target: Target, excerpt: str) -> Json:
+    text = value_of(await target.call(excerpt, "function () { return this.description }"))
+    description: Json = json.loads(text)
+    return description
+
+
+async def _ids(target: Target, excerpt: str, part: int) -> list[int]:
+    """Only a deep reply gives many elements' backend ids at once."""
+    reply = await target.send(
+        "Runtime.callFunctionOn",
+        objectId=excerpt,
+        functionDeclaration="function (...which) { return this.part(...which) }",
+        arguments=[{"value": part}, {"value": _PARTS}],
+        serializationOptions={"serialization": "deep", "maxDepth": 1},
+    )
+    await target.send("Runtime.releaseObject", objectId=reply["result"]["objectId"])
+    elements = reply["result"]["deepSerializedValue"]["value"]
+    return [element["value"]["backendNodeId"] for element in elements]
 
 
 def _decode(raw: Json, backend_ids: list[int], frame_id: str) -> tuple[Document, list[Node]]:

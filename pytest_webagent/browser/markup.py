@@ -19,10 +19,10 @@ _LONGEST_ATTRIBUTE = 200
 _SPACE = re.compile(r"\s+")
 
 
-def html_of(document: Document) -> str:
+def html_of(root: Node) -> str:
     """Only what is shown, with the attributes that say what it is, and each element's `bid`."""
     parts: list[str] = []
-    _write_html(document.root, parts)
+    _write_html(root, parts)
     return "".join(parts).strip()
 
 

@@ -39,7 +39,7 @@ def sight_of(
     nodes = tree_of(document, view["selected"], view["scale"]) + tuple(
         Element("", "download", name, visible=True, depth=1) for name in downloads
     )
-    html, text = html_of(document), _whole_text(document)
+    html, text = html_of(document.root), _whole_text(document)
     scrolls = [tuple(n.scroll[:2]) for n in document.nodes.values() if n.scroll]
     lines = tuple((str(node), node.box) for node in nodes)
     state = hash((lines, html, text, *tabs, *scrolls, *view["caret"]))
@@ -92,11 +92,11 @@ def _html_within(document: Document, room: int | None, viewport_only: bool) -> s
     wanted.sort(key=ranks.__getitem__)
 
     nodes = [_alone(node, room // 8 if room else 10**9, document) for node, _ in walked]
-    sizes = [len(html_of(replace(document, root=node))) for node in nodes]
+    sizes = [len(html_of(node)) for node in nodes]
     aim = room
     while True:  # How an element is written depends on its children, so sizes are estimates.
         kept = budget.choose(depths, sizes, [len(_MARK)] * len(nodes), wanted, aim)
-        html = html_of(replace(document, root=_rebuilt(nodes, depths, kept)))
+        html = html_of(_rebuilt(nodes, depths, kept))
         if room is None or not aim or len(html) <= room:
             return html
         aim = int(aim * room / len(html) * 0.98)

@@ -1,5 +1,5 @@
 // Describes the part of a document around the viewport, as a DOM snapshot describes the whole.
-// Returns the description as JSON, followed by its elements in order.
+// Returns the description as JSON, and a function that gives a part of its elements, in order.
 ({ room, viewportOnly, styleNames }) => {
   const BAND_PIXELS = 100;
   const isText = (node) => node.nodeType === Node.TEXT_NODE;
@@ -142,5 +142,10 @@
 
   const { scrollWidth = 0, scrollHeight = 0 } = document.scrollingElement ?? {};
   const page = { url: location.href, title: document.title, scroll: [scrollX, scrollY, scrollWidth, scrollHeight] };
-  return [JSON.stringify({ ...page, nodes, styles: [...styles.keys()], text: texts.join("\n") }), ...elements];
+  const description = JSON.stringify({ ...page, nodes, styles: [...styles.keys()], text: texts.join("\n") });
+  const part = (index, parts) => {
+    const size = Math.ceil(elements.length / parts);
+    return elements.slice(index * size, (index + 1) * size);
+  };
+  return { description, part };
 }
