@@ -1,6 +1,7 @@
 """The other side. It runs in BrowserGym's or AgentLab's environment, with their defaults."""
 
 import json
+import logging
 import os
 import sys
 import tempfile
@@ -66,7 +67,9 @@ def job(task, steps):
 
         AGENT_4o_MINI.set_benchmark(DEFAULT_BENCHMARKS["miniwob_tiny_test"](), demo_mode=False)
         env = EnvArgs(f"miniwob.{task}", task_seed=0, max_steps=steps)
-        experiment = ExpArgs(agent_args=AGENT_4o_MINI, env_args=env)
+        experiment = ExpArgs(
+            agent_args=AGENT_4o_MINI, env_args=env, logging_level_stdout=logging.WARNING
+        )
         experiment.prepare(scratch)
         experiment.run()
         summary = json.loads((experiment.exp_dir / "summary_info.json").read_text())
