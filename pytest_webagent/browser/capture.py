@@ -45,7 +45,7 @@ async def capture(tab: Tab, extent: Extent, *, screenshot: bool, may_emulate: bo
 
 
 async def _capture(tab: Tab, extent: Extent, screenshot: bool, may_emulate: bool) -> Capture:
-    census = "null" if extent == Extent() else call_of("census")
+    census = "null" if extent.is_whole else call_of("census")
     glance = {"expression": f"[{call_of('view')}, {census}]", "returnByValue": True}
     view, counted = value_of(await tab.target.send("Runtime.evaluate", **glance))
 

@@ -28,10 +28,14 @@ class Extent:
     characters: int | None = None
     viewport_only: bool = False
 
+    @property
+    def is_whole(self) -> bool:
+        return self.characters is None and not self.viewport_only
+
 
 async def is_called_for(target: Target, extent: Extent, census: Json | None) -> bool:
     """Whether the documents that a snapshot of `target` would hold are too large to read whole."""
-    if extent == Extent():
+    if extent.is_whole:
         return False
 
     async def count(frame_id: str) -> int:
@@ -85,12 +89,10 @@ async def _description(target: Target, excerpt: str) -> Json:
 
 async def _ids(target: Target, excerpt: str, part: int) -> list[int]:
     """Only a deep reply gives many elements' backend ids at once."""
-    reply = await target.send(
-        "Runtime.callFunctionOn",
-        objectId=excerpt,
-        functionDeclaration="function (...which) { return this.part(...which) }",
-        arguments=[{"value": part}, {"value": _PARTS}],
-        serializationOptions={"serialization": "deep", "maxDepth": 1},
+    source = "function (...which) { return this.part(...which) }"
+    deep = {"serialization": "deep", "maxDepth": 1}
+    reply = await target.call(
+        excerpt, source, part, _PARTS, by_value=False, serializationOptions=deep
     )
     await target.send("Runtime.releaseObject", objectId=reply["result"]["objectId"])
     elements = reply["result"]["deepSerializedValue"]["value"]

@@ -1,12 +1,12 @@
 """Play a later episode in this one's page, where that cannot be told from a new context.
 
 Starting a context and its renderer costs more than all the rest of a short episode, and loading
-the task's page is a third of that rest.
+the task's page is much of that rest.
 """
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Mapping
 from typing import Any, NamedTuple
 
 from playwright.async_api import Browser, Page
@@ -73,36 +73,34 @@ class _Kept:
         assert self._tidying is not None
         assert self.loan.tab is not None
         await self._tidying
-        with self._or_spoil():
-            async with asyncio.timeout(_RESET_SECONDS):
-                reply = await self.loan.tab.target.send("Runtime.evaluate", **_CLEAR)
+        async with self._or_spoil(_RESET_SECONDS):
+            reply = await self.loan.tab.target.send("Runtime.evaluate", **_CLEAR)
             return value_of(reply) is True and not self._spoilt
         return False
 
     async def open(self, task: Task) -> None:
         assert self.loan.tab is not None
-        with self._or_spoil():
-            async with asyncio.timeout(_OPENING_SECONDS):
-                goal = await task.open(self.loan.page)
-                await self.loan.tab.settle(VIRTUAL_STEP_MS)
+        async with self._or_spoil(_OPENING_SECONDS):
+            goal = await task.open(self.loan.page)
+            await self.loan.tab.settle(VIRTUAL_STEP_MS)
             self.loan.goal = goal
 
     async def close(self) -> None:
         await close_context(self.loan.page.context)
 
     async def _tidy(self, tab: Tab) -> None:
-        with self._or_spoil():
-            async with asyncio.timeout(_RESET_SECONDS):
-                await asyncio.gather(
-                    tab.page.mouse.move(0, 0),  # As in a new page: the wheel turns there.
-                    tab.target.send("Runtime.evaluate", expression=_LEAVE),
-                    tab.target.send("Page.resetNavigationHistory"),
-                )
+        async with self._or_spoil(_RESET_SECONDS):
+            await asyncio.gather(
+                tab.page.mouse.move(0, 0),  # As in a new page: the wheel turns there.
+                tab.target.send("Runtime.evaluate", expression=_LEAVE),
+                tab.target.send("Page.resetNavigationHistory"),
+            )
 
-    @contextlib.contextmanager
-    def _or_spoil(self) -> Iterator[None]:
+    @contextlib.asynccontextmanager
+    async def _or_spoil(self, seconds: float) -> AsyncIterator[None]:
         try:
-            yield
+            async with asyncio.timeout(seconds):
+                yield
         except Exception:  # The episode gets another page, and meets the fault if it lasts.
             self.spoil()
 

@@ -31,7 +31,7 @@ class Target:
         return value_of(reply)
 
     async def call(
-        self, object_id: str, source: str, *arguments: object, by_value: bool = True
+        self, object_id: str, source: str, *arguments: object, by_value: bool = True, **options: Any
     ) -> Json:
         """Call a function with that object as its `this`."""
         return await self.send(
@@ -41,6 +41,7 @@ class Target:
             arguments=[{"value": argument} for argument in arguments],
             awaitPromise=True,
             returnByValue=by_value,
+            **options,
         )
 
     async def world(self, frame_id: str) -> int:
