@@ -4,6 +4,7 @@ import contextlib
 import pytest
 
 from pytest_webagent.benchmarks.miniwob.task import MiniWoBTask
+from pytest_webagent.browser import reuse
 from pytest_webagent.browser.launch import fresh_page
 from pytest_webagent.browser.reuse import Shelf, is_plain
 from pytest_webagent.core.catalog import CUSTOM
@@ -58,6 +59,13 @@ async def play(opening, *steps, task=TASK, errors=()):
     return pages[0], (episode.digest, states, pictures)
 
 
+@pytest.fixture(autouse=True)
+def _patient(monkeypatch):
+    """A busy machine would run past these limits, and get a new page where a kept one is meant."""
+    monkeypatch.setattr(reuse, "_OPENING_SECONDS", 120)
+    monkeypatch.setattr(reuse, "_RESET_SECONDS", 120)
+
+
 @pytest.fixture
 async def on_shelf(chromium):
     shelf, before = Shelf(), set(chromium.contexts)
@@ -97,6 +105,14 @@ async def test_a_page_that_was_opened_in_vain_is_dropped(on_shelf, in_new_page):
     assert first.is_closed()
 
 
+async def test_so_is_one_that_was_too_slow_to_open(on_shelf, in_new_page, monkeypatch):
+    first, _ = await on_shelf()
+    monkeypatch.setattr(reuse, "_OPENING_SECONDS", 0)
+    second, _ = await on_shelf(*MESS, task=OTHER, following=TASK)
+    assert await on_shelf(*PROBE) == (second, in_new_page)
+    assert first.is_closed()
+
+
 async def test_copied_text_is_gone_though_its_page_was_not_kept(on_shelf, in_new_page):
     await on_shelf()
     second, _ = await on_shelf(*MESS, "mouse_down(5, 5)", following=TASK)
@@ -122,7 +138,7 @@ async def test_opening_the_next_task_leaves_a_drop_down_open(full_launcher):
         await loan.page.click("select")
         await loan.page.wait_for_selector("select:open")
         dropped.set()
-        await asyncio.wait_for(opened.wait(), 30)
+        await asyncio.wait_for(opened.wait(), reuse._OPENING_SECONDS)
         await first.screenshot()
         assert await loan.page.locator("select:open").count() == 1
     await first.context.close()
