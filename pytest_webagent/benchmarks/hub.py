@@ -14,6 +14,8 @@ _INSTEAD = "name a local copy with --webagent-data"
 class HubDataset:
     repository: str
     revision: str = "main"
+    extra: str = "hub"
+    """The one that brings the hub's client, and all else that the benchmark needs."""
 
     def file(self, name: str, *, refresh: bool = False) -> Path:
         """A cached file is used with no request, unless `refresh` asks whether it has changed."""
@@ -22,7 +24,7 @@ class HubDataset:
         except ImportError:
             raise InputError(
                 f"{self.repository} is on the Hugging Face hub. "
-                f"Run `pip install 'pytest-webagent[hub]'`, or {_INSTEAD}."
+                f"Run `pip install 'pytest-webagent[{self.extra}]'`, or {_INSTEAD}."
             ) from None
         download = partial(
             hf_hub_download, self.repository, name, repo_type="dataset", revision=self.revision

@@ -27,6 +27,12 @@ class Interpreter:
     """The user's own Python or environment, from the setting `python`."""
     versions: tuple[str, ...] = ("3.12", "3.11")
     """The Pythons that the requirements can be installed on."""
+    settings: str = ""
+    """What `webagent setup` needs after the name."""
+
+    @property
+    def command(self) -> str:
+        return f"webagent setup {self.name}{self.settings}"
 
     @property
     def variable(self) -> str:
@@ -53,7 +59,7 @@ class Interpreter:
         if not self._is_made:
             raise InputError(
                 f"{self.name} runs in a Python environment of its own. Make it with "
-                f"`webagent setup {self.name}`, or name yours in {self.variable}."
+                f"`{self.command}`, or name yours in {self.variable}."
             )
         return str(self.folder / _PROGRAM)
 

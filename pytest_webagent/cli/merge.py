@@ -16,7 +16,7 @@ from pytest_webagent.plugin.resume import History, changed_settings
 from pytest_webagent.plugin.summary import scores
 from pytest_webagent.results.baseline import Baseline
 from pytest_webagent.results.folder import RunFolder
-from pytest_webagent.results.gate import Circumstances, judge, was_reported
+from pytest_webagent.results.gate import Circumstances, judge
 from pytest_webagent.results.update import update_baseline
 from pytest_webagent.results.verdict import VERDICT_FILE, GateVerdict
 from pytest_webagent.results.wording import counted
@@ -85,12 +85,9 @@ def run(arguments: argparse.Namespace) -> int:
     if path is None and all(options[name] is None for name in _FLOORS):
         return 1 if unfinished else 0
 
-    reported: set[tuple[str, str | None]] = {(record.case, record.entrant) for record in records}
-    reported |= {(test, None) for shard in shards for test in shard.history.tests}
+    scope, tests = shards[0].history.scope, [t for shard in shards for t in shard.history.tests]
     circumstances = Circumstances(
-        complete=not unfinished,
-        failures=failures,
-        absence=lambda before: "not played" if was_reported(before, reported) else "not selected",
+        complete=not unfinished, failures=failures, absence=scope.absences(records, tests)
     )
     shared = {name: options[name] for name in (*_FLOORS, "allow_drift")}
     verdict: GateVerdict

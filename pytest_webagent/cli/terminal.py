@@ -27,7 +27,7 @@ def say(text: str, end: str = "\n") -> None:
 def show_step(step: Step) -> None:
     lines = [*([f"({one_line(step.thought)})"] if step.thought.strip() else []), *lines_of(step)]
     for number, line in enumerate(lines):
-        say(f"{'' if number else step.observation.step + 1:>3}  {line}")
+        say(f"{'' if number else step.observation.step:>3}  {line}")
 
 
 def point_to(run: Path) -> None:

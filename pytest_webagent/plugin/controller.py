@@ -14,8 +14,10 @@ from pytest_webagent.plugin.journal import Journal
 from pytest_webagent.plugin.link import SWITCHBOARD
 from pytest_webagent.plugin.progress import Breaker, Progress
 from pytest_webagent.plugin.resume import Conclusion, check_selection
+from pytest_webagent.plugin.scope import scope_of
 from pytest_webagent.plugin.worker import STOPPED
 from pytest_webagent.results.record import Identity, Record
+from pytest_webagent.results.scope import Scope
 
 if TYPE_CHECKING:
     from pytest_webagent.plugin.run import Run
@@ -31,6 +33,7 @@ class Outline:
     planned: dict[str, dict[str, Any]] = field(default_factory=dict)
     """The first episode of each test that has any, as far as can be told before it runs."""
     shard: dict[str, Any] | None = None
+    deselected: bool = False
 
 
 class Controller:
@@ -43,6 +46,7 @@ class Controller:
         self.retried: list[Record] = []
         self.kept: list[str] = []
         """The tests that had finished before the run was resumed."""
+        self.scope = Scope()
         self.journal = Journal(run)
         self._run, self._started = run, time.monotonic()
         self._outline, self._keeps_folder = Outline(), False
@@ -56,6 +60,7 @@ class Controller:
     def begin(self, outline: Outline) -> None:
         run, self._outline = self._run, outline
         self.journal.selected, self.journal.shard = outline.selected, outline.shard
+        self.scope = scope_of(run, deselected=outline.deselected)
         if run.history is not None:
             check_selection(run.history.selected, outline.selected)
             self.records = dict(run.history.records)
@@ -164,7 +169,11 @@ class Controller:
             terminalreporter.write_sep("=", "webagent")
             for line in summary.lines(self._run, self):
                 terminalreporter.write_line(line)
-        errors = any(record.outcome == "error" for record in self.records.values())
+        # A miss would only come again, and its own message says what to do.
+        errors = any(
+            record.outcome == "error" and record.ending != Ending.CASSETTE_MISS
+            for record in self.records.values()
+        )
         if self.journal.is_open and (errors or not self.complete):
             flags = shlex.join([f"--webagent-out={self._run.folder.path}", "--webagent-resume"])
             terminalreporter.write_line(f"To run what is missing or errored, add: {flags}")

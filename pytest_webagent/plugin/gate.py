@@ -2,8 +2,6 @@
 
 import os
 from collections.abc import Generator
-from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -11,8 +9,9 @@ import pytest
 from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.results.baseline import Baseline
-from pytest_webagent.results.gate import Absence, Circumstances, judge, was_reported
+from pytest_webagent.results.gate import Circumstances, judge
 from pytest_webagent.results.record import Record
+from pytest_webagent.results.scope import Scope
 from pytest_webagent.results.update import update_baseline
 from pytest_webagent.results.verdict import VERDICT_FILE, GateVerdict
 
@@ -33,21 +32,13 @@ class Gate:
         self._failures: list[str] = []
         self._failed_reports = 0
         self._tolerated: set[str] = set()
-        self._reported: set[tuple[str, str | None]] = set()
-        self._deselected = self._interrupted = False
+        self._reported: set[str] = set()
+        self._interrupted = False
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         """A worker on another machine has no such file."""
         node.workerinput["webagent_baseline"] = self._baseline and self._baseline.text()
-
-    @pytest.hookimpl(optionalhook=True)
-    def pytest_testnodedown(self, node: Any) -> None:
-        self._deselected |= getattr(node, "workeroutput", {}).get("webagent_deselected", False)
-
-    def pytest_deselected(self, items: list[pytest.Item]) -> None:
-        self._deselected |= bool(items)
-        getattr(self._config, "workeroutput", {})["webagent_deselected"] = self._deselected
 
     def pytest_keyboard_interrupt(self) -> None:
         """Also heard for `pytest.exit`, which may ask for exit code 0."""
@@ -70,7 +61,7 @@ class Gate:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         records = _records(report)
-        self._reported |= {(report.nodeid, None), *((r.case, r.entrant) for r in records)}
+        self._reported.add(report.nodeid)
         if report.passed:
             self._tolerated |= {record.id for record in records if record.outcome == "failed"}
         if not report.failed:
@@ -140,8 +131,11 @@ class Gate:
     def _decide(self, exitstatus: int) -> GateVerdict:
         settings, controller = self._settings, self._run.controller
         ended = controller.complete or exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED
+        scope = Scope() if settings.shard else controller.scope
         circumstances = Circumstances(
-            complete=ended and not self._interrupted, failures=self._failures, absence=self._absence
+            complete=ended and not self._interrupted,
+            failures=self._failures,
+            absence=scope.absences(controller.records.values(), self._reported),
         )
         if settings.baseline and settings.baseline_update:
             return update_baseline(
@@ -162,38 +156,6 @@ class Gate:
             fail_under_reward=settings.fail_under_reward,
             allow_drift=settings.allow_drift,
         )
-
-    def _absence(self, before: Record) -> Absence:
-        if was_reported(before, self._reported):
-            return "not played"
-        option, settings = self._config.option, self._settings
-        narrowed = self._deselected or settings.shard or option.ignore or option.ignore_glob
-        if narrowed or not self._run.is_full:
-            return "not selected"
-        if before.benchmark and (settings.tasks or settings.split or before.task in self._tasks):
-            return "not selected"  # Another choice of tasks or seeds.
-        file, is_test, _ = before.case.partition("::")
-        if is_test:
-            searched = any((self._config.rootpath / file).is_relative_to(f) for f in self._searched)
-        else:
-            searched = any(s.benchmark.name == before.benchmark for s in self._run.selections)
-        return "gone" if searched else "not selected"
-
-    @cached_property
-    def _tasks(self) -> set[str]:
-        """Those that are known to exist still."""
-        benchmarks = [selection.benchmark for selection in self._run.selections]
-        return {record.task for record in self._run.controller.records.values()} | {
-            f"{b.name}/{name}" for b in benchmarks for names in b.splits.values() for name in names
-        }
-
-    @cached_property
-    def _searched(self) -> list[Path]:
-        """Where pytest looked for the user's tests."""
-        config = self._config
-        if self._run.selections and config.args_source != pytest.Config.ArgsSource.ARGS:
-            return []
-        return [Path(os.path.normpath(config.invocation_params.dir / a)) for a in config.args]
 
 
 def _records(report: pytest.TestReport) -> list[Record]:

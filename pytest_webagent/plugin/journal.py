@@ -69,6 +69,8 @@ class Journal:
             manifest |= {"finished": None, "complete": False, "stopped": None, "shard": self.shard}
             folder.write_manifest(manifest)
             folder.append_event({"selected": self.selected, "uncollected": self.uncollected})
+            if self.shard:
+                folder.append_event({"scope": vars(self._run.controller.scope)})
             self._manifest = manifest
         return self._manifest
 

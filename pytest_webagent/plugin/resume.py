@@ -16,6 +16,7 @@ from pytest_webagent.plugin.options import Settings
 from pytest_webagent.results.folder import RunFolder
 from pytest_webagent.results.provenance import without_credentials
 from pytest_webagent.results.record import Record
+from pytest_webagent.results.scope import Scope
 
 _LONGEST_GIST = 300
 _SELECTING = ("benchmark", "tasks", "seeds", "shard", "ignore_dependencies")
@@ -81,6 +82,8 @@ class History:
         self.past = Past(attempts={key: record.attempt for key, record in self.records.items()})
         self.selected: list[str] = []
         self.uncollected: list[str] = []
+        self.scope = Scope()
+        """Only a shard stores one."""
         self.tests: dict[str, Conclusion] = {}
         try:
             for event in folder.events():
@@ -88,6 +91,8 @@ class History:
                     self.past.holders[event["instance"]] = event["turn"]
                 elif "test" in event:
                     self.tests[event["test"]] = Conclusion(**event)
+                elif "scope" in event:
+                    self.scope = Scope(**event["scope"])
                 self.selected = event.get("selected", self.selected)
                 self.uncollected = event.get("uncollected", self.uncollected)
         except (TypeError, KeyError, AttributeError):

@@ -54,6 +54,8 @@ class Run:
         self.selections: list[cases.Selection] = []
         self.bad_input: list[str] = []
         """Found during collection, where pytest would print an exception with its traceback."""
+        self.deselected = False
+        """A plugin or a conftest file has left tests out."""
         self.browser_version: str | None = None
         self.history: History | None = None
         """On the controller of a resumed run."""
@@ -103,6 +105,9 @@ class Run:
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput["webagent_past"] = asdict(self.past)
+
+    def pytest_deselected(self, items: list[pytest.Item]) -> None:
+        self.deselected |= bool(items)
 
     def episode_folder(self, identity: Identity) -> Path:
         """That of its latest attempt."""
@@ -169,15 +174,6 @@ class Run:
         # Each comes from a plugin of pytest's that `-p no:...` can turn off.
         modes = ("collectonly", "setuponly", "showfixtures", "show_fixtures_per_test", "cacheshow")
         return any(self.config.getoption(mode, False) for mode in modes)
-
-    @property
-    def is_full(self) -> bool:
-        """No option or argument has left tests out."""
-        option, given = self.config.option, self.config.args_source == pytest.Config.ArgsSource.ARGS
-        narrowed = option.keyword or option.markexpr or option.deselect or getattr(option, "lf", 0)
-        by_path = given and any(not Path(argument).is_dir() for argument in self.config.args)
-        whole = all(each.whole for each in self.selections)
-        return whole and not (narrowed or by_path or self.settings.shard)
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self) -> None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from pytest_webagent.plugin.entrants import Cassettes
 from pytest_webagent.plugin.overrides import out_of_reach
+from pytest_webagent.plugin.scope import is_full
 from pytest_webagent.results.record import Record
 from pytest_webagent.results.statistics import completion_rate, mean_reward, success_rate
 from pytest_webagent.results.wording import counted
@@ -128,7 +129,7 @@ def _dollars(costs: Iterable[float | None]) -> str:
 
 def _unused_cassettes(run: "Run", controller: "Controller") -> Iterator[str]:
     cassettes = Cassettes.of(run.settings, run.config.rootpath)
-    if cassettes is None or not controller.complete or not run.is_full:
+    if cassettes is None or not controller.complete or run.settings.shard or not is_full(run):
         return
     from pytest_webagent.models.cassettes import cassette_path, unused_in
 

@@ -1,8 +1,7 @@
 """The gate: from a run's records and a baseline to a verdict. It knows nothing of pytest."""
 
-import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -15,16 +14,13 @@ from pytest_webagent.results.pairing import (
     success_difference,
 )
 from pytest_webagent.results.record import Record
+from pytest_webagent.results.scope import Absence
 from pytest_webagent.results.statistics import mean_reward, success_rate
 from pytest_webagent.results.verdict import GateVerdict
 from pytest_webagent.results.wording import counted
 
 Rule = Literal["auto", "exact", "paired"]
-Absence = Literal["not selected", "not reached", "not played", "gone"]
-"""Why a baseline's episode has no record: it was left out on purpose, the run was cut short, its
-test ran or was skipped without playing it, or a run of everything no longer holds it."""
 LOST = ("not played", "gone")
-_EPISODE_NUMBER = re.compile(r"#\d+$")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,16 +31,6 @@ class Circumstances:
     failures: Sequence[str] = ()
     """What failed for another reason than an episode: ordinary tests, teardown, collection."""
     absence: Callable[[Record], Absence] = field(default=lambda _: "not selected")
-
-
-def was_reported(before: Record, reported: Collection[tuple[str, str | None]]) -> bool:
-    """Whether the test of a baseline's episode ran or was skipped.
-
-    `reported` has each such test: by node id with None, and by case and entrant, for a test that
-    has a copy for each entrant.
-    """
-    case = _EPISODE_NUMBER.sub("", before.case)
-    return (case, None) in reported or (case, before.entrant) in reported
 
 
 def judge(

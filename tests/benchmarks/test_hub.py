@@ -3,6 +3,7 @@ import sys
 import pytest
 
 from pytest_webagent.benchmarks.hub import HubDataset
+from pytest_webagent.benchmarks.weblinx.store import HUB
 from pytest_webagent.core.errors import InputError
 
 
@@ -45,7 +46,8 @@ def test_offline_with_an_empty_cache_names_the_variable(monkeypatch):
         HubDataset("lab/open").file("a/b.txt")
 
 
-def test_a_missing_client_gives_the_install_command(monkeypatch):
+@pytest.mark.parametrize(("dataset", "extra"), [(HubDataset("lab/open"), "hub"), (HUB, "weblinx")])
+def test_a_missing_client_gives_the_install_command(monkeypatch, dataset, extra):
     monkeypatch.setitem(sys.modules, "huggingface_hub", None)
-    with pytest.raises(InputError, match=r"pip install 'pytest-webagent\[hub\]'"):
-        HubDataset("lab/open").file("a/b.txt")
+    with pytest.raises(InputError, match=rf"pip install 'pytest-webagent\[{extra}\]'"):
+        dataset.file("a/b.txt")

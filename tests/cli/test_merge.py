@@ -63,6 +63,21 @@ def test_real_shards_keep_dependants_together_and_merge_into_one_run(project, me
 
 
 @pytest.mark.parametrize(
+    ("selection", "why"),
+    [((), "gone"), (("-n1",), "gone"), (("-k", "test_"), "not selected")],
+)
+def test_a_pass_is_not_lost_by_deleting_its_test(project, merge, selection, why):
+    project.write(test_suite="def test_one(): pass\ndef test_two(): pass")
+    passes = [Record(case=f"test_suite.py::{n}", task=n, agent="a", outcome="passed") for n in "ab"]
+    Baseline(passes).write(project.path / "baseline.json")
+    shards = [project.run(f"--webagent-shard={n}/2", *selection).folder for n in (1, 2)]
+    RunFolder(shards[0]).append(passes[0])
+    code, said = merge(*shards, "--baseline=baseline.json")
+    assert f"test_suite.py::b (had passed, {why})" in said
+    assert code == (why == "gone")
+
+
+@pytest.mark.parametrize(
     ("other", "message"),
     [
         ({"index": 1}, "shard 1/2 is given twice"),

@@ -90,6 +90,7 @@ def test_record_change_drift_and_record_again(project):
     project.write(agents=AGENTS.replace("wisely", "boldly"))
     missed = project.miniwob("click-test", "--webagent-cassettes=cassettes")
     assert (missed.ret, missed.episode["ending"]) == (1, "cassette_miss")
+    assert "--webagent-resume" not in missed.text
     for words in ("step 0", "- Pick wisely.", "+ Pick boldly.", "--webagent-record=rewrite"):
         assert words in missed.text
 

@@ -95,7 +95,7 @@ class Jobs:
         job.events.put_nowait(None)
 
     def _show(self, step: Step) -> None:
-        self._tell(f"Step {step.observation.step + 1}: {'; '.join(lines_of(step))}")
+        self._tell(f"Step {step.observation.step}: {'; '.join(lines_of(step))}")
 
     def _tell(self, news: str) -> None:
         self._current.tell(news)

@@ -16,7 +16,9 @@ from pytest_webagent.core.selection import repeats_of
 from pytest_webagent.core.task import Task
 
 VERSION = "1.0.2"
-INTERPRETER = Interpreter("osworld", (f"desktop-env=={VERSION}",), versions=("3.11", "3.10"))
+INTERPRETER = Interpreter(
+    "osworld", (f"desktop-env=={VERSION}",), versions=("3.11", "3.10"), settings=",data=CLONE"
+)
 Provider = Literal["docker", "vmware", "virtualbox", "aws", "azure", "aliyun", "volcengine"]
 
 

@@ -55,7 +55,8 @@ class Machine:
             cause = f"{stop.kind}: {stop.text}" if isinstance(stop, Raised) else stop
             raise InputError(
                 f"osworld: desktop-env does not load in {self._interpreter.python()} ({cause}). "
-                f"Run `webagent setup osworld`, or name another in {self._interpreter.variable}."
+                f"Run `{self._interpreter.command}`, or name another in "
+                f"{self._interpreter.variable}."
             ) from None
         finally:
             self._worker.stop()

@@ -9,7 +9,7 @@ from pytest_webagent.benchmarks.hub import HubDataset
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop, InputError
 
-HUB = HubDataset("McGill-NLP/weblinx-browsergym")
+HUB = HubDataset("McGill-NLP/weblinx-browsergym", extra="weblinx")
 MAX_BYTES = 500_000_000
 _METADATA = "metadata.json"
 

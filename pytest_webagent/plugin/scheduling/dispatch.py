@@ -36,11 +36,12 @@ class Dispatch:
             raise InputError(run.bad_input[0])
         put_sync_playwright_last(items)
         agenda = Agenda(collected, items, run.settings, run.past.finished, run.past.holders)
+        deselected = run.deselected  # Other shards' tests do not count.
         if agenda.elsewhere:
             config.hook.pytest_deselected(items=agenda.elsewhere)
         items[:] = agenda.items
         preflight.check_items(run, items)
-        outline, order = self._outline(agenda), agenda.order
+        outline, order = self._outline(agenda, deselected), agenda.order
         if run.link is None:
             run.controller.begin(outline)
         alone = run.link is None or config.workerinput["webagent_each"]  # type: ignore[attr-defined]
@@ -80,7 +81,7 @@ class Dispatch:
     def _permit(self, node: Any, permit: Permit | None) -> None:
         self._config.stash[SWITCHBOARD].tell(node, "permit", permit and tuple(permit))
 
-    def _outline(self, agenda: Agenda) -> Outline:
+    def _outline(self, agenda: Agenda, deselected: bool) -> Outline:
         run, shard = self._run, None
         if run.settings.shard:
             index, count = parse_shard(run.settings.shard)
@@ -92,4 +93,5 @@ class Dispatch:
             to_run=[item.nodeid for item in agenda.items],
             planned={item.nodeid: asdict(run.worker.planned(item)) for item in ours},
             shard=shard,
+            deselected=deselected,
         )

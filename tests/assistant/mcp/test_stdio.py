@@ -55,7 +55,7 @@ async def test_a_client_runs_goals_declines_cancels_and_reads(shop, tmp_path):
             failed = await run("Find a teapot", url=shop.url(), max_steps=3)
             assert failed.is_error
             assert failed.structured_content["ending"] == "infeasible"
-            assert news == [(1, "Starting"), (2, "Step 1: report_infeasible('no')")]
+            assert news == [(1, "Starting"), (2, "Step 0: report_infeasible('no')")]
 
             declined = await run("Buy the mug", url=shop.url())
             assert f"Lesson: {LESSON}\n" in server.requests[-1].text

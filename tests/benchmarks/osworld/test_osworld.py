@@ -170,7 +170,7 @@ def test_what_is_missing_is_said_before_the_run(osworld, clone, monkeypatch):
     for data in (None, str(clone.parent)):
         with pytest.raises(InputError, match="git clone"):
             check(OSWorld(data))
-    with pytest.raises(InputError, match=r"`webagent setup osworld`.*_OSWORLD_PYTHON"):
+    with pytest.raises(InputError, match=r"`webagent setup osworld,data=CLONE`.*_OSWORLD_PYTHON"):
         check(osworld(python=None))
     with pytest.raises(InputError, match=r"no metrics\.check_novelty.*osworld/os\.newer"):
         check(osworld(), "newer")
