@@ -76,8 +76,13 @@ class Course:
                 await guard.start(environment)
         self.goal = await environment.open()
         self.images = tuple(await self.plan.task.images(environment.page))
-        with self.listening(0):
-            await self.host.start()
+        try:
+            with self.listening(0):
+                await self.host.start()
+        except EpisodeStop as stop:
+            if not stop.ending.is_error:  # The page is graded, so it must be seen.
+                await self.observe()
+            raise
         if isinstance(self.host.agent, Embedded):
             self.host.agent.embed(self.plan.task, self.plan.limits, environment)
 

@@ -27,10 +27,15 @@ def _task(site, content, **options):
 
 @pytest.fixture
 async def visit(chosen, site):
-    """`await visit(html)` opens a page and observes it. Other keywords go to `Session.on`."""
+    """`await visit(html)` opens a page and observes it. Other keywords go to `Session.on`.
+
+    `impatient` is for a test that hangs the page afterwards.
+    """
     async with contextlib.AsyncExitStack() as stack:
 
-        async def visit(content, *, files=(), allowed_hosts=None, context_args=None, **options):
+        async def visit(
+            content, *, files=(), allowed_hosts=None, context_args=None, impatient=False, **options
+        ):
             task = _task(
                 site,
                 content,
@@ -40,10 +45,13 @@ async def visit(chosen, site):
             )
             opening = fresh_page(await chosen.browser(), task.context_args)
             page = await stack.enter_async_context(opening)
-            options = {"own_context": True, "hang_seconds": 15, **options}
+            # A busy machine reads a large page slowly, and that is no hang.
+            options = {"own_context": True, "hang_seconds": 120, "settle_seconds": 5, **options}
             opened = Visit(await stack.enter_async_context(Session.on(page, task, **options)))
             await opened.session.open()
             await opened.look()
+            if impatient:
+                opened.session._lifeline._hang_seconds = 3
             return opened
 
         yield visit

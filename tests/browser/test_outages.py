@@ -48,7 +48,7 @@ async def test_an_address_that_fails_later_is_an_action_error(visit):
 
 async def test_a_site_that_never_answers_is_the_sites_error(visit, site):
     site.page("/never", site.late(""))
-    v = await visit("<a href=/never>Go</a>", hang_seconds=3)
+    v = await visit("<a href=/never>Go</a>", impatient=True)
     with pytest.raises(EpisodeStop, match="did not finish loading") as stop:
         await v.click("Go")
     assert stop.value.ending is Ending.SITE
@@ -57,7 +57,7 @@ async def test_a_site_that_never_answers_is_the_sites_error(visit, site):
 @pytest.mark.parametrize("clock", [None, NOON])
 async def test_an_endless_script_ends_its_episode_and_no_other(visit, clock):
     script = "setTimeout(() => { while (true); })" if clock else "while (true);"
-    v = await visit(f'<button onclick="{script}">Spin</button>', hang_seconds=3, clock=clock)
+    v = await visit(f'<button onclick="{script}">Spin</button>', impatient=True, clock=clock)
     with pytest.raises(EpisodeStop, match="did not respond") as stop:
         await v.click("Spin")
     assert stop.value.ending is Ending.BROWSER

@@ -77,5 +77,5 @@ async def test_a_strict_content_policy_is_neither_in_the_way_nor_broken(visit, s
     ids=["json", "xml", "no-scripts", "frameset", "clobbered"],
 )
 async def test_an_odd_document_is_read(visit, content):
-    v = await visit(content, hang_seconds=6)
+    v = await visit(content, settle_seconds=2)
     assert "Hello" in (await v.do("noop", 0)).tree

@@ -32,7 +32,7 @@ def assert_within(observation, tokens):
 
 
 async def test_a_table_of_20000_rows_is_shown_around_the_view(visit):
-    v = await visit(table(20_000) + "<p>The end", hang_seconds=30)
+    v = await visit(table(20_000) + "<p>The end")
     assert_within(v.seen, 20_000)
     assert len(v.tree) > 60_000
     assert "cut 'more below'" in v.tree
@@ -118,7 +118,7 @@ async def test_an_observation_that_is_kept_holds_none_of_the_document(visit):
 async def test_a_large_page_with_listeners_can_be_read_again_and_again(visit):
     listen = """for (const each of [document, ...document.querySelectorAll('html, td, a')])
         each.addEventListener('click', () => 0)"""
-    v = await visit(f"{table(1000)}<script>{listen}</script>", hang_seconds=30)
+    v = await visit(f"{table(1000)}<script>{listen}</script>")
     first = v.tree
     for _ in range(2):
         await v.look()

@@ -5,9 +5,12 @@ import threading
 import pytest
 
 from pytest_webagent import Action, Decision, Reply, Task, ToolCall
+from pytest_webagent.browser.launch import fresh_page
 from pytest_webagent.core.clock import off_the_clock
 from pytest_webagent.core.ending import Ending
+from pytest_webagent.core.episode import Limits
 from pytest_webagent.core.errors import EpisodeStop, InputError
+from pytest_webagent.runner import Plan, run_episode
 from tests.support.browsing import find, on, scripted
 from tests.support.episodes import counting, play
 
@@ -123,6 +126,19 @@ async def test_agents_that_hang_time_out_and_are_graded():
             assert (episode.ending, episode.outcome, episode.text) == ("timeout", "passed", "0")
     finally:
         released.set()
+
+
+async def test_an_agent_that_hangs_as_it_is_made_is_graded_on_the_page_as_it_stands(chromium, site):
+    released = threading.Event()
+    task = Task("Clear it", site.page("/", "Error"), check=lambda end: "Error" not in end.text)
+    plan = Plan(
+        task=task, make_agent=released.wait, agent_is_async=False, limits=Limits(timeout=0.05)
+    )
+    try:
+        episode = await run_episode(plan, fresh_page(chromium, {}))
+    finally:
+        released.set()
+    assert (episode.ending, episode.outcome, episode.url) == ("timeout", "failed", task.url)
 
 
 async def test_the_clock_stands_while_the_agent_is_excused():
