@@ -77,6 +77,23 @@ def test_a_pass_is_not_lost_by_deleting_its_test(project, merge, selection, why)
     assert code == (why == "gone")
 
 
+def test_a_deleted_task_is_seen_in_the_whole_and_not_by_one_shard(project, merge, site):
+    def shards(*names, gate=()):
+        tasks = [{"id": n, "goal": "Look", "url": url, "check": {"text": "Hello"}} for n in names]
+        (project.path / "own.json").write_text(json.dumps({"tasks": tasks}))
+        options = ("--webagent-benchmark=own.json", "--webagent-agent=quitter:Quitter", *gate)
+        return [project.run(*options, f"--webagent-shard={n}/2") for n in (1, 2)]
+
+    url = site.page("/", "Hello")
+    project.write(quitter="class Quitter:\n def act(self, seen): return 'send_msg_to_user(\"\")'")
+    before = [run.folder for run in shards("a", "b", "c")]
+    assert merge(*before, "--baseline=b.json", "--baseline-update")[0] == 0
+    runs = shards("a", "b", gate=["--webagent-baseline=b.json"])
+    assert [run.ret for run in runs] == [0, 0]
+    code, said = merge(*(run.folder for run in runs), "--baseline=b.json")
+    assert (code, "own/c (had passed, gone)" in said) == (1, True)
+
+
 @pytest.mark.parametrize(
     ("other", "message"),
     [
