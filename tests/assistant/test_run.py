@@ -45,7 +45,7 @@ def test_a_goal_is_shown_reported_and_replayed_as_a_test(folder, project, shop, 
         assert main(["run", goal, *saving, "--out=run"]) == 0
     out, err = capsys.readouterr()
     assert out == "A blue mug\\x1b[2J\n"
-    assert re.search(r"1  click\('\d+'\) on link 'Cart'\n  2  send_msg", err)
+    assert re.search(r"0  click\('\d+'\) on link 'Cart'\n  1  send_msg", err)
     assert "\x1b" not in err
     assert main(["report", "run"]) == 0
     assert "A blue mug" in "".join(p.read_text() for p in Path("run").glob("report/**/*.js"))

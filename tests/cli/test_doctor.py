@@ -36,7 +36,8 @@ def test_a_working_set_up(capsys, monkeypatch, tmp_path):
     assert "ok       extras    azure, bedrock, hub, mcp" in said
     assert "-        extras    gaia: pip install 'pytest-webagent[NAME]'" in said
     assert f"agentlab runs on {sys.executable}" in said
-    assert all(f"`webagent setup {name}`" in said for name in ("browsergym", "osworld"))
+    assert "`webagent setup browsergym`" in said
+    assert "`webagent setup osworld,data=CLONE`" in said
 
 
 def test_a_missing_browser(bare_machine, capsys):
