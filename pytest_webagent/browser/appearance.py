@@ -5,9 +5,8 @@ from functools import lru_cache
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
-import webcolors
-
 from pytest_webagent.browser.dom import Node
+from pytest_webagent.core.colours import name_of
 
 SHAPES = frozenset({"circle", "ellipse", "line", "path", "polygon", "polyline", "rect"})
 ICON_GLYPH = re.compile("[\ue000-\uf8ff\U000f0000-\U0010fffd]")
@@ -28,10 +27,7 @@ def colour(css: str, *, vivid: bool = False) -> str | None:
     rgb = (int(found[1]), int(found[2]), int(found[3]))
     if float(found[4] or 1) < 0.1 or (vivid and max(rgb) - min(rgb) < _GREY_SPREAD):
         return None
-    try:
-        return str(webcolors.rgb_to_name(rgb))
-    except ValueError:
-        return str(webcolors.rgb_to_hex(rgb))
+    return name_of(rgb)
 
 
 def has_picture(node: Node) -> bool:

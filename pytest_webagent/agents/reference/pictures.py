@@ -7,7 +7,7 @@ from statistics import fmean
 
 from PIL import Image
 
-from pytest_webagent.agents.reference.colours import has_colour, nearest, rgb
+from pytest_webagent.agents.reference.colours import has_colour, nearest
 from pytest_webagent.agents.reference.moves import (
     Family,
     Steps,
@@ -19,6 +19,7 @@ from pytest_webagent.agents.reference.moves import (
     wait,
 )
 from pytest_webagent.agents.reference.view import Stuck, View, box, first, numbers
+from pytest_webagent.core.colours import rgb_of
 from pytest_webagent.core.observation import Element
 
 solves = Family()
@@ -35,7 +36,7 @@ def coloured_box(view: View) -> Steps:
 @solves("click-shades")
 def shades(view: View) -> Steps:
     def strongest_channel(colour: str) -> int:
-        return rgb(colour).index(max(rgb(colour)))
+        return rgb_of(colour).index(max(rgb_of(colour)))
 
     wanted = strongest_channel(*view.asks(r"shades of (\w+)"))
     swatches = [

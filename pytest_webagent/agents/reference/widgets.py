@@ -2,7 +2,7 @@
 
 import re
 
-from pytest_webagent.agents.reference.colours import nearest, rgb
+from pytest_webagent.agents.reference.colours import nearest
 from pytest_webagent.agents.reference.moves import (
     Family,
     Steps,
@@ -16,6 +16,7 @@ from pytest_webagent.agents.reference.moves import (
 from pytest_webagent.agents.reference.reading import book_best_flight
 from pytest_webagent.agents.reference.view import TEXT, View, box, first, numbers, read
 from pytest_webagent.core.action import Action
+from pytest_webagent.core.colours import rgb_of
 from pytest_webagent.core.observation import Element
 
 solves = Family()
@@ -43,7 +44,7 @@ def spinner(view: View) -> Steps:
 
 @solves("use-colorwheel", "use-colorwheel-2")
 def colour_field(view: View) -> Steps:
-    code = bytes(rgb(*view.asks(r"(\S+) with the"))).hex()
+    code = bytes(rgb_of(*view.asks(r"(\S+) with the"))).hex()
     yield [fill(view.one("textbox"), code), submit(view)]
 
 

@@ -1,0 +1,25 @@
+"""The name that an observation gives each colour of CSS level 3.
+
+The names are in prompts, and so in cassettes. The table is kept here because libraries differ on
+which of two names a colour gets (cyan or aqua), and change their minds between releases.
+"""
+
+import json
+from importlib.resources import files
+
+Rgb = tuple[int, ...]
+
+_NAMES: dict[str, str] = json.loads(files(__package__).joinpath("colours.json").read_bytes())
+_CODES = {name: code for code, name in _NAMES.items()} | {"aqua": "#00ffff", "fuchsia": "#ff00ff"}
+
+
+def name_of(rgb: Rgb) -> str:
+    """The colour's CSS name if one fits exactly, or else its hex code."""
+    code = f"#{bytes(rgb).hex()}"
+    return _NAMES.get(code, code)
+
+
+def rgb_of(colour: str) -> Rgb:
+    """The red, green and blue of a CSS name or a six-digit hex code."""
+    code = _CODES.get(colour.lower().replace("grey", "gray"), colour)
+    return tuple(bytes.fromhex(code.removeprefix("#")))
