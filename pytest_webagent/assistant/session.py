@@ -158,7 +158,7 @@ class Assistant:
             header={"episode": identity.case, "agent": identity.agent, "model": identity.model},
             partial=cassette,
             roots={"root": Path.cwd()},
-            secrets=task.secrets.values(),
+            secrets=task._hidden.values(),
         )
         prices = self._model.prices if self._model else None
         return Plan(

@@ -28,7 +28,7 @@ class Suggesting(Task):
         return cls(**{each.name: getattr(task, each.name) for each in fields(task)})
 
     async def grade(self, page: Any, episode: Episode, judge: Model | None) -> None:
-        evidence = checks.Evidence(page, episode, None, self.url, Mask(self.secrets, {}))
+        evidence = checks.Evidence(page, episode, None, self.url, Mask(self._hidden, {}))
         for name, value in _candidates(episode, self.url):
             steady = value.strip() and without_ports(value) == value
             wanted = steady and name not in self.suggested

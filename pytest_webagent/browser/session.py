@@ -61,7 +61,7 @@ class Session:
         self._lifeline = Lifeline(self._tabs, page.context.browser, hang_seconds)
         self._hosts = AllowedHosts(task.allowed_hosts)
         self._fence = Fence(self._hosts, self._tabs.all, self._on_blocked, task._fences_pages_only)
-        self._mask, self._home = Mask(task.secrets, task._aliases), Home(task, self._tabs)
+        self._mask, self._home = Mask(task._hidden, task._aliases), Home(task, self._tabs)
         self._executor = Executor(self._tabs, self._hosts, task.files)
         self._blocked: list[str] = []
         self._last = Sight(Observation(goal="", url=self._mask.hide(page.url), title=""))
@@ -187,7 +187,7 @@ class Session:
             path = path.with_stem(f"{path.stem}-{number}") if path.exists() else path
             with contextlib.suppress(Error, TimeoutError):
                 await asyncio.wait_for(
-                    keep_download(download, path, self._task.secrets), self._hang_seconds
+                    keep_download(download, path, self._task._hidden), self._hang_seconds
                 )
 
     async def _start(self, page: Page) -> None:

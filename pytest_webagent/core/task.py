@@ -1,6 +1,5 @@
 """What an agent is asked to do, and how the result is judged."""
 
-import inspect
 import os
 import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -16,12 +15,14 @@ from pytest_webagent.core.episode import Episode, Limits, Verdict
 from pytest_webagent.core.errors import EpisodeStop, InputError, unknown
 from pytest_webagent.core.mask import Mask
 from pytest_webagent.core.model import Image, Model
+from pytest_webagent.core.threads import call_off_loop
 
 File = str | os.PathLike[str]
 Check = Callable[[Episode], bool | Verdict | Awaitable[bool | Verdict]] | Mapping[str, Any]
 Stage = Callable[..., object]
 NOWHERE = "http://blank.invalid/"
 """The url of a task that starts in a blank tab, or whose first page is not known beforehand."""
+_SIGN_IN = (401, 403)  # A sign-in form or a captcha comes with these, and is a page to start on.
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Task:
     id: str = ""
     check: Check | None = field(default=None, hash=False)
     """Named checks, or a function of the episode. With none, the test's own asserts decide."""
+    passes_at_start: bool = False
+    """The named checks are meant to hold on the start page already, as in "change nothing"."""
     max_steps: int | None = None
     """Left out, it is `--webagent-max-steps`, or else 30."""
     allowed_hosts: Sequence[str] | None = None
@@ -74,6 +77,8 @@ class Task:
             )
         if self.max_steps is not None and (type(self.max_steps) is not int or self.max_steps < 1):
             raise InputError(f"max_steps must be 1 or more, not {self.max_steps!r}")
+        if not isinstance(self.passes_at_start, bool):
+            raise InputError(f"passes_at_start must be True or False, not {self.passes_at_start!r}")
         if isinstance(self.check, Mapping):
             checks.validate(self.check)
         elif self.check is not None and not callable(self.check):
@@ -127,6 +132,11 @@ class Task:
         return {**self.context_args, **{k: v for k, v in named.items() if v is not None}}
 
     @property
+    def _hidden(self) -> Mapping[str, str]:
+        """By name, every value that no prompt, cassette, trace or report may hold."""
+        return self.secrets
+
+    @property
     def _aliases(self) -> Mapping[str, str]:
         """For each real address of a site, the one that the agent is shown."""
         return {}
@@ -143,7 +153,7 @@ class Task:
     async def open(self, page: Any) -> str:
         """Bring a Playwright page to the start of the task, and return the goal."""
         response = await page.goto(self.url, wait_until="commit")
-        if response is not None and response.status >= 500:
+        if response is not None and response.status >= 400 and response.status not in _SIGN_IN:
             raise EpisodeStop(Ending.SITE, f"{self.url} answered with status {response.status}")
         return self.goal
 
@@ -162,12 +172,10 @@ class Task:
         if self.check is None:
             return None
         if isinstance(self.check, Mapping):
-            evidence = checks.Evidence(page, episode, judge, self.url, Mask(self.secrets, {}))
+            evidence = checks.Evidence(page, episode, judge, self.url, Mask(self._hidden, {}))
             return await checks.apply(self.check, evidence)
         try:
-            result = self.check(episode)
-            if inspect.isawaitable(result):
-                result = await result
+            result = await call_off_loop(self.check, episode)
         except AssertionError as error:
             return Verdict(False, str(error) or "an assert in the check failed")
         if isinstance(result, bool):

@@ -31,7 +31,7 @@ def instruments_for(
     run: "Run", settings: Settings, task: Task, identity: Identity
 ) -> list[Instrument]:
     if task.secrets:
-        keep_secret(run.config, task.secrets)
+        keep_secret(run.config, task._hidden)
     chosen = [_har(run, settings, task, identity)] if settings.har else []
     if settings.tracing == settings.video == "off":
         return chosen

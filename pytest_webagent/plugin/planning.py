@@ -107,5 +107,5 @@ def _tape_opener(
         header={"episode": identity.case, "agent": identity.agent, "model": identity.model},
         partial=own_copy,
         roots={"root": run.config.rootpath},
-        secrets=task.secrets.values(),
+        secrets=task._hidden.values(),
     )

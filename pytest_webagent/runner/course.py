@@ -51,7 +51,7 @@ class Course:
         self.actions = ActionSet(plan.limits.actions, plan.limits.multi_action)
         self.clock = AgentClock(plan.limits.timeout)
         self.host = AgentHost(plan.make_agent, plan.agent_is_async, self.clock)
-        self.mask = Mask(task.secrets, task._aliases)
+        self.mask = Mask(task._hidden, task._aliases)
         self.guards = (*plan.guards, *(task.guards() if isinstance(task, Guarded) else ()))
         self.goal = task.goal
         self.recalled = ""

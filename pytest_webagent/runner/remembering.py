@@ -51,7 +51,7 @@ async def _store(plan: Plan, site: str, episode: Episode) -> None:
 
     memory = plan.memory
     assert memory is not None
-    redaction = Redaction(episode, plan.task.secrets.values())
+    redaction = Redaction(episode, plan.task._hidden.values())
     entry = entry_of(site, episode, redaction)
     number = await asyncio.to_thread(memory.add, entry)
     if not entry.lesson or (model := plan.lesson_model) is None:

@@ -1,8 +1,6 @@
 """The loop for an agent that is asked for one step at a time."""
 
-import asyncio
 import contextlib
-import inspect
 import time
 from typing import NoReturn
 
@@ -21,6 +19,7 @@ from pytest_webagent.core.episode import Step
 from pytest_webagent.core.errors import ActionError, EpisodeStop
 from pytest_webagent.core.observation import Element, Observation
 from pytest_webagent.core.progress import LoopDetector
+from pytest_webagent.core.threads import call_off_loop
 from pytest_webagent.runner.course import Course, ended
 
 MAX_UNREADABLE_REPLIES = 3
@@ -149,9 +148,7 @@ async def _perform(course: Course, action: Action, results: list[Element]) -> st
 async def _call(custom: Custom, page: object, action: Action) -> object:
     arguments = {**({"page": page} if custom.takes_page else {}), **action.arguments}
     try:
-        if inspect.iscoroutinefunction(custom.function):
-            return await custom.function(**arguments)
-        return await asyncio.to_thread(custom.function, **arguments)
+        return await call_off_loop(custom.function, **arguments)
     except (ActionError, EpisodeStop):
         raise
     except Error as error:

@@ -16,6 +16,7 @@ from pytest_webagent.core.errors import unknown
 Schema = dict[str, Any]
 _KINDS = {dict: "object", list: "array", str: "string", type(None): "null"}
 _WORDS = {"string": "a text", "integer": "a whole number", "array": "a list", "object": "a mapping"}
+_TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 _VARIABLE = re.compile(r"\$\$\{|\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
 
 
@@ -40,6 +41,11 @@ def conform(node: Node, schema: Schema, name: str) -> Any:
     if "integer" in forms:  # The schema's text beside it is a variable, which must hold a number.
         del forms["string"]
         kind = "integer" if kind == "string" else kind
+    if "boolean" in forms and "string" not in forms and kind != "null":
+        word = _expand(node.value, node.line).strip().lower() if kind == "string" else ""
+        if word not in _TRUTH:
+            raise Fault(node.line, f"{name} must be true or false")
+        return _TRUTH[word]
     if kind not in forms:
         if kind == "null":
             raise Fault(node.line, f"{name} has no value")

@@ -42,7 +42,7 @@ class _Interceptor(Instrument):
 
     def __init__(self, task: Task) -> None:
         self._site = urlsplit(task.url).netloc.rpartition("@")[2].lower()
-        self._credentials = Credentials(task.secrets)
+        self._credentials = Credentials(task._hidden)
         self._ours: dict[str, bool] = {}
 
     def context_options(self) -> Mapping[str, Any]:
