@@ -32,7 +32,7 @@ class BenchmarkCollector:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> None:
-        if session.config.args_source != pytest.Config.ArgsSource.ARGS:
+        if runs_benchmarks_alone(session.config):
             session.config.args = []
 
     @pytest.hookimpl(wrapper=True)
@@ -49,6 +49,15 @@ class BenchmarkCollector:
                 module.selection = selection
                 report.result.append(module)
         return report
+
+
+def runs_benchmarks_alone(config: pytest.Config) -> bool:
+    """Whether the command line names a benchmark and no path.
+
+    A benchmark from the ini file, `addopts` or a variable runs beside the project's own tests.
+    """
+    words = (str(word).partition("=")[0] for word in config.invocation_params.args)
+    return "--webagent-benchmark" in words and config.args_source != pytest.Config.ArgsSource.ARGS
 
 
 def parametrize(run: "Run", metafunc: pytest.Metafunc) -> None:

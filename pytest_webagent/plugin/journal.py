@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from pytest_webagent.plugin.collection import runs_benchmarks_alone
 from pytest_webagent.plugin.option import OPTIONS
 from pytest_webagent.plugin.options import Settings
 from pytest_webagent.plugin.resume import stored_settings
@@ -106,7 +107,12 @@ def _command(config: pytest.Config, settings: Settings) -> list[str]:
     ]
     flags, once = (
         settings.as_flags(config.invocation_params.dir),
-        ("out", "resume", "baseline_update"),
+        ("out", "resume", "baseline_update", "accept_regressions"),
     )
+    # As a flag with no path, a benchmark from the ini file would leave out the Python tests.
+    named_paths = config.args_source == pytest.Config.ArgsSource.ARGS
+    if settings.benchmark and not named_paths and not runs_benchmarks_alone(config):
+        here = config.invocation_params.dir
+        others += [os.path.relpath(here / path, here) for path in config.args]
     ours = [flag for name, group in flags.items() if name not in once for flag in group]
     return [without_credentials(word) for word in ("pytest", *others, *ours)]

@@ -62,6 +62,37 @@ class Option(Generic[T]):
             raise InputError(f"{source} must be at most {self.most:g}, not {given}")
         return value
 
+    def write(self, value: object, relative_to: Path) -> str:
+        """The text that `read` turns into `value`."""
+        if isinstance(value, bool):
+            return "on" if value else "off"
+        if isinstance(value, Path) and value.is_relative_to(relative_to):
+            return value.relative_to(relative_to).as_posix()
+        return f"{value:.15g}" if isinstance(value, float) else str(value)
+
+
+class Percentage(Option[float | None]):
+    """An option from 0 to 100. A value that could also be a share of 1 needs its percent sign."""
+
+    def __init__(self, help: str) -> None:
+        super().__init__(float, None, "PERCENT", help, least=0, most=100, shapes_episode=False)
+
+    def read(self, given: object, source: str, base: Path) -> Any:
+        from pytest_webagent.core.errors import InputError
+
+        text = str(given).strip()
+        value = super().read(text.removesuffix("%"), source, base)
+        if 0 < value <= 1 and not text.endswith("%"):
+            raise InputError(
+                f"{source} is a percentage, so {text} is ambiguous. Write {value * 100:.10g} for "
+                f"{value * 100:.10g}%, or {value:.10g}% if you mean that."
+            )
+        return value
+
+    def write(self, value: object, relative_to: Path) -> str:
+        text = super().write(value, relative_to)
+        return f"{text}%" if 0 < float(text) <= 1 else text
+
 
 OPTIONS: dict[str, Option[Any]] = {}
 
@@ -107,16 +138,8 @@ class OptionValues:
                 flags[name] = [option.flag] if value else []
             else:
                 items = value if option.repeatable else [value]
-                flags[name] = [f"{option.flag}={_text(item, relative_to)}" for item in items]
+                flags[name] = [f"{option.flag}={option.write(item, relative_to)}" for item in items]
         return flags
-
-
-def _text(value: object, relative_to: Path) -> str:
-    if isinstance(value, bool):
-        return "on" if value else "off"
-    if isinstance(value, Path) and value.is_relative_to(relative_to):
-        return value.relative_to(relative_to).as_posix()
-    return f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
 def add_options(parser: pytest.Parser) -> None:

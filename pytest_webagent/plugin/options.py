@@ -6,7 +6,7 @@ pytest imports this at every start, so it imports next to nothing.
 from pathlib import Path
 from typing import Any, Literal
 
-from pytest_webagent.plugin.option import Option, OptionValues
+from pytest_webagent.plugin.option import Option, OptionValues, Percentage
 
 _Banners = Literal["keep", "dismiss"]
 _Extent = Literal["page", "viewport"]
@@ -24,7 +24,7 @@ class Settings(OptionValues):
         str,
         (),
         "NAME|FILE",
-        "A benchmark to run. With no paths given, nothing else runs.",
+        "A benchmark to run. On the command line with no paths, it runs alone.",
         shapes_episode=False,
     )
     tasks = Option[Any](
@@ -171,29 +171,23 @@ class Settings(OptionValues):
     baseline_update = Option[bool](
         bool, False, "", "Write this run's outcomes into the baseline.", shapes_episode=False
     )
-    fail_under = Option[float | None](
-        float,
-        None,
-        "PERCENT",
-        "Fail the run only if its success rate is below this.",
-        least=0,
-        most=100,
+    accept_regressions = Option[bool](
+        bool,
+        False,
+        "",
+        "Replace baseline lines and cassettes even if a pass is lost.",
         shapes_episode=False,
     )
-    fail_under_reward = Option[float | None](
-        float,
-        None,
-        "PERCENT",
-        "Fail the run only if its mean reward, with partial credit, is below this.",
-        least=0,
-        most=100,
-        shapes_episode=False,
+    fail_under = Percentage("Fail the run only if its success rate is below this.")
+    fail_under_reward = Percentage(
+        "Fail the run only if its mean reward, with partial credit, is below this."
     )
     gate_rule = Option[_Rule](
         _Rule,
         "auto",
         "auto|exact|paired",
-        "Fail on any regression, or on a paired test. Default: paired if any call was live.",
+        "Fail on any regression, or on a paired test. Default: paired for live calls on 30 or "
+        "more tasks of a benchmark.",
         shapes_episode=False,
     )
     allow_drift = Option[bool](

@@ -24,7 +24,7 @@ from pytest_webagent.results.wording import counted
 
 # Where a run's files went, and how it was judged, say nothing about its episodes.
 _INCIDENTAL = (
-    *("out", "resume", "baseline", "baseline_update"),
+    *("out", "resume", "baseline", "baseline_update", "accept_regressions"),
     *("fail_under", "fail_under_reward", "gate_rule", "allow_drift"),
 )
 

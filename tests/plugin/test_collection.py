@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 AGENTS = """
@@ -46,6 +48,29 @@ def test_a_projects_own_tests_run_only_when_named(project):
     assert collected(project.miniwob("click-test", "--co", "-q")) == benchmark
     both = project.miniwob("click-test", "--co", "-q", "tests/test_own.py")
     assert collected(both) == ["tests/test_own.py::test_own", *benchmark]
+
+
+@pytest.mark.parametrize(
+    ("ini", "variable", "workers"),
+    [
+        ("webagent_benchmark = miniwob", "", ()),
+        ("addopts = --webagent-benchmark=miniwob", "", ("-n1",)),
+        ("", "miniwob", ()),
+    ],
+)
+def test_a_configured_benchmark_runs_beside_the_projects_own_tests(
+    project, monkeypatch, ini, variable, workers
+):
+    monkeypatch.setenv("PYTEST_WEBAGENT_BENCHMARK", variable)
+    project.pytester.makeini(f"[pytest]\ntestpaths = tests\nwebagent_tasks = click-test\n{ini}")
+    project.write(**{"tests/test_own": "def test_own(): 1 / 0", "elsewhere/test_not": "1 / 0"})
+    if not workers:
+        assert len(collected(project.run("--co", "-q"))) == 2
+        return
+    result = project.run(*workers)
+    result.assert_outcomes(passed=1, failed=1)
+    command = json.loads((result.folder / "run.json").read_text())["command"]
+    assert len(collected(project.run(*command[1:], "--co", "-q"))) == 2
 
 
 def test_last_failed(project):
