@@ -14,7 +14,8 @@ TRACE_FILE = "trace.json"
 
 def write_trace(folder: Path, episode_id: str, episode: Episode) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    for name, content in (episode.verdict or episode).attachments.items():
+    source = episode if episode.verdict is None else episode.verdict
+    for name, content in source.attachments.items():
         (folder / Path(name).name).write_bytes(content)
     count, final = len(episode.steps), episode.final
     agent_calls = [call for call in episode.calls if not call.judge]
