@@ -24,7 +24,7 @@ class Question(Task):
         evidence = Evidence(self.config, {}, ending, answer, episode.url, episode.detail)
         evidence.settings = self.settings
         verdict = await self.score(evidence, judge)
-        return verdict and replace(verdict, attachments=evidence.files())
+        return None if verdict is None else replace(verdict, attachments=evidence.files())
 
     @classmethod
     async def score(cls, evidence: Evidence, judge: Model | None) -> Verdict | None:
