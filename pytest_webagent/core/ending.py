@@ -33,6 +33,11 @@ class Ending(StrEnum):
         members = list(Ending)
         return members.index(self) >= members.index(Ending.BUDGET)
 
+    @property
+    def is_finished(self) -> bool:
+        """Whether the agent came to the end of its task, rightly or not, and was not stopped."""
+        return self in (Ending.DONE, Ending.ANSWERED)
+
     def __repr__(self) -> str:
         return repr(self.value)
 

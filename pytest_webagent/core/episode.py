@@ -47,6 +47,9 @@ class Verdict:
         if self.reward is None:
             object.__setattr__(self, "reward", float(self.passed))
 
+    def __bool__(self) -> bool:
+        return bool(self.passed)
+
 
 @dataclass(frozen=True, kw_only=True)
 class ModelCall:
@@ -109,7 +112,7 @@ class Episode:
 
     @property
     def reward(self) -> float | None:
-        return self.verdict.reward if self.verdict else None
+        return None if self.verdict is None else self.verdict.reward
 
     @property
     def outcome(self) -> Outcome:
@@ -124,6 +127,10 @@ class Episode:
     @property
     def passed(self) -> bool:
         return self.outcome is Outcome.PASSED
+
+    def __bool__(self) -> bool:
+        """True if the check held or, with no check, if the agent finished."""
+        return self.ending.is_finished if self.outcome is Outcome.UNGRADED else self.passed
 
     @cached_property
     def digest(self) -> str:

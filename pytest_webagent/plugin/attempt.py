@@ -30,6 +30,8 @@ class Attempt:
     def __init__(self, run: "Run", plan: Plan, identity: Identity, number: int) -> None:
         self.plan, self.number = plan, number
         self.episode: Episode | None = None
+        self.read: set[str] | None = None
+        """The attributes of the episode that the test has read. None until it gets the episode."""
         self.browser: Browser | None = None
         self._run, self._identity = run, identity
         self._so_far: Callable[[EpisodeStop], Episode] | None = None

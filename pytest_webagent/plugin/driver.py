@@ -19,6 +19,7 @@ from pytest_webagent.core.environment import Attached, Standalone
 from pytest_webagent.core.episode import Episode
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.task import Task
+from pytest_webagent.core.watched import watch
 from pytest_webagent.plugin.attempt import Attempt
 from pytest_webagent.plugin.blocking import in_coroutine
 from pytest_webagent.plugin.collection import BenchmarkModule
@@ -75,7 +76,7 @@ class Webagent:
                 attempt.end(wait_for(attempt.loop, attempt.play()))
             except Abandoned:
                 attempt.end_blocked()
-        return _unless_error(attempt.episode)
+        return _for_the_test(attempt)
 
     async def arun(self, task: Task, *, agent: object = None, page: object = None) -> Episode:
         """`run`, for an async test."""
@@ -85,7 +86,7 @@ class Webagent:
                 attempt.end(await await_on(attempt.loop, attempt.play()))
             except Abandoned:
                 attempt.end_blocked()
-        return _unless_error(attempt.episode)
+        return _for_the_test(attempt)
 
     def _attempts(
         self, task: Task, agent: object, page: object, *, awaited: bool
@@ -113,7 +114,8 @@ class Webagent:
             self._place(attempt, page, awaited)
             yield attempt
             episode = attempt.episode
-            if not episode or episode.ending not in _MAY_PASS or episode.fatal or run.is_stopped:
+            assert episode is not None
+            if episode.ending not in _MAY_PASS or episode.fatal or run.is_stopped:
                 return
 
     def _place(self, attempt: Attempt, page: object, awaited: bool) -> None:
@@ -188,9 +190,12 @@ def _refuse_context_options(task: Task) -> None:
         )
 
 
-def _unless_error(episode: Episode | None) -> Episode:
+def _for_the_test(attempt: Attempt) -> Episode:
+    """Raise the attempt's error, or return its episode and watch what the test reads of it."""
     __tracebackhide__ = True
+    episode = attempt.episode
     assert episode is not None
     if episode.ending.is_error:
         raise EpisodeError(f"{episode.ending}: {episode.detail}")
-    return episode
+    watched, attempt.read = watch(episode)
+    return watched

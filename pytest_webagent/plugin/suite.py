@@ -1,6 +1,5 @@
 """The test that `--webagent-benchmark` runs for each task, seed and agent."""
 
-from pytest_webagent.core.ending import Outcome
 from pytest_webagent.core.task import Task
 from pytest_webagent.plugin.driver import Webagent
 
@@ -8,6 +7,4 @@ from pytest_webagent.plugin.driver import Webagent
 # A plain function, because pytest-asyncio's auto mode would take over a coroutine.
 def test(webagent: Webagent, webagent_task: Task) -> None:
     __tracebackhide__ = True
-    episode = webagent.run(webagent_task)
-    if episode.outcome is Outcome.FAILED:
-        raise AssertionError(episode.verdict and (episode.verdict.reason or episode.detail))
+    webagent.run(webagent_task)  # As in any test, a failure that is not read fails it.

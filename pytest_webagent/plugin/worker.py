@@ -12,13 +12,13 @@ import pytest
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode
 from pytest_webagent.core.errors import EpisodeStop, InputError
-from pytest_webagent.core.task import Task
 from pytest_webagent.plugin.activation import SETTINGS
 from pytest_webagent.plugin.collection import BenchmarkModule
 from pytest_webagent.plugin.entrants import Entrant
 from pytest_webagent.plugin.failure import explain, rerun_command
 from pytest_webagent.plugin.identity import identify
 from pytest_webagent.plugin.interrupts import INTERRUPTED
+from pytest_webagent.plugin.unread import UnreadFailure, has_own_grader, unread_failure
 from pytest_webagent.registry import find_agent
 from pytest_webagent.results.folder import explain_write_error
 from pytest_webagent.results.record import FAILED_BY_TEST, Identity, Record
@@ -29,6 +29,10 @@ if TYPE_CHECKING:
     from pytest_webagent.plugin.run import Run
 
 STOPPED = "webagent stopped the run"
+_NEVER_READ = (
+    "The test fails because it never read this result. If the failure is expected, assert that: "
+    "`assert not episode`."
+)
 
 
 class EpisodeError(Exception):
@@ -44,6 +48,8 @@ class Played:
     identity: Identity
     attempts: list["Attempt"] = field(default_factory=list)
     """Empty if it could not start."""
+    unread_failure: str | None = None
+    """Why it failed, if the test came to its end without having looked."""
 
 
 PLAYED: pytest.StashKey[list[Played]] = pytest.StashKey()
@@ -73,7 +79,7 @@ class Worker:
         run = self._run
         run.interrupt.in_test = True
         try:
-            return (yield)
+            yield
         except KeyboardInterrupt:
             if not item.stash.get(PLAYED, None) or (run.link and run.link.lost):
                 raise
@@ -81,6 +87,13 @@ class Worker:
             raise Interrupted("the run was interrupted") from None
         finally:
             run.interrupt.in_test = False
+        _raise_unread_failures(item)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_teardown(self, item: pytest.Item) -> Generator[None]:
+        __tracebackhide__ = True
+        yield
+        _raise_unread_failures(item)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
@@ -128,8 +141,11 @@ class Worker:
             retried += [self._record(each.identity, a, report, error) for a in each.attempts[:-1]]
             record = self._record(each.identity, last, report, error)
             episode = last.episode if last else None
-            if not generated and report.when == "call" and not _is_hidden(record, last):
-                record = _by_the_test(record, error, last=each is played[-1])
+            if each.unread_failure and record.outcome == "ungraded":
+                record = replace(record, outcome="failed", reason=each.unread_failure, reward=0.0)
+            elif not generated and report.when == "call" and not _is_hidden(record, last):
+                own_error = None if isinstance(error, UnreadFailure) else error
+                record = _by_the_test(record, own_error, last=each is played[-1])
             records.append(record)
             item.stash[REPORTED].append((record, episode))
             if episode is not None and episode.fatal:
@@ -145,7 +161,13 @@ class Worker:
         if any(record.outcome == "error" for record in records) and not report.failed:
             report.outcome, generated = "failed", True  # No xfail or `except` hides a broken run.
             vars(report).pop("wasxfail", None)
-        if texts and report.failed and (generated or isinstance(error, EpisodeError)):
+        if texts and isinstance(error, UnreadFailure) and not generated:
+            texts[-1] += f"\n\n{_NEVER_READ}"
+        if (
+            texts
+            and report.failed
+            and (generated or isinstance(error, EpisodeError | UnreadFailure))
+        ):
             report.longrepr = "\n\n".join(texts)
         elif texts and report.failed:
             report.sections.append(("webagent", "\n\n".join(texts)))
@@ -159,7 +181,7 @@ class Worker:
     ) -> Record:
         folder = self._run.folder
         number = attempt.number if attempt else self.next_attempt(identity)
-        if attempt and attempt.episode:
+        if attempt and attempt.episode is not None:
             path = folder.episode(identity.id, number)
             try:
                 write_trace(path, identity.id, attempt.episode)
@@ -193,10 +215,23 @@ class Worker:
             return identify(item, None, default)
 
 
+def _raise_unread_failures(item: pytest.Item) -> None:
+    __tracebackhide__ = True
+    played = item.stash.get(PLAYED, [])
+    for each in played:
+        for attempt in each.attempts:
+            if attempt.episode is not None and attempt.read is not None:
+                task = attempt.plan.task
+                each.unread_failure = unread_failure(attempt.episode, attempt.read, task, item)
+    if reasons := [each.unread_failure for each in played if each.unread_failure]:
+        raise UnreadFailure("\n".join(reasons))
+
+
 def _is_hidden(record: Record, attempt: "Attempt | None") -> bool:
     """A task with a grader of its own gave no verdict, so no assert can know better."""
-    own_grader = attempt is not None and type(attempt.plan.task).grade is not Task.grade
-    return own_grader and record.outcome == "ungraded"
+    return (
+        attempt is not None and has_own_grader(attempt.plan.task) and record.outcome == "ungraded"
+    )
 
 
 def _by_the_test(record: Record, error: BaseException | None, *, last: bool) -> Record:

@@ -76,6 +76,8 @@ class Course:
                 await guard.start(environment)
         self.goal = await environment.open()
         self.images = tuple(await self.plan.task.images(environment.page))
+
+    async def start_agent(self) -> None:
         try:
             with self.listening(0):
                 await self.host.start()
@@ -84,7 +86,7 @@ class Course:
                 await self.observe()
             raise
         if isinstance(self.host.agent, Embedded):
-            self.host.agent.embed(self.plan.task, self.plan.limits, environment)
+            self.host.agent.embed(self.plan.task, self.plan.limits, self.environment)
 
     async def observe(self, error: str | None = None, extra: tuple[Element, ...] = ()) -> Sight:
         await self.ask_guards("before_observation")

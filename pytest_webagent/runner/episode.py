@@ -16,10 +16,11 @@ from pytest_webagent.browser.session import HANG_SECONDS
 from pytest_webagent.core.clock import AgentClock
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.environment import Environment, Standalone
-from pytest_webagent.core.episode import Episode, Verdict
+from pytest_webagent.core.episode import Episode
 from pytest_webagent.core.errors import EpisodeStop, InputError
 from pytest_webagent.runner.course import Course
 from pytest_webagent.runner.driving import let_drive
+from pytest_webagent.runner.grading import grade, refuse_checks_that_hold_at_start
 from pytest_webagent.runner.plan import Plan
 from pytest_webagent.runner.remembering import recall, remember
 from pytest_webagent.runner.stages import run_stage
@@ -81,13 +82,15 @@ async def _play(course: Course, opening: AbstractAsyncContextManager[Environment
         async with opening as environment:
             try:
                 await course.open(environment)
+                await refuse_checks_that_hold_at_start(course)
+                await course.start_agent()
                 await (let_drive if plan.driving else take_steps)(course)
             except EpisodeStop as stop:
                 if stop.ending.is_error:
                     raise
                 episode = course.episode(stop)
             await environment.finish(plan.downloads)
-            return replace(episode, verdict=await _grade(course, episode), seconds=course.seconds)
+            return replace(episode, verdict=await grade(course, episode), seconds=course.seconds)
     except EpisodeStop as stop:
         return course.episode(stop)
     except Error as error:
@@ -127,26 +130,6 @@ async def _environment(
             loan=loan,
         )
         yield await stack.enter_async_context(session)
-
-
-async def _grade(course: Course, episode: Episode) -> Verdict | None:
-    plan, judge = course.plan, course.plan.judge
-    if judge and plan.ledger:
-        judge = plan.ledger.as_judge(judge, len(course.steps))
-    try:
-        async with asyncio.timeout(max(plan.limits.timeout, HANG_SECONDS)):
-            verdict = await plan.task.grade(course.environment.page, episode, judge)
-        return verdict and replace(verdict, reason=course.mask.hide(verdict.reason))
-    except EpisodeStop as stop:
-        if stop.ending.is_error:
-            raise
-        # A judge's refusal is not the agent's, and must not leave the episode ungraded.
-        stop.ending = Ending.GRADER
-        raise
-    except (InputError, asyncio.CancelledError, KeyboardInterrupt):
-        raise
-    except BaseException as error:
-        raise EpisodeStop(Ending.GRADER, describe_crash("the check", error)) from None
 
 
 def _settled(plan: Plan, episode: Episode) -> Episode:

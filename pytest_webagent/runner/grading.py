@@ -1,0 +1,100 @@
+"""Grade an episode, and refuse a check that passes whatever the agent does."""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import replace
+
+from pytest_webagent.agents.host import describe_crash
+from pytest_webagent.browser.lending import LendingSession
+from pytest_webagent.browser.session import HANG_SECONDS
+from pytest_webagent.core import checks
+from pytest_webagent.core.ending import Ending
+from pytest_webagent.core.episode import Episode, Verdict
+from pytest_webagent.core.errors import EpisodeStop, InputError
+from pytest_webagent.core.task import Task
+from pytest_webagent.core.watched import watch
+from pytest_webagent.runner.course import Course
+
+_PAGE_CHECKS = ("url", "text", "script")
+"""The named checks that can hold before the agent has said anything, cheapest first."""
+_AGENTS_OWN = frozenset({"ending", "detail", "answer", "steps", "calls"})
+_START_CHECK_SECONDS = 5  # A script may wait for something that only the agent brings about.
+_REMEDY = (
+    "so a pass would prove nothing. Check for something that the agent must bring about, or set "
+    "passes_at_start on a task that is meant to change nothing."
+)
+
+
+async def grade(course: Course, episode: Episode) -> Verdict | None:
+    """The task's verdict on the episode. A check that raises ends it as a `grader` error."""
+    plan, judge = course.plan, course.plan.judge
+    if judge and plan.ledger:
+        judge = plan.ledger.as_judge(judge, len(course.steps))
+    watched, read = watch(episode)
+    try:
+        async with asyncio.timeout(max(plan.limits.timeout, HANG_SECONDS)):
+            verdict = await plan.task.grade(course.environment.page, watched, judge)
+    except EpisodeStop as stop:
+        if stop.ending.is_error:
+            raise
+        # A judge's refusal is not the agent's, and must not leave the episode ungraded.
+        stop.ending = Ending.GRADER
+        raise
+    except (InputError, asyncio.CancelledError, KeyboardInterrupt):
+        raise
+    except BaseException as error:
+        raise EpisodeStop(Ending.GRADER, describe_crash("the check", error)) from None
+    if verdict is None:
+        return None
+    # A function may have effects, so it is not tried on the start page. This finds it out instead.
+    ignored_agent = callable(plan.task.check) and _AGENTS_OWN.isdisjoint(read)
+    if (
+        verdict.passed
+        and ignored_agent
+        and _must_change(plan.task)
+        and _did_nothing(course, episode)
+    ):
+        message = f"the task's check holds although the agent stopped without acting, {_REMEDY}"
+        raise EpisodeStop(Ending.GRADER, message)
+    return replace(verdict, reason=course.mask.hide(verdict.reason))
+
+
+async def refuse_checks_that_hold_at_start(course: Course) -> None:
+    """End the episode as a `grader` error if the task's named checks all hold on the start page."""
+    task, session = course.plan.task, course.environment
+    wanted = task.check
+    if not (
+        isinstance(wanted, Mapping) and set(wanted) <= set(_PAGE_CHECKS) and _must_change(task)
+    ):
+        return
+    if not isinstance(session, LendingSession) or session.frozen:
+        return
+    start = course.episode(EpisodeStop(Ending.DONE, ""))
+    evidence = checks.Evidence(session.page, start, None, task.url, course.mask)
+
+    async def all_hold() -> bool:
+        try:
+            async with asyncio.timeout(_START_CHECK_SECONDS):
+                for name in _PAGE_CHECKS:
+                    if name in wanted and not await checks.apply({name: wanted[name]}, evidence):
+                        return False
+        except (EpisodeStop, TimeoutError):  # A script may be able to run only on a later page.
+            return False
+        return True
+
+    if await session.unhindered(all_hold()):
+        names = ", ".join(wanted)
+        message = f"the task's checks ({names}) already hold before the first action, {_REMEDY}"
+        raise EpisodeStop(Ending.GRADER, message)
+
+
+def _must_change(task: Task) -> bool:
+    """Whether the task's `check` alone decides, and is not declared to hold from the start."""
+    return not task.passes_at_start and type(task).grade is Task.grade
+
+
+def _did_nothing(course: Course, episode: Episode) -> bool:
+    """Whether the agent neither acted on the page nor finished."""
+    names = {action.name for step in episode.steps for action in step.actions}
+    acted = course.plan.driving or names - {"report_infeasible"}
+    return not acted and not episode.ending.is_finished
