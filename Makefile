@@ -3,8 +3,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # The tests start pytest hundreds of times, and each start would compile everything again.
 unexport PYTHONDONTWRITEBYTECODE
+PINNED := --constraint constraints.txt --editable '.[dev]'
 
-.PHONY: run test test-all lint install replay cassettes benchmark
+.PHONY: run test test-all lint install replay cassettes benchmark constraints
 
 run: install  ## All of MiniWoB with the reference agent
 	$(BIN)/pytest --webagent-benchmark=miniwob -n 8
@@ -27,13 +28,19 @@ lint: $(VENV)/.installed
 install: $(VENV)/.installed
 	$(BIN)/webagent setup
 
-$(VENV)/.installed: pyproject.toml
+$(VENV)/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
+	@# uv is many times faster, but does not read pip's settings, such as an index of your own.
+	$(BIN)/uv pip install --quiet --python $(BIN)/python $(PINNED) --build-constraint constraints.txt \
+		|| $(BIN)/python -m pip install --quiet --no-compile $(PINNED)
+	touch $@
+
+constraints:  ## Pin the newest versions that pyproject.toml allows on the oldest Python
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet uv
-	@# uv is many times faster, but does not read pip's settings, such as an index of your own.
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.[dev]' \
-		|| $(BIN)/python -m pip install --quiet --no-compile --editable '.[dev]'
-	touch $@
+	$(BIN)/uv pip compile --quiet --upgrade --python-version 3.11 --extra dev --no-annotate \
+		--custom-compile-command 'make constraints' --output-file constraints.txt pyproject.toml
 
 benchmark: install  ## Side by side with BrowserGym and AgentLab
 	$(BIN)/webagent setup browsergym

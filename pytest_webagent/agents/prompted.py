@@ -14,6 +14,7 @@ from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import ActionError, EpisodeStop, InputError
 from pytest_webagent.core.model import Image, Message, Model, Reply, Tool
 from pytest_webagent.core.observation import Observation
+from pytest_webagent.core.printable import literal
 from pytest_webagent.models.model import ProviderModel
 
 FEWEST_PROMPT_TOKENS = 500
@@ -93,7 +94,8 @@ class PromptedAgent:
 def tabs_of(observation: Observation) -> str:
     lines = [
         clipped(
-            f"{index}{' (active)' if tab.active else ''}: {tab.title!r} {tab.url}", _LONGEST_TAB
+            f"{index}{' (active)' if tab.active else ''}: {literal(tab.title)} {tab.url}",
+            _LONGEST_TAB,
         )
         for index, tab in enumerate(observation.tabs)
         if index < _MOST_TABS or tab.active

@@ -17,6 +17,7 @@ from pytest_webagent.core.budget import CUT, shorten
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.model import Image, Message, Model, Reply
 from pytest_webagent.core.observation import Element, Observation
+from pytest_webagent.core.printable import literal
 from pytest_webagent.memory.notes import without_notes
 
 _IDLE_STEPS = 3
@@ -127,7 +128,7 @@ def _listing(observation: Observation, marks: Sequence[Element]) -> str:
             options = 0 if node.role in ("combobox", "listbox") else _MOST_OPTIONS
         elif node.role == "option":
             if (options := options + 1) <= _MOST_OPTIONS:
-                lines.append(f"\toption {shorten(node.name, _LONGEST_TEXT)!r}")
+                lines.append(f"\toption {literal(shorten(node.name, _LONGEST_TEXT))}")
         elif node.box is None and node.visible and node.role != CUT:
             unseen.append(str(node))
         elif node.role in ("combobox", "listbox"):

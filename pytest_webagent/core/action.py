@@ -6,6 +6,7 @@ from typing import Any
 
 from pytest_webagent.core.catalog import DEFINITIONS, definition_of
 from pytest_webagent.core.errors import ActionError, unknown
+from pytest_webagent.core.printable import literal
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -29,9 +30,9 @@ class Action:
         for name, value in self.arguments.items():
             parameter = definition.signature.parameters[name]
             if parameter.default is parameter.empty and parameter.kind != parameter.KEYWORD_ONLY:
-                parts.append(repr(value))
+                parts.append(literal(value))
             elif value != parameter.default:
-                parts.append(f"{name}={value!r}")
+                parts.append(f"{name}={literal(value)}")
         return f"{self.name}({', '.join(parts)})"
 
     def __hash__(self) -> int:

@@ -73,10 +73,9 @@ class Definition:
 
     def bind(self, args: Sequence[object], kwargs: Mapping[str, object]) -> dict[str, Any]:
         """Every argument by name, checked and with its default filled in."""
-        try:
-            bound = self.signature.bind(*args, **kwargs)
-        except TypeError as error:
-            raise ActionError(f"{self.name}: {error}. Write {self.usage}") from None
+        if mistake := self._mistake_in(len(args), kwargs):
+            raise ActionError(f"{self.name}: {mistake}. Write {self.usage}")
+        bound = self.signature.bind(*args, **kwargs)
         bound.apply_defaults()
         arguments = {}
         for name, value in bound.arguments.items():
@@ -90,6 +89,20 @@ class Definition:
                 expected = _describe(parameter.annotation)
                 raise ActionError(f"{self.name}: {name} must be {expected}") from None
         return arguments
+
+    def _mistake_in(self, positional: int, keywords: Mapping[str, object]) -> str | None:
+        """Why a call does not fit. The agent reads this, and Python's own words vary by version."""
+        parameters = list(self.signature.parameters.values())
+        for parameter in parameters[:positional]:
+            if parameter.kind is not parameter.KEYWORD_ONLY and parameter.name in keywords:
+                return f"multiple values for argument {parameter.name!r}"
+        if positional > sum(each.kind is not each.KEYWORD_ONLY for each in parameters):
+            return "too many positional arguments"
+        for parameter in parameters[positional:]:
+            if parameter.default is parameter.empty and parameter.name not in keywords:
+                return f"missing a required argument: {parameter.name!r}"
+        stray = next((name for name in keywords if name not in self.signature.parameters), None)
+        return None if stray is None else f"got an unexpected keyword argument {stray!r}"
 
 
 def _alternatives(kind: Any) -> list[Any]:

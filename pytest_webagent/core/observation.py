@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from pytest_webagent.core.model import Image, Tool
+from pytest_webagent.core.printable import literal
 from pytest_webagent.core.subsets import ActionSet
 
 # Their role says that they can be clicked, so the tree does not repeat it.
@@ -59,15 +60,15 @@ class Element:
 
     def __str__(self) -> str:
         line = f"[{self.id}] " if self.id else ""
-        line += f"{self.role} {self.name!r}"
+        line += f"{self.role} {literal(self.name)}"
         if self.value is not None:
-            line += f" value={self.value!r}"
+            line += f" value={literal(self.value)}"
         if self.drawn and (box := self.box):
             line += f', box="({box.x:.0f},{box.y:.0f},{box.right:.0f},{box.bottom:.0f})"'
         if self.clickable and self.role not in WIDGET_ROLES:
             line += ", clickable"
         for name, value in self.properties.items():
-            line += f", {name}" if name in _BARE_PROPERTIES else f", {name}={value!r}"
+            line += f", {name}" if name in _BARE_PROPERTIES else f", {name}={literal(value)}"
         return line
 
 

@@ -1,6 +1,28 @@
-"""Page text and model replies must not reach a terminal as control codes."""
+"""Page text and model replies, written so that they hold no control codes."""
+
+import re
+import unicodedata
+
+_ESCAPE = re.compile(r"\\(?:\\|u([0-9a-f]{4})|U([0-9a-f]{8}))")
 
 
 def printable(text: str, keep: str = "\n\t") -> str:
-    """`text` with each control code escaped, but for those in `keep`."""
+    """`text` for a terminal: each control code is escaped, but for those in `keep`."""
     return "".join(c if c.isprintable() or c in keep else ascii(c)[1:-1] for c in text)
+
+
+def literal(value: object) -> str:
+    """`repr(value)` for a prompt, which must be the same on every version of Python.
+
+    `repr` escapes a character that is newer than its Python's Unicode tables, such as a recent
+    emoji. Here it is left as it is.
+    """
+    return _ESCAPE.sub(_unescaped_if_new, repr(value))
+
+
+def _unescaped_if_new(escape: re.Match[str]) -> str:
+    if not escape.lastindex or (code := int(escape[escape.lastindex], 16)) > 0x10FFFF:
+        return escape[0]
+    never_assigned = code & 0xFFFE == 0xFFFE or 0xFDD0 <= code <= 0xFDEF
+    is_new = unicodedata.category(chr(code)) == "Cn" and not never_assigned
+    return chr(code) if is_new else escape[0]
