@@ -30,6 +30,10 @@ class Result:
     replay_id: str
     """That folder's name, a full stop, and the number of this goal's line in episodes.jsonl."""
 
+    def __bool__(self) -> bool:
+        """A result is true if its goal was finished, so that `assert run_goal(...)` can fail."""
+        return self.finished
+
     @property
     def id(self) -> str:
         return self.record.task

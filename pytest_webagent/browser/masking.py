@@ -1,24 +1,23 @@
 """Take a task's secrets and real addresses out of a captured page, before anything is cut short."""
 
 import io
-import tempfile
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
-from pathlib import Path
 from typing import Any
-
-from playwright.async_api import Download
 
 from pytest_webagent.browser.capture import Capture
 from pytest_webagent.browser.dom import Document, Node
-from pytest_webagent.core.mask import Mask
-from pytest_webagent.core.observation import Box, Element
+from pytest_webagent.browser.downloads import keep_download as keep_download
+from pytest_webagent.core.episode import Episode
+from pytest_webagent.core.mask import Mask, placeholder
+from pytest_webagent.core.observation import Box, Element, Observation
 
 _DRAWN_ATTRIBUTES = ("placeholder", "alt", "label", "value")
 _FILLED = "•" * 8  # A secret's length is neither told, nor needed for a replay.
 _MARGIN = 3
+_LONGEST_CHANCE = 2
 
 
 def masked(taken: Capture, mask: Mask) -> Capture:
@@ -40,15 +39,20 @@ def masked_lines(lines: Sequence[Element], mask: Mask) -> list[Element]:
     ]
 
 
-async def keep_download(download: Download, path: Path, secrets: Mapping[str, str]) -> None:
-    if not secrets:
-        await download.save_as(path)
-        return
-    with tempfile.TemporaryDirectory(prefix="webagent-") as folder:
-        await download.save_as(raw := Path(folder, "download"))
-        text = Mask(secrets, {}).hide(raw.read_bytes().decode(errors="surrogateescape"))
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(text.encode(errors="surrogateescape"))
+def draws_secret(observation: Observation, mask: Mask) -> bool:
+    """Whether the page of a masked observation shows a secret, other than in an address."""
+    texts = (
+        text
+        for node in observation.nodes
+        for text in (node.name, node.value, node.properties.get("placeholder"))
+    )
+    return any(mask.has_placeholder(text) for text in texts if isinstance(text, str))
+
+
+def episode_draws_secret(episode: Episode, mask: Mask) -> bool:
+    """Whether any page that the episode observed shows a secret."""
+    seen = [*(step.observation for step in episode.steps), *filter(None, [episode.final])]
+    return mask.has_placeholder(episode.text) or any(draws_secret(each, mask) for each in seen)
 
 
 def _conceal(document: Document, mask: Mask) -> Iterator[Box | None]:
@@ -62,7 +66,7 @@ def _conceal(document: Document, mask: Mask) -> Iterator[Box | None]:
         drawn = [node.text, *(node.attributes.get(name, "") for name in _DRAWN_ATTRIBUTES)]
         exposed = any(map(mask.shows_secret, filter(None, drawn)))
         if node.value and node.attributes.get("type", "").lower() == "password":
-            node.value = _FILLED if mask.has_secrets else node.value
+            node.value = _FILLED if mask.has_typed_secrets else node.value
         elif node.value:
             full = node.attributes.get("maxlength") == str(len(node.value))
             typed, node.value = node.value, mask.hide_entry(node.value, full=full)
@@ -93,9 +97,17 @@ def _walk(node: Node, menu: Box | None) -> Iterator[tuple[Node, Box | None]]:
 def _conceal_runs(texts: list[tuple[Node, Box | None]], mask: Mask) -> Iterator[Box | None]:
     """A highlight or a word break splits a secret over several nodes."""
     starts = [0, *accumulate(len(node.text) for node, _ in texts)]
-    found = list(mask.secrets_in("".join(node.text for node, _ in texts)))
-    for start, end, stand_in in reversed(found):
+    for start, end, name, _, form in reversed(mask.findings("".join(n.text for n, _ in texts))):
         first, last = (bisect_right(starts, place) - 1 for place in (start, end - 1))
+        if form:
+            # A part or an encoding has no sure end, and a neighbour's letters can fit by chance.
+            if first < last and end - starts[last] <= _LONGEST_CHANCE < len(texts[last][0].text):
+                end, last = starts[last], last - 1
+            if first < last and starts[first + 1] - start <= _LONGEST_CHANCE < len(
+                texts[first][0].text
+            ):
+                start, first = starts[first + 1], first + 1
+        stand_in = placeholder(name)
         for index in range(first, last + 1):
             node, box = texts[index]
             head, tail = (

@@ -1,15 +1,17 @@
 """What an agent is asked to do, and how the result is judged."""
 
+import copy
 import os
 import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, fields
 from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from typing import Any, ClassVar, Self
 from urllib.parse import urlsplit
 
 from pytest_webagent.core import checks
+from pytest_webagent.core.credentials import credentials_of, redacted
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode, Limits, Verdict
 from pytest_webagent.core.errors import EpisodeStop, InputError, unknown
@@ -30,7 +32,7 @@ class Task:
     """A goal and the page to start on. A benchmark subclasses it and overrides its stages."""
 
     goal: str
-    url: str
+    url: str = field(repr=False)  # It can hold credentials, and a subclass makes its own repr.
     _: KW_ONLY
     id: str = ""
     check: Check | None = field(default=None, hash=False)
@@ -67,13 +69,16 @@ class Task:
     _poll_seconds: ClassVar[float] = 0
     """How much longer than a page `poll` may take to respond."""
     _uses_memory: ClassVar[bool] = True
+    _outer_options: ClassVar[Mapping[str, Any]] = {}
+    """The context's options that come from outside the task. `_within` sets them on a copy."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.goal, str):
             raise InputError(f"goal must be a text, not {self.goal!r}")
         if not is_address(self.url):
             raise InputError(
-                f"url must be an address that starts with http:// or https://, not {self.url!r}"
+                "url must be an address that starts with http:// or https://, "
+                f"not {redacted(self.url)!r}"
             )
         if self.max_steps is not None and (type(self.max_steps) is not int or self.max_steps < 1):
             raise InputError(f"max_steps must be 1 or more, not {self.max_steps!r}")
@@ -102,6 +107,19 @@ class Task:
         if not all(isinstance(value, str) for value in (self.headers or {}).values()):
             raise InputError("headers: each value must be a text")
         _ = _zone(self.timezone), self._start_time, self.context_options
+
+    def __repr__(self) -> str:
+        shown = {f.name: getattr(self, f.name) for f in fields(self) if f.repr}
+        shown = {"goal": self.goal, "url": self.url, **shown}
+        try:
+            hide = Mask(self._hidden, {}).hide
+        except Exception:  # pytest shows a task that its own validation has refused.
+            return f"{type(self).__qualname__}(...)"
+        if not is_address(self.url):
+            shown["url"] = redacted(self.url)
+        return hide(
+            f"{type(self).__qualname__}({', '.join(f'{k}={v!r}' for k, v in shown.items())})"
+        )
 
     @property
     def _start_time(self) -> datetime | None:
@@ -133,8 +151,22 @@ class Task:
 
     @property
     def _hidden(self) -> Mapping[str, str]:
-        """By name, every value that no prompt, cassette, trace or report may hold."""
-        return self.secrets
+        """By name, every value that no prompt, cassette, trace or report may hold.
+
+        These are the declared secrets, then the credentials of the address and of the context.
+        """
+        found = credentials_of(self.url, self.context_options, self._outer_options)
+        for value in found.values():
+            value.typed = value.distinct and value in self.goal
+        return {**self.secrets, **{k: v for k, v in found.items() if k not in self.secrets}}
+
+    def _within(self, options: Mapping[str, Any]) -> Self:
+        """This task in a context that also gets these options, whose credentials it must hide."""
+        if not credentials_of(NOWHERE, options):
+            return self
+        task = copy.copy(self)
+        object.__setattr__(task, "_outer_options", options)
+        return task
 
     @property
     def _aliases(self) -> Mapping[str, str]:

@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterable, Iterator
 
 from pytest_webagent.core.episode import Episode
-from pytest_webagent.core.mask import spellings
+from pytest_webagent.core.mask import Mask, replaced
 from pytest_webagent.core.observation import Element
 from pytest_webagent.core.portable import without_ports
 from pytest_webagent.core.printable import printable
+from pytest_webagent.core.secret_search import spellings
 
 HIDDEN = "<secret>"
 _LONGEST_READ = 20_000
@@ -49,16 +50,25 @@ class Redaction:
     def __init__(self, episode: Episode, secrets: Iterable[str] = ()) -> None:
         goal = _flat(episode.goal)
         told = (_value(found) for pattern in (_STATED, _TOLD) for found in pattern.finditer(goal))
-        known = {*secrets, *told, *_typed_secrets(episode), *_variables()}
+        self._mask = Mask({f"secret.{n}": value for n, value in enumerate(secrets)}, {})
+        known = {*told, *_typed_secrets(episode), *_variables()}
         values = sorted((v for v in known if v.strip() and not _is_placeholder(v)), key=len)
         patterns = [re.escape(HIDDEN), *map(_pattern, reversed(values))]
         self._known = re.compile("|".join(patterns), re.IGNORECASE)
 
     def line(self, text: str, longest: int) -> str:
-        text = _SHAPED.sub(HIDDEN, self._known.sub(HIDDEN, _flat(text)))
+        text = self._known.sub(HIDDEN, _flat(text))
+        text = _SHAPED.sub(HIDDEN, _without_secrets(text, self._mask))
         text = _CARD.sub(lambda found: HIDDEN if _is_card(found[0]) else found[0], text)
         text = printable(without_ports(_STATED.sub(_without_value, text)), keep="")
         return text if len(text) <= longest else f"{text[: longest - 1]}…"
+
+
+def _without_secrets(text: str, mask: Mask) -> str:
+    """Text that is hidden already stays as it is, even if a secret is a part of its stand-in."""
+    pieces = re.split(rf"({HIDDEN}|\{{\{{[\w.-]+\}}\}})", text)
+    pieces[::2] = (replaced(each, mask.findings(each), lambda _: HIDDEN) for each in pieces[::2])
+    return "".join(pieces)
 
 
 def _flat(text: str) -> str:

@@ -14,6 +14,7 @@ from pytest_webagent.agents.agentlab.relay import Relay
 from pytest_webagent.agents.agentlab.window import Window
 from pytest_webagent.bridge.worker import Raised, Worker
 from pytest_webagent.browser.lending import LendingSession
+from pytest_webagent.browser.masking import draws_secret
 from pytest_webagent.core.agent import Decision
 from pytest_webagent.core.clock import off_the_clock
 from pytest_webagent.core.ending import Ending
@@ -99,7 +100,11 @@ class AgentLabAgent:
     def _show_page(self, observation: Observation) -> Window | None:
         """Only our own observation is sure to hold no secret, and only it can show a dialog."""
         session = self._environment
-        if isinstance(session, LendingSession) and not (session.frozen or self._task.secrets):
+        if isinstance(session, LendingSession) and not (
+            session.frozen
+            or session.mask.has_typed_secrets
+            or draws_secret(observation, session.mask)
+        ):
             window = Window(session, self._loop)
             window.drop_accessibility_tree()
             try:

@@ -14,6 +14,7 @@ from pytest_webagent.benchmarks.taskfile.nodes import Fault, Node
 from pytest_webagent.benchmarks.taskfile.shapes import Fields, conform, definitions
 from pytest_webagent.core import checks
 from pytest_webagent.core.benchmark import Dependency
+from pytest_webagent.core.credentials import redacted
 from pytest_webagent.core.errors import InputError, unknown
 from pytest_webagent.core.folders import user_path
 from pytest_webagent.core.selection import repeats_of
@@ -135,8 +136,8 @@ def _base_url(file: Fields) -> str:
     if not base:
         return base
     if not is_address(base):
-        message = f"base_url must be an address that starts with http:// or https://, not {base!r}"
-        raise Fault(file.lines["base_url"], message)
+        message = "base_url must be an address that starts with http:// or https://"
+        raise Fault(file.lines["base_url"], f"{message}, not {redacted(base)!r}")
     return base
 
 
@@ -145,9 +146,12 @@ def _start(url: str | None, base_url: str) -> str:
         if not base_url:
             raise InputError("this task has no url, and the file has no base_url")
         return base_url
-    if not base_url and not urlsplit(url).scheme:
-        raise InputError(f"the url {url!r} is relative, and the file has no base_url")
-    base = urlsplit(base_url)
+    try:
+        base, scheme = urlsplit(base_url), urlsplit(url).scheme
+    except ValueError:  # Its message can quote a password. The task refuses the address.
+        return url
+    if not base_url and not scheme:
+        raise InputError(f"the url {redacted(url)!r} is relative, and the file has no base_url")
     return urljoin(base._replace(path=f"{base.path.rstrip('/')}/").geturl(), url.strip())
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from pytest_webagent.browser.recording.credentials import Credentials, Headers, without_forms
+from pytest_webagent.browser.recording.credentials import Credentials, Headers, comparable
 from pytest_webagent.core.portable import without_ports
 
 FORMAT = 1
@@ -196,5 +196,7 @@ class Playback:
 
 def _keys(exchange: Exchange) -> tuple[str, str]:
     """The request itself, and the same without loopback ports, time stamps and random numbers."""
-    exact = without_forms(f"{exchange.method} {exchange.url} {_BOUNDARY.sub('', exchange.sent)}")
+    exact = " ".join(
+        map(comparable, (exchange.method, exchange.url, _BOUNDARY.sub("", exchange.sent)))
+    )
     return exact, "~" + _TIME_OR_CHANCE.sub("", without_ports(exact))

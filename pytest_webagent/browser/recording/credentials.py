@@ -1,6 +1,5 @@
 """Find the credentials in a site's traffic, and keep them out of what is stored."""
 
-import base64
 import html
 import json
 import re
@@ -8,19 +7,20 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from urllib.parse import quote, unquote, unquote_plus
 
-from pytest_webagent.core.mask import Mask, spellings
+from pytest_webagent.core.credentials import (
+    basic_login,
+    is_credential,
+    is_credential_cookie,
+    is_credential_name,
+    is_plain,
+    is_undeclared,
+)
+from pytest_webagent.core.mask import Mask, replaced
+from pytest_webagent.core.secret_search import Finding, spelled, spellings
 
 REMOVED = "REDACTED"
 Headers = list[dict[str, str]]
 
-_NAME = re.compile(
-    r"(?:token|secret|passw(?:or)?d|passphrase|passcode|(?:api|access|private)[-_]?key|credentials?"
-    r"|authori[sz]ation|signature|jwt|[cx]srf|sess(?:ion)?[-_]?(?:id|key)"
-    r"|(?:\b|_)(?:auth|sig|sid|pwd|pw|pass|otp|pin))(?:[-_]?(?:confirm\w*|\d))?\]?$",
-    re.IGNORECASE,
-)
-_WEAK_NAME = re.compile(r"(?:key|code|session|ticket|nonce)$", re.IGNORECASE)
-_OPAQUE = re.compile(r"(?=.*\d)\S{16,}")
 _KEPT_HEADER = re.compile(
     r"content-(?!length|encoding|md5|digest).*|location|refresh|link|accept-ranges|x-frame-options"
     r"|access-control-allow-.*|access-control-expose-headers|cross-origin-.*|x-content-type-options"
@@ -55,13 +55,14 @@ class Credentials:
 
     def learn(self, value: str) -> None:
         """A short value or a plain word stays where it is part of a page: it may mean anything."""
-        plain = len(value) < 8 or re.fullmatch(r"[A-Za-z][a-z]{0,11}", value) or not value.strip()
-        if not (plain or value == REMOVED or value in self._values or self._is_secret(value)):
+        if not (
+            is_plain(value) or value == REMOVED or value in self._values or self._is_secret(value)
+        ):
             self._values.add(value)
             self._pattern = None
 
     def learn_field(self, name: str, value: str) -> None:
-        if _is_credential(name, value):
+        if is_credential(name, value):
             self.learn(value)
 
     def learn_headers(self, headers: Iterable[Mapping[str, str]]) -> None:
@@ -70,16 +71,15 @@ class Credentials:
             if name.endswith("cookie"):
                 cookies = value.split(";")[: 1 if name == "set-cookie" else None]
                 for key, _, text in (cookie.strip().partition("=") for cookie in cookies):
-                    if _NAME.search(key) or _WEAK_NAME.search(key) or _OPAQUE.fullmatch(text):
+                    if is_credential_cookie(key, text):
                         self.learn(unquote(text.strip('"')))
             elif name in ("location", "referer"):
                 self.learn_request(value)
             else:
                 scheme, _, token = value.partition(" ")
                 self.learn_field(name, token or value)
-                if scheme.lower() == "basic":
-                    with suppress(ValueError):
-                        self.learn(base64.b64decode(token).decode().partition(":")[2])
+                if scheme.lower() == "basic" and (login := basic_login(token)):
+                    self.learn(login[1])
 
     def learn_request(self, text: str) -> None:
         """From an address, or the body of a request."""
@@ -90,16 +90,18 @@ class Credentials:
     def learn_response(self, text: str, content_type: str) -> None:
         if "json" in content_type or "html" in content_type:
             for field in _JSON_FIELD.finditer(text):
-                if " " not in field["value"] and _NAME.search(field["name"]):
+                if " " not in field["value"] and is_credential_name(field["name"]):
                     self.learn(_decoded(field))
             for tag in map(_attributes, _TAG.findall(text)):
                 name = "password" if tag.get("type") == "password" else tag.get("name", "")
                 self.learn_field(name, html.unescape(tag.get("value") or tag.get("content", "")))
 
     def text(self, text: str) -> str:
-        for start, end, stand_in in reversed(list(self._mask.secrets_in(text))):
-            name, found = stand_in[2:-2], text[start:end]
-            text = f"{text[:start]}WEBAGENT~{name}~{_form(found, self._secrets[name])}~{text[end:]}"
+        def mark(found: Finding) -> str:
+            form = found.form or _form(text[found.start : found.end], self._secrets[found.name])
+            return f"WEBAGENT~{found.name}~{form}~"
+
+        text = replaced(text, self._mask.findings(text), mark)
         if self._values and self._pattern is None:
             known = sorted(self._values, key=len, reverse=True)
             self._pattern = re.compile("|".join(map(spellings, known)), re.IGNORECASE)
@@ -107,16 +109,7 @@ class Credentials:
 
     def request(self, text: str) -> str:
         """An address or a request's body. There a credential goes by its name, however short."""
-
-        def blank(field: re.Match[str]) -> str:
-            value = field["value"]
-            goes = _is_credential(unquote(field["name"]), value) and not _MARK.fullmatch(value)
-            return field["head"] + (REMOVED if goes else value)
-
-        text = self.text(_USER.sub("", text))
-        for pattern in (_JSON_FIELD, _FORM_FIELD, _PART):
-            text = pattern.sub(blank, text)
-        return text
+        return _without_named(self.text(_USER.sub("", text)))
 
     def response(self, text: str) -> str:
         def blank(tag: re.Match[str]) -> str:
@@ -142,8 +135,13 @@ class Credentials:
 
     def restore(self, text: str) -> str:
         def value(mark: re.Match[str]) -> str:
-            known = mark[1] in self._secrets and mark[2] in _FORMS
-            return _FORMS[mark[2]](self._secrets[mark[1]]) if known else mark[0]
+            if (secret := self._secrets.get(mark[1])) is None:
+                return REMOVED if is_undeclared(mark[1]) else mark[0]
+            return (
+                _FORMS[mark[2]](secret)
+                if mark[2] in _FORMS
+                else spelled(mark[2], secret) or mark[0]
+            )
 
         return _MARK.sub(value, text)
 
@@ -151,9 +149,27 @@ class Credentials:
         return self._mask.shows_secret(value)
 
 
-def without_forms(text: str) -> str:
-    """How a secret was escaped depends on its value, which a replay need not know."""
-    return _MARK.sub(r"WEBAGENT~\1~", text)
+def comparable(text: str) -> str:
+    """A stored or live request, without what depends on the values of its credentials.
+
+    How a secret was escaped depends on its value, which a replay need not know. A HAR may also
+    have lost a credential for good where a live request has a mark.
+    """
+    text = _MARK.sub(lambda m: REMOVED if is_undeclared(m[1]) else f"WEBAGENT~{m[1]}~plain~", text)
+    return _without_named(text)
+
+
+def _without_named(text: str) -> str:
+    """A request without the values of its parameters and fields that are named like credentials."""
+
+    def blank(field: re.Match[str]) -> str:
+        value = field["value"]
+        goes = is_credential(unquote(field["name"]), value) and not _MARK.fullmatch(value)
+        return field["head"] + (REMOVED if goes else value)
+
+    for pattern in (_JSON_FIELD, _FORM_FIELD, _PART):
+        text = pattern.sub(blank, text)
+    return text
 
 
 def _form(found: str, value: str) -> str:
@@ -162,12 +178,6 @@ def _form(found: str, value: str) -> str:
     if unquote_plus(found) == value or unquote(found) == value:
         return "url"
     return "html" if html.unescape(found) == value else "json" if "\\" in found else "url"
-
-
-def _is_credential(name: str, value: str) -> bool:
-    return bool(
-        value and (_NAME.search(name) or (_WEAK_NAME.search(name) and _OPAQUE.match(value)))
-    )
 
 
 def _decoded(field: re.Match[str]) -> str:

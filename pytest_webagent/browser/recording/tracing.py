@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import json
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -12,11 +12,13 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from playwright.async_api import Error, Page
 
 from pytest_webagent.browser.launch import cause_of
+from pytest_webagent.browser.masking import episode_draws_secret
 from pytest_webagent.browser.recording.archive import bytes_of, text_of
 from pytest_webagent.browser.recording.credentials import Credentials
 from pytest_webagent.core.episode import Episode
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.instrument import Instrument
+from pytest_webagent.core.mask import Mask
 
 _LOGS = (".trace", ".network")
 _PICTURES = (".jpeg", ".jpg", ".png", ".webp", ".gif", ".woff", ".woff2")
@@ -27,8 +29,15 @@ _STOP_SECONDS = 30
 
 
 class Tracing(Instrument):
-    def __init__(self, path: Path, wanted: Callable[[Episode], bool]) -> None:
-        self._path, self._wanted = path, wanted
+    """Records a Playwright trace. It loses its screenshots if a page has shown one of `secrets`."""
+
+    def __init__(
+        self,
+        path: Path,
+        wanted: Callable[[Episode], bool],
+        secrets: Mapping[str, str] | None = None,
+    ) -> None:
+        self._path, self._wanted, self._secrets = path, wanted, secrets or {}
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
 
     async def start(self, page: Page) -> None:
@@ -50,14 +59,16 @@ class Tracing(Instrument):
             with self._scratch as folder:
                 if self._wanted(episode) and (raw := Path(folder, "raw.zip")).exists():
                     self._path.parent.mkdir(parents=True, exist_ok=True)
-                    _Cleaner().copy(raw, self._path)
+                    shown = episode_draws_secret(episode, Mask(self._secrets, {}))
+                    _Cleaner(self._secrets, screenshots=not shown).copy(raw, self._path)
         return episode
 
 
 class _Cleaner:
-    def __init__(self) -> None:
-        self._credentials = Credentials({})
+    def __init__(self, secrets: Mapping[str, str], *, screenshots: bool) -> None:
+        self._credentials, self._screenshots = Credentials(secrets), screenshots
         self._sent: set[str] = set()
+        self._frames: set[str] = set()
 
     def copy(self, raw: Path, clean: Path) -> None:
         """Twice through the whole trace: a value can appear before it is known as a credential."""
@@ -67,18 +78,27 @@ class _Cleaner:
                 self._cleaned(name, source.read(name))
             with ZipFile(clean, "w", ZIP_DEFLATED) as target:
                 for name in names:
-                    target.writestr(name, self._cleaned(name, source.read(name)))
+                    if self._screenshots or Path(name).name not in self._frames:
+                        target.writestr(name, self._cleaned(name, source.read(name)))
 
     def _cleaned(self, name: str, data: bytes) -> bytes:
         if name.endswith(_PICTURES):
             return data
         if name.endswith(_LOGS):
-            events = (self._value(json.loads(line)) for line in data.splitlines() if line)
+            events = map(
+                self._value, filter(self._keeps, map(json.loads, filter(None, data.splitlines())))
+            )
             return "".join(f"{json.dumps(event)}\n" for event in events).encode()
         if Path(name).name in self._sent:
             return bytes_of(self._request(text_of(data)))
         self._credentials.learn_response(text_of(data), Path(name).suffix)
         return bytes_of(self._credentials.response(text_of(data)))
+
+    def _keeps(self, event: dict[str, Any]) -> bool:
+        if event.get("type") != "screencast-frame":
+            return True
+        self._frames.update(Path(value).name for value in event.values() if isinstance(value, str))
+        return self._screenshots
 
     def _request(self, text: str) -> str:
         self._credentials.learn_request(text)

@@ -5,32 +5,43 @@ import base64
 import contextlib
 import io
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
 from PIL import Image, features
 from playwright.async_api import CDPSession, Error, Page
 
+from pytest_webagent.browser.downloads import NOT_KEPT_SUFFIX
+from pytest_webagent.browser.masking import episode_draws_secret
 from pytest_webagent.browser.recording import webm
 from pytest_webagent.browser.target import Json
 from pytest_webagent.core.episode import Episode
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.instrument import Instrument
+from pytest_webagent.core.mask import Mask
 
+_NOT_KEPT = "The video was not kept, because a page showed a credential of the task.\n"
 _MOST_FRAMES = 1200
 _LAST_FRAME_MS = 1000
 _STOP_SECONDS = 5
 
 
 class Video(Instrument):
-    def __init__(self, path: Path, wanted: Callable[[Episode], bool]) -> None:
+    """Records a video. A note takes its place if a page has shown one of `secrets`."""
+
+    def __init__(
+        self,
+        path: Path,
+        wanted: Callable[[Episode], bool],
+        secrets: Mapping[str, str] | None = None,
+    ) -> None:
         if not features.check("webp"):
             raise InputError(
                 "--webagent-video needs a Pillow that writes WebP: "
                 "pip install --force-reinstall --only-binary=pillow pillow"
             )
-        self._path, self._wanted = path, wanted
+        self._path, self._wanted, self._mask = path, wanted, Mask(secrets or {}, {})
         self._sessions: dict[Page, CDPSession] = {}
         self._frames: list[tuple[int, bytes]] = []
         self._slot_ms = 100
@@ -53,14 +64,21 @@ class Video(Instrument):
 
     def conclude(self, episode: Episode) -> Episode:
         if self._frames and self._wanted(episode):
-            first, (last, image) = self._frames[0][0], self._frames[-1]
-            frames = [*self._frames, (last + _LAST_FRAME_MS, image)]
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            with self._path.open("wb") as out:
-                size, duration = Image.open(io.BytesIO(image)).size, frames[-1][0] - first
-                webm.write(out, ((at - first, each) for at, each in frames), size, duration)
+            if episode_draws_secret(episode, self._mask):
+                note = self._path.with_name(self._path.name + NOT_KEPT_SUFFIX)
+                note.write_text(_NOT_KEPT, encoding="utf-8")
+            else:
+                self._write()
         self._frames = []
         return episode
+
+    def _write(self) -> None:
+        first, (last, image) = self._frames[0][0], self._frames[-1]
+        frames = [*self._frames, (last + _LAST_FRAME_MS, image)]
+        with self._path.open("wb") as out:
+            size, duration = Image.open(io.BytesIO(image)).size, frames[-1][0] - first
+            webm.write(out, ((at - first, each) for at, each in frames), size, duration)
 
     async def _watch(self, page: Page) -> None:
         with contextlib.suppress(Error):  # A popup may close at once.

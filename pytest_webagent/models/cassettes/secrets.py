@@ -1,6 +1,5 @@
 """Find the credentials in an episode's calls, and keep them out of what is stored."""
 
-import base64
 import json
 import re
 from collections.abc import Iterable
@@ -9,6 +8,8 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlencode, urlsplit
 
+from pytest_webagent.core.credentials import Credential, basic_login, is_credential_name, is_plain
+from pytest_webagent.core.mask import Mask, replaced
 from pytest_webagent.core.portable import without_ports
 from pytest_webagent.models.cassettes.content import map_text
 from pytest_webagent.models.cassettes.messages import Headers, Recording, Request, Response
@@ -18,9 +19,9 @@ SECRET = "<secret>"
 _REQUEST_HEADERS = {"content-type", "anthropic-version", "anthropic-beta"}
 _RESPONSE_HEADERS = {"content-type", "location"}
 _QUERY_BESIDE_A_BODY = {"api-version", "alt", "beta"}
-_CREDENTIAL_NAME = re.compile(
-    r"(?:key|token|secret|passw(?:or)?d|credentials?|signature|assertion|cookie|jwt"
-    r"|authori[sz]ation|authentication|(?:\b|_)(?:auth|sig|pwd|sid)"
+# A provider's requests name no other kind of key, and the ids of an account are private too.
+_PRIVATE_NAME = re.compile(
+    r"(?:key|assertion|cookie"
     r"|(?:organi[sz]ation|(?:\b|_)org|project|account|tenant|workspace|session)(?:[-_]?id)?"
     r"|(?:client|app)[-_]?id)$",
     re.IGNORECASE,
@@ -56,11 +57,19 @@ def stand_in_token() -> Response:
 
 
 class Secrets:
+    """The values to keep out of a cassette: the task's own, and those learned from its calls."""
+
     def __init__(self, values: Iterable[str] = ()) -> None:
         self.spellings: frozenset[str] = frozenset()
         self._pattern = re.compile("(?!)")
-        for value in values:
-            self.add(value)
+        given = list(values)
+        # An agent that reads the page itself can send a secret in any form that the page has.
+        # A plain word is left to the exact spellings, for a prompt may hold it in another case.
+        searched = (v for v in given if isinstance(v, Credential) or not is_plain(v, 6))
+        self._mask = Mask({f"secret.{n}": value for n, value in enumerate(searched)}, {})
+        for value in given:
+            if not isinstance(value, Credential) or value.distinct:
+                self.add(value)
 
     def add(self, value: str) -> None:
         if value and value not in self.spellings:
@@ -87,12 +96,11 @@ class Secrets:
             if name.endswith("cookie"):
                 cookies = value.split(";")[: 1 if name == "set-cookie" else None]
                 self._suspect(*(cookie.partition("=")[2].strip(' "') for cookie in cookies))
-            elif _CREDENTIAL_NAME.search(name):
+            elif _is_private(name):
                 scheme, _, token = value.partition(" ")
                 self._suspect(token or value)
                 if scheme.lower() == "basic":
-                    with suppress(ValueError):
-                        self._suspect(*base64.b64decode(token).decode().split(":", 1))
+                    self._suspect(*basic_login(token) or ())
         # Only the top level: deeper down, a "password" is what the agent is to type into a page.
         for name, value in content.items() if isinstance(content, dict) else ():
             if isinstance(value, str) and _CREDENTIAL_FIELD.fullmatch(name):
@@ -101,11 +109,12 @@ class Secrets:
     def _suspect(self, *values: str) -> None:
         for value in values:
             # Keyless servers take any word, such as "test". Scrubbing it would change the replies.
-            if len(value) >= 8 and not re.fullmatch(r"[A-Za-z][a-z]{0,11}", value):
+            if not is_plain(value):
                 self.add(value)
 
     def text(self, text: str) -> str:
-        return self._pattern.sub(SECRET, text) if self.spellings else text
+        text = self._pattern.sub(SECRET, text) if self.spellings else text
+        return replaced(text, self._mask.findings(text), lambda _: SECRET)
 
     def body(self, body: bytes) -> bytes:
         if not self.spellings:
@@ -128,6 +137,10 @@ class Secrets:
         )
 
 
+def _is_private(name: str) -> bool:
+    return is_credential_name(name) or bool(_PRIVATE_NAME.search(name))
+
+
 def without_credential_fields(content: Any) -> Any:
     if not isinstance(content, dict):
         return content
@@ -142,7 +155,7 @@ def public_url(url: str, *, has_body: bool = False) -> str:
     query = [
         (name, without_ports(value))
         for name, value in parse_qsl(parts.query, keep_blank_values=True)
-        if (name in _QUERY_BESIDE_A_BODY if has_body else not _CREDENTIAL_NAME.search(name))
+        if (name in _QUERY_BESIDE_A_BODY if has_body else not _is_private(name))
     ]
     return parts._replace(
         netloc=without_ports(parts.netloc.rpartition("@")[2]),
