@@ -189,9 +189,10 @@ def _in_header(name: str, value: str) -> Iterator[tuple[str, Credential]]:
         return
     elif is_credential_name(name):
         yield place, _certain(name, value)
-    elif not is_plain(value) and (_AMBIGUOUS_NAME.search(name) or _GENERATED.fullmatch(value)):
-        if not _PUBLIC_HEADER.search(name):
-            yield place, _named(name, value)
+    elif not (is_plain(value) or _PUBLIC_HEADER.search(name)) and (
+        _AMBIGUOUS_NAME.search(name) or _GENERATED.fullmatch(value)
+    ):
+        yield place, _named(name, value)
 
 
 def _in_storage(state: object) -> Iterator[tuple[str, Credential]]:

@@ -56,6 +56,7 @@ class Task:
     # The browser context.
     storage_state: File | Mapping[str, Any] | None = field(default=None, repr=False, hash=False)
     headers: Mapping[str, str] | None = field(default=None, repr=False, hash=False)
+    """Sent only to the start page's origin and to `allowed_hosts`."""
     viewport: tuple[int, int] | Mapping[str, int] | None = field(default=None, hash=False)
     locale: str | None = None
     timezone: str | None = None
@@ -177,6 +178,11 @@ class Task:
     def _fences_pages_only(self) -> bool:
         """Pages must be on `allowed_hosts`, but may load their resources from anywhere."""
         return False
+
+    @property
+    def _header_hosts(self) -> Sequence[str]:
+        """The hosts that get `headers`, besides the start page's origin."""
+        return self.allowed_hosts or ()
 
     def on_instance(self, index: int) -> Self:
         """This task on another copy of its benchmark's sites."""
