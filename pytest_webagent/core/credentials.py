@@ -98,8 +98,12 @@ def credentials_of(url: str, *contexts: Mapping[str, Any]) -> dict[str, Credenti
 
 def redacted(url: object) -> str:
     """An address for an error message, without its credentials even if it is malformed."""
-    text = _USER.sub(r"\1***@", str(url))
-    return _PARAMETER.sub(lambda p: f"{p[1]}=***" if any(_in_parameter(p)) else p[0], text)
+    return redacted_parameters(_USER.sub(r"\1***@", str(url)))
+
+
+def redacted_parameters(url: str) -> str:
+    """An address, or its end, with `***` for the value of each parameter that is a credential."""
+    return _PARAMETER.sub(lambda p: f"{p[1]}=***" if any(_in_parameter(p)) else p[0], url)
 
 
 def origin_of(url: str) -> str:
