@@ -94,6 +94,7 @@ class Webagent:
         """One, and after an error that may pass, the next."""
         if not isinstance(task, Task):
             raise InputError(f"webagent runs a Task(goal=..., url=...), not {task!r}")
+        task = task._within(self._context_args)
         run, page = self._run, self._page if page is None else page
         kind = find_agent(self._agent if agent is None else agent, run.roots)
         entrant = Entrant(kind, self._model if kind.takes_model else None)

@@ -212,7 +212,8 @@ def test_an_overridden_browser_is_the_one_used(project, shop):
 
         def test_it(webagent):
             check = {{"script": "navigator.userAgent == 'mine'"}}
-            assert webagent.run(Task("Add", TASK.url, check=check), agent=Adder).passed
+            task = Task("Add", TASK.url, check=check, passes_at_start=True)
+            assert webagent.run(task, agent=Adder).passed
         """
     )
     project.run("--webagent-browser=/not/needed").assert_outcomes(passed=1)

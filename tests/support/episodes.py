@@ -60,7 +60,8 @@ class CounterTask(Task):
 
 
 def counting(**options):
-    return CounterTask("", "http://counter.invalid", **{"check": lambda _: True, **options})
+    always_met = {"check": lambda _: True, "passes_at_start": True}
+    return CounterTask("", "http://counter.invalid", **(always_met | options))
 
 
 @contextlib.asynccontextmanager
