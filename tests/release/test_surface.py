@@ -1,12 +1,14 @@
-"""Every name that a program can rely on. A released line of surface.txt is never removed.
+"""What the user docs show keeps working, and all else may change. surface.txt lists the former.
 
-After adding to the surface, run this file as a script to write surface.txt again.
+After documenting a new name, run this file as a script to write surface.txt again. A line that
+this removes or narrows breaks programs, and needs an upgrade step in CHANGELOG.md.
 """
 
 import argparse
 import asyncio
 import dataclasses
 import inspect
+import re
 from enum import Enum
 from importlib import import_module
 from pathlib import Path
@@ -25,13 +27,22 @@ from pytest_webagent.plugin.run import Run
 from pytest_webagent.results import analysis, record, statistics
 
 PINNED = Path(__file__).with_name("surface.txt")
+ROOT = Path(__file__).parents[2]
+USER_DOCS = [
+    ROOT / "README.md",
+    *(page for page in ROOT.glob("docs/*.md") if page.name != "architecture.md"),
+    *(file for file in ROOT.glob("examples/**/*") if file.suffix in (".md", ".py", ".ini")),
+]
 # Not exported, but what is exported hands them out.
 RETURNED = (
     *(analysis.StoredRun, record.Record, statistics.Rate, Request),
     *(episode.Limits, episode.ModelCall, observation.Box, observation.Tab, ending.Outcome),
 )
-# Only the package makes these.
-NOT_CONSTRUCTED = {"Webagent", "Result", "Agent", "Model", *(each.__name__ for each in RETURNED)}
+# The docs show no program making these.
+NOT_CONSTRUCTED = {
+    *("Webagent", "Result", "Agent", "Model", "Episode", "Step", "Observation", "Element"),
+    *(each.__name__ for each in RETURNED),
+}
 
 
 def signature(function):
@@ -114,15 +125,25 @@ async def over_mcp():
     return lines
 
 
-async def surface():
+async def in_the_code():
     return [*python(), *in_pytest(), *named_parts(), *commands(), *await over_mcp()]
 
 
-async def test_the_public_surface_is_the_pinned_one():
-    pinned, found = set(PINNED.read_text().splitlines()), set(await surface())
-    assert pinned - found == set(), "programs rely on these"
-    assert found - pinned == set(), "make these private, or pin them"
+def documented(lines):
+    """The lines whose name, or one of whose flags, is a word of the user docs."""
+    words = set(re.findall(r"[\w-]+", " ".join(page.read_text() for page in USER_DOCS).lower()))
+    for line in lines:
+        names = re.findall(r"[\w-]+", re.split(r"\(| = ", line.lower())[0])
+        flags = [name for name in names if name.startswith("-")]
+        if not words.isdisjoint(flags or names[-1:]):
+            yield line
+
+
+async def test_what_the_docs_show_is_pinned_and_keeps_working():
+    pinned, found = set(PINNED.read_text().splitlines()), await in_the_code()
+    assert pinned - set(found) == set(), "programs that follow the docs rely on these"
+    assert set(documented(found)) - pinned == set(), "the docs show these, so pin them"
 
 
 if __name__ == "__main__":
-    PINNED.write_text("".join(f"{line}\n" for line in asyncio.run(surface())))
+    PINNED.write_text("".join(f"{line}\n" for line in documented(asyncio.run(in_the_code()))))
