@@ -5,7 +5,8 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -18,7 +19,9 @@ from pytest_webagent.assistant.suggestion import Suggesting
 from pytest_webagent.benchmarks.taskfile import TaskFile, nodes
 from pytest_webagent.benchmarks.taskfile.appending import appended
 from pytest_webagent.core.atomic import write_atomically
+from pytest_webagent.core.credentials import credentials_of, is_plain
 from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.mask import Mask
 from pytest_webagent.core.task import Task
 from pytest_webagent.models.cassettes import cassette_path
 from pytest_webagent.registry import TASK_FILES
@@ -37,21 +40,29 @@ class Saving:
         self._settings, self._url = settings, urlsplit(goal.url)
         if path.suffix.lower() not in TASK_FILES:
             raise InputError(f"--save-task: {str(path)!r} must end in {', '.join(TASK_FILES)}")
-        if isinstance(goal, Onward) or self._url.password:
+        credentials = credentials_of(goal.url)
+        in_login = any(value.written.endswith("@") for value in credentials.values())
+        if isinstance(goal, Onward) or in_login:
             raise InputError("--save-task needs a --url, with no password in it")
         if goal != Task(goal.goal, goal.url, secrets=goal.secrets):
             raise InputError("save_task takes a goal and a URL. Put other settings in the file.")
+        # The file names a variable for each credential of the address, and never holds its value.
+        self._parameters = {
+            "WEBAGENT_" + re.sub(r"\W", "_", name).upper(): value.written
+            for name, value in credentials.items()
+        }
+        self._variables = {name: p.partition("=")[2] for name, p in self._parameters.items()}
         self._entry: dict[str, Any] = {
-            "id": self._free_id(goal.goal),
-            "goal": _literal(goal.goal),
-            "url": _literal(self._url._replace(scheme="", netloc="").geturl() or "/"),
+            "id": self._free_id(Mask(goal._hidden, {}).hide(goal.goal)),
+            "goal": self._goal_text(goal),
+            "url": self._url_text(self._url._replace(scheme="", netloc="").geturl() or "/"),
         }
         if settings.max_steps:
             self._entry["max_steps"] = settings.max_steps
         if goal.secrets:
             self._entry["secrets"] = {name: f"${{{name}}}" for name in goal.secrets}
         if not self._is_below_base(goal.url):
-            self._entry["url"] = _literal(goal.url)
+            self._entry["url"] = self._url_text(goal.url)
         self.task = Suggesting.like(self._draft(self._entry)[1])
 
     async def carry_out(self, assistant: Assistant) -> Result:
@@ -87,10 +98,33 @@ class Saving:
             "actions": self._settings.actions,
             "cookie-banners": "dismiss" if self._settings.cookie_banners == "dismiss" else None,
         }
-        return shlex.join(["pytest", *(f"--webagent-{k}={v}" for k, v in flags.items() if v)])
+        command = shlex.join(["pytest", *(f"--webagent-{k}={v}" for k, v in flags.items() if v)])
+        return f"{command}  # with {', '.join(self._variables)} set" if self._variables else command
+
+    def _goal_text(self, goal: Task) -> str:
+        """The goal for the file, with a variable in place of each secret that it states."""
+        text = _literal(goal.goal)
+        for name, value in {**goal.secrets, **self._variables}.items():
+            if name in goal.secrets or not is_plain(value, 6):
+                # A placeholder may spell its own value, as in {{password}}.
+                text = re.sub(rf"(?<![\w{{]){re.escape(value)}(?!\w)", f"${{{name}}}", text)
+        return text
+
+    def _url_text(self, url: str) -> str:
+        """The address for the file, with a variable in place of each credential."""
+        text = _literal(url)
+        for name, parameter in self._parameters.items():
+            key = parameter.partition("=")[0]
+            text = re.sub(
+                rf"(?<=[?&#;]){re.escape(_literal(parameter))}(?![^&#;/])",
+                f"{key}=${{{name}}}",
+                text,
+            )
+        return text
 
     def _free_id(self, goal: str) -> str:
-        taken = TaskFile(str(self.path)).named if self._text_so_far() else {}
+        with _environment(self._variables):
+            taken = TaskFile(str(self.path)).named if self._text_so_far() else {}
         stem = "-".join(re.findall(r"[^\W_]+", goal.lower())[:_WORDS_IN_ID])[:50] or "goal"
         names = (f"{stem}-{n}" if n > 1 else stem for n in range(1, len(taken) + 2))
         return next(name for name in names if name not in taken)
@@ -129,7 +163,8 @@ class Saving:
             raise InputError(explain_write_error(error, self.path)) from None
         if not os.access(self.path if self.path.exists() else self.path.parent, os.W_OK):
             raise InputError(f"--save-task: {self.path} cannot be written")
-        return text, _Draft(self.path, text).named[entry["id"]]
+        with _environment(self._variables):
+            return text, _Draft(self.path, text).named[entry["id"]]
 
 
 class _Draft(TaskFile):
@@ -139,6 +174,19 @@ class _Draft(TaskFile):
 
     def _read(self) -> str:
         return self._text
+
+
+@contextmanager
+def _environment(variables: Mapping[str, str]) -> Iterator[None]:
+    """Set environment variables for a block, in which a task file is read."""
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            del os.environ[name]
+        os.environ.update(before)
 
 
 def _literal(text: str) -> str:

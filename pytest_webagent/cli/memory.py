@@ -8,6 +8,7 @@ from pytest_webagent.assistant.settings import load_env_file
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.memory import Memory, site_of
 from pytest_webagent.memory.notes import account_of, tally
+from pytest_webagent.memory.sites import domain_of
 from pytest_webagent.results.wording import counted, one_line
 
 _LONGEST = 2000
@@ -15,7 +16,10 @@ _LONGEST = 2000
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "site", nargs="?", metavar="SITE", help="a domain or an address; none lists the sites"
+        "site",
+        nargs="?",
+        metavar="SITE",
+        help="a domain, or an address for its origin alone; none lists the sites",
     )
     parser.add_argument("--clear", action="store_true", help="forget all of the site's runs")
     parser.add_argument("--limit", type=int, default=20, metavar="N", help="default: %(default)s")
@@ -55,10 +59,15 @@ def _sites(sites: dict[str, int], memory: Memory) -> str:
 
 def _runs(site: str, memory: Memory, limit: int) -> str:
     if not (entries := memory.entries(site, limit)):
-        return f"Nothing is remembered of {site} in {memory.path}"
-    lines = []
+        domain = domain_of(site)
+        others = (
+            f". Try all of its host: webagent memory {domain}" if memory.entries(domain, 1) else ""
+        )
+        return f"Nothing is remembered of {site} in {memory.path}{others}"
+    lines, several = [], len({entry.site for entry in entries}) > 1
     for entry in entries:
-        lines.append(one_line(f"{entry.time} {entry.result}, {counted(entry.steps, 'step')}"))
+        head = f"{entry.time} {entry.result}, {counted(entry.steps, 'step')}"
+        lines.append(one_line(f"{head}, on {entry.site}" if several else head))
         parts = {"goal": entry.goal, "answer": entry.answer, "lesson": entry.lesson}
         lines += [f"  {name:8}{one_line(text, _LONGEST)}" for name, text in parts.items() if text]
     return "\n".join([*lines, one_line(tally(memory.results(site)), _LONGEST)])

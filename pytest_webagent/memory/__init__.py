@@ -1,6 +1,7 @@
 """Earlier goals on a site, how each ended, and what was learned from the failures."""
 
-from pytest_webagent.memory.entry import Entry, site_of
+from pytest_webagent.memory.entry import Entry
+from pytest_webagent.memory.sites import site_of
 from pytest_webagent.memory.store import Memory
 
 __all__ = ["Entry", "Memory", "site_of"]

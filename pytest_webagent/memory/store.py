@@ -13,6 +13,7 @@ from typing import Any
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.folders import data_folder, user_path
 from pytest_webagent.memory.entry import Entry, result_of
+from pytest_webagent.memory.sites import covers
 
 FORMAT = 1
 FILE_VARIABLE = "PYTEST_WEBAGENT_MEMORY_FILE"
@@ -22,6 +23,7 @@ _APPLICATION = int.from_bytes(b"wagm")
 _WAIT_SECONDS = 30
 _CREATING = threading.Lock()
 _COLUMNS = [each.name for each in fields(Entry)]
+_ON_SITE = "site IN (SELECT site FROM (SELECT DISTINCT site FROM runs) WHERE covers(?, site))"
 _SCHEMA = (
     """CREATE TABLE runs (
         id INTEGER PRIMARY KEY AUTOINCREMENT, site TEXT NOT NULL, time TEXT NOT NULL,
@@ -41,7 +43,8 @@ def timestamp(days_ago: int = 0) -> str:
 class Memory:
     """Each method is one transaction on a connection of its own, so any thread may call it.
 
-    A file that cannot be used raises InputError. Reading makes no file.
+    A file that cannot be used raises InputError. Reading makes no file. A `site` to read or to
+    clear is a result of `site_of`, and can stand for several origins.
     """
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
@@ -73,13 +76,13 @@ class Memory:
 
     def entries(self, site: str, limit: int = MOST_PER_SITE) -> list[Entry]:
         """The latest first."""
-        query = f"SELECT {', '.join(_COLUMNS)} FROM runs WHERE site = ? ORDER BY id DESC LIMIT ?"
+        query = f"SELECT {', '.join(_COLUMNS)} FROM runs WHERE {_ON_SITE} ORDER BY id DESC LIMIT ?"
         rows = self._read(query, site, min(limit, MOST_PER_SITE))
         return [Entry(**dict(zip(_COLUMNS, row, strict=True))) for row in rows]
 
     def results(self, site: str) -> dict[str, int]:
         """How often each result came about lately, the commonest first."""
-        query = "SELECT outcome, ending FROM runs WHERE site = ? AND time >= ? ORDER BY id"
+        query = f"SELECT outcome, ending FROM runs WHERE {_ON_SITE} AND time >= ? ORDER BY id"
         rows = self._read(query, site, timestamp(RECENT_DAYS))
         return dict(Counter(result_of(*row) for row in rows).most_common())
 
@@ -91,7 +94,7 @@ class Memory:
         if not self.path.exists():
             return 0
         with self._writing() as database:
-            return database.execute("DELETE FROM runs WHERE site = ?", (site,)).rowcount
+            return database.execute(f"DELETE FROM runs WHERE {_ON_SITE}", (site,)).rowcount
 
     def _read(self, query: str, *values: object) -> list[Any]:
         if not self.path.exists():
@@ -116,6 +119,7 @@ class Memory:
     def _transaction(self, kind: str) -> Iterator[sqlite3.Connection]:
         with closing(sqlite3.connect(self.path, _WAIT_SECONDS, isolation_level=None)) as database:
             database.execute("PRAGMA secure_delete = ON")  # What is cleared leaves the disk.
+            database.create_function("covers", 2, covers, deterministic=True)
             database.execute(f"BEGIN {kind}")
             yield database
             database.execute("COMMIT")

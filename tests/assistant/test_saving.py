@@ -61,3 +61,16 @@ def test_a_faulty_file_is_refused_before_the_goal_runs(tmp_path):
     (path := tmp_path / "t.yaml").write_text("tasks:\n- id: a\n  gaol: x\n")
     with pytest.raises(InputError, match=r"t\.yaml, line 3"):
         Saving(path, task_for(GOAL, URL), Settings())
+
+
+def test_a_credential_of_the_address_is_saved_as_a_variable(tmp_path, monkeypatch):
+    path, url = tmp_path / "t.yaml", "http://shop.test/in?q=Zq7&token=Zq7%2FxK9mP#top"
+    monkeypatch.setenv("PIN", "hunter2")
+    for _ in range(2):
+        saving = Saving(path, task_for("Type hunter2", url, secrets=["PIN"]), Settings())
+        path.write_text(saving._draft(saving._entry)[0])
+    assert (saving.task.goal, saving.task.url) == ("Type hunter2", url)
+    assert "/in?q=Zq7&token=${WEBAGENT_URL_TOKEN}#top" in path.read_text()
+    assert "hunter2" not in path.read_text()
+    with pytest.raises(InputError, match="WEBAGENT_URL_TOKEN is not set"):
+        TaskFile(str(path))

@@ -70,4 +70,4 @@ def test_pytest_remembers_only_when_asked(project, monkeypatch, pytestconfig):
     assert Settings({}).memory is False
     asked = project.run("-s", "--webagent-memory", "--webagent-memory-file=mine.db")
     assert "Lesson: Press Add.\n" in asked.text
-    assert Memory(project.path / "mine.db").sites() == {"counter.invalid": 2}
+    assert Memory(project.path / "mine.db").sites() == {"http://counter.invalid": 2}

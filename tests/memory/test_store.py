@@ -24,16 +24,51 @@ def memory(tmp_path):
     ("text", "site"),
     [
         (" Shop.Test. ", "shop.test"),
-        ("https://ada:pw@WWW.shop.test:8443/a?b#c", "shop.test"),
-        ("127.0.0.1:8000", "127.0.0.1"),
-        ("http://[::1]:80/", "::1"),
+        ("www.shop.test", "shop.test"),
+        ("https://ada:pw@WWW.shop.test:8443/a?b#c", "https://www.shop.test:8443"),
+        ("https://shop.test:443/", "https://shop.test"),
+        ("127.0.0.1:8000", "127.0.0.1:8000"),
+        ("http://[::1]:80/", "http://[::1]"),
         ("::1", "::1"),
         ("bücher.test", "xn--bcher-kva.test"),
         ("www.test", "www.test"),
     ],
 )
-def test_a_site_is_a_host(text, site):
+def test_a_site_is_an_origin_or_a_domain(text, site):
     assert site_of(text) == site
+
+
+STORED = {
+    "a": "http://127.0.0.1:8000",
+    "b": "http://127.0.0.1:8001",
+    "c": "127.0.0.1",
+    "d": "https://shop.test",
+    "e": "http://shop.test",
+    "f": "https://www.shop.test:8443",
+    "g": "shop.test",
+    "h": "http://[::1]:8000",
+    "i": "::1",
+    "j": "localhost",
+}
+
+
+@pytest.mark.parametrize(
+    ("asked", "found"),
+    [
+        *[("http://127.0.0.1:8000/a", "a"), ("127.0.0.1:8001", "b"), ("127.0.0.1", "abc")],
+        *[("https://127.0.0.1:8000", ""), ("http://127.0.0.1/", ""), ("http://localhost/", "")],
+        *[("shop.test", "defg"), ("https://shop.test/cart", "dg"), ("shop.test:443", "d")],
+        *[("https://www.shop.test:8443", "f"), ("::1", "hi"), ("[::1]:8000", "h")],
+    ],
+)
+def test_a_domain_covers_its_origins_and_a_row_without_a_port_is_no_local_apps(
+    memory, asked, found
+):
+    for goal, site in STORED.items():
+        memory.add(entry(goal, site=site))
+    assert "".join(sorted(each.goal for each in memory.entries(site_of(asked)))) == found
+    assert memory.clear(site_of(asked)) == len(found)
+    assert len(memory.sites()) == len(STORED) - len(found)
 
 
 @pytest.mark.parametrize(

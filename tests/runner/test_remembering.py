@@ -20,7 +20,7 @@ from pytest_webagent.results.spend import Spend
 from tests.support.episodes import Counter, ScriptedModel, counting, play
 from tests.support.model_server import Answer, Fault, ModelServer
 
-SITE = "counter.invalid"
+SITE = "http://counter.invalid"
 LESSON = "Press the button named \"Add\", not 'Flip'. " * 20 + "That is all."
 GIVE_UP, ANSWER = "report_infeasible('no')", "send_msg_to_user('42')"
 
@@ -75,7 +75,7 @@ async def test_no_notes_on_another_site_or_when_none_are_wanted(memory):
     for task, wanted in ((elsewhere, True), (counting(), False)):
         episode = await play(task, saying(ANSWER), memory=memory, give_notes=wanted)
         assert episode.steps[0].observation.goal == "Count"
-    assert memory.sites() == {SITE: 2, "other.invalid": 1}
+    assert memory.sites() == {SITE: 2, "http://other.invalid": 1}
 
 
 async def test_a_goal_from_a_blank_tab_is_filed_under_the_site_that_it_reached(memory):
@@ -89,7 +89,7 @@ async def test_a_goal_from_a_blank_tab_is_filed_under_the_site_that_it_reached(m
         await play(
             replace(counting(counter=Travelling()), url=NOWHERE), saying(said), memory=memory
         )
-    assert memory.sites() == {"shop.test": 1}
+    assert memory.sites() == {"https://www.shop.test": 1}
 
 
 async def test_a_task_that_opens_its_own_page_is_told_of_that_site_alone(memory):
@@ -107,7 +107,7 @@ async def test_a_task_that_opens_its_own_page_is_told_of_that_site_alone(memory)
         task = replace(counting(counter=Opened(site)), url=NOWHERE)
         episode = await play(task, saying(ANSWER), memory=memory)
         told.append(episode.steps[0].observation.goal.count("Earlier run"))
-    assert (told, memory.sites()) == ([0, 0, 1], {"shop.test": 2, "blog.test": 1})
+    assert (told, memory.sites()) == ([0, 0, 1], {"http://shop.test": 2, "http://blog.test": 1})
 
 
 async def test_no_expected_answer_secret_or_forged_line_is_passed_on(memory):

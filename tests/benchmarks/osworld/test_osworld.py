@@ -85,7 +85,7 @@ async def play(benchmark, name, *replies):
 
 def test_each_domain_is_a_site_of_its_own_to_the_memory(osworld):
     [task] = osworld().tasks(["os.save"], None)
-    assert site_of(task.url) == "os.osworld.invalid"
+    assert site_of(task.url).endswith("//os.osworld.invalid")
 
 
 async def test_the_agent_sees_the_screen_and_what_shows_of_the_tree(osworld):
