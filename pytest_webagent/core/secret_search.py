@@ -12,7 +12,7 @@ import string
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from html.entities import codepoint2name
 from typing import NamedTuple
 from urllib.parse import quote, quote_plus, unquote
@@ -45,6 +45,7 @@ _SHORTEST_ABRIDGED = 6
 _SHORTEST_PART = 8
 _SHORTEST_WORDY_PART = 10
 _MOST_ANCHORS = 32
+_MOST_REMEMBERED = 1024
 
 
 class Finding(NamedTuple):
@@ -190,10 +191,13 @@ class _Encoding:
 
     def _step(self, folded: str, at: int, index: int, way: int) -> int:
         """How far position `index` reaches from `at`, with any gap. 0 if it is not there."""
+        wanted = self.positions[index]
+        if not self.gaps:
+            return _length_at(folded, at, wanted, way)
         skipped = 0
         while skipped <= _LONGEST_GAP:
             here = at + way * skipped
-            if length := _length_at(folded, here, self.positions[index], way):
+            if length := _length_at(folded, here, wanted, way):
                 return skipped + length
             if not (gap := _length_at(folded, here, self.gaps, way)):
                 break
@@ -207,6 +211,8 @@ class _Text(_Encoding):
     def __init__(self, name: str, value: str) -> None:
         ways = {each: tuple(sorted(_escaped(each), key=len, reverse=True)) for each in set(value)}
         super().__init__(name, value, [ways[each] for each in value])
+        # A word of the secret can be on every line of a large file.
+        self._gives_away = lru_cache(_MOST_REMEMBERED)(partial(_gives_away, value))
 
     def anchors(self) -> Iterator[tuple[str, int]]:
         size = len(self.value)
@@ -223,10 +229,15 @@ class _Text(_Encoding):
         cut, other_end = self._abridgement(folded, run)
         if other_end and run.length + other_end.length >= _SHORTEST_ABRIDGED:
             runs = [run, other_end]
-        elif cut and run.length >= _SHORTEST_ABRIDGED and not self._is_word(run):
+        elif (
+            cut
+            and run.length >= _SHORTEST_ABRIDGED
+            and not _is_word(self.value, run.first, run.last)
+        ):
             runs = [run]
         else:
-            runs = [run] if run.length >= _SHORTEST_PART and self._gives_away(folded, run) else []
+            inside = _is_inside_word(folded, run.start) or _is_inside_word(folded, run.end)
+            runs = [run] if self._gives_away(run.first, run.last, inside) else []
         for each in runs:
             form = f"tail_{each.length}" if each.last == size else f"part_{each.first}_{each.last}"
             yield Finding(each.start, each.end, self.name, False, form)
@@ -248,30 +259,6 @@ class _Text(_Encoding):
                             return True, _Run(dots.start() - length, dots.start(), 0, length)
                     return True, None
         return False, None
-
-    def _gives_away(self, folded: str, run: _Run) -> bool:
-        value, first, last = self.value, run.first, run.last
-        inside = _is_inside_word(folded, run.start) or _is_inside_word(folded, run.end)
-        if inside and value[first:last].isdigit():
-            return False
-        if _looks_random(value, first, last):
-            return True
-        first, last = _private(value, first, last)
-        if inside or last - first < _SHORTEST_WORDY_PART or self._is_word(run):
-            return False
-        if _TOKEN.fullmatch(value[first:last].strip(" -_.")):
-            return 3 * (last - first) >= 2 * len(value)
-        broken = _is_inside_word(value, first) or _is_inside_word(value, last)
-        return broken or 5 * (last - first) >= 3 * len(value)
-
-    def _is_word(self, run: _Run) -> bool:
-        """Whether the run is one whole word of the secret, as `password` is of `password123`."""
-        part = self.value[run.first : run.last].strip(string.punctuation + " ")
-        return part in self._words
-
-    @cached_property
-    def _words(self) -> set[str]:
-        return set(filter(_is_ordinary, _TOKEN.findall(self.value)))
 
 
 class _Base64(_Encoding):
@@ -364,6 +351,29 @@ def _encodings(name: str, value: str) -> Iterator[_Encoding]:
             yield from (_Base64(name, value, data, shift) for shift in range(3))
         if value not in _SEQUENCES:  # In hex, 1234 is a pager's 31 32 33 34.
             yield _Hex(name, value)
+
+
+def _gives_away(value: str, first: int, last: int, inside: bool) -> bool:
+    """Whether a part of a secret must be masked. It is `inside` if a longer word holds it."""
+    if last - first < _SHORTEST_PART or (inside and value[first:last].isdigit()):
+        return False
+    if _looks_random(value, first, last):
+        return True
+    if inside or _is_word(value, first, last):
+        return False
+    first, last = _private(value, first, last)
+    if last - first < _SHORTEST_WORDY_PART:
+        return False
+    if _TOKEN.fullmatch(value[first:last].strip(" -_.")):
+        return 3 * (last - first) >= 2 * len(value)
+    broken = _is_inside_word(value, first) or _is_inside_word(value, last)
+    return broken or 5 * (last - first) >= 3 * len(value)
+
+
+def _is_word(value: str, first: int, last: int) -> bool:
+    """Whether a part is one whole word of the secret, as `password` is of `password123`."""
+    part = value[first:last].strip(string.punctuation + " ")
+    return _is_ordinary(part) and part in _TOKEN.findall(value)
 
 
 def _looks_random(value: str, first: int, last: int) -> bool:

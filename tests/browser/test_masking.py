@@ -117,3 +117,16 @@ async def test_an_alias_replaces_the_sites_address(launcher, site):
     assert seen.url == seen.tabs[0].url == "http://shop.test/"
     assert find(seen, "Link").properties["url"] == "/a"
     assert "See http://shop.test/b" in seen.tree
+
+
+async def test_a_part_and_an_undeclared_credential_are_black_and_their_neighbours_stay(play):
+    page = """<h1>Zq7xK9mPw2</h1><h2>Lorem</h2><h3>Bearer tR4vB8nL1</h3>
+      <input aria-label=A type=password value=abc>"""
+    headers = {"Authorization": "Bearer tR4vB8nL1", "X-Api-Key": "Zq7xK9mPw2Lr5t"}
+    final = (await play(page, headers=headers, screenshots=True)).final
+    picture = Image.open(io.BytesIO(final.screenshot)).convert("L")
+    for name in ("{{header.x-api-key}}", "Lorem", "Bearer {{header.authorization}}"):
+        x, y, _, height = find(final, name, "heading").box
+        brightest = picture.crop((x, y + 2, x + 90, y + height - 2)).getextrema()[1]
+        assert (brightest > 200) == (name == "Lorem")
+    assert find(final, "A").value == "•••"

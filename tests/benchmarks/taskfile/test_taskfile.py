@@ -254,3 +254,30 @@ def test_a_damaged_file_is_read_or_refused(tmp_path_factory, start, length, inse
     except InputError as error:
         outcome = str(error)
     assert outcome.startswith(("damaged/", str(path)))
+
+
+def one_task(tmp_path, text):
+    (path := tmp_path / "one.yaml").write_text(f"- id: a\n  goal: Look\n  {text}\n")
+    return TaskFile(str(path)).named["a"]
+
+
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [("true", True), ('"yes"', True), ("True", True), ("false", False), ("no", False), ("", False)],
+)
+def test_passes_at_start_is_read_as_a_boolean(tmp_path, written, read):
+    task = one_task(tmp_path, f"url: http://a.test\n  passes_at_start: {written}")
+    assert task.passes_at_start is read
+
+
+@pytest.mark.parametrize("written", ["maybe", "1", "[true]", '""'])
+def test_passes_at_start_takes_nothing_else(tmp_path, written):
+    with pytest.raises(InputError, match="line 4: passes_at_start must be true or false"):
+        one_task(tmp_path, f"url: http://a.test\n  passes_at_start: {written}")
+
+
+@pytest.mark.parametrize("url", ["/in?token=Zq7x", "http://ada:[Zq7x]@a.test", "ada:Zq7x@a.test"])
+def test_a_refused_url_is_quoted_without_its_credentials(tmp_path, url):
+    with pytest.raises(InputError, match=r"line 3: .*\*\*\*") as caught:
+        one_task(tmp_path, f"url: {url}")
+    assert "Zq7x" not in str(caught.value)

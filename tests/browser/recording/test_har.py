@@ -7,6 +7,7 @@ from functools import partial
 
 import pytest
 
+from pytest_webagent import Task
 from pytest_webagent.browser.recording.archive import Exchange, Playback
 from pytest_webagent.browser.recording.credentials import Credentials
 from pytest_webagent.browser.recording.har import HarPlayer, HarRecorder
@@ -188,3 +189,20 @@ async def test_a_heartbeat_need_not_come_again_but_a_write_must(record, replay, 
 )
 def test_a_request_loses_its_credentials_by_name(text, public):
     assert Credentials({}).request(text) == public
+
+
+def test_an_encoded_or_abridged_secret_is_stored_as_a_mark_for_any_value():
+    def page(key):
+        return f"{base64.b64encode(f'ada:{key}'.encode()).decode()} {key.encode().hex()} {key[:10]}"
+
+    stored = Credentials({"key": "Zq7xK9mPw2Lr5t"}).response(page("Zq7xK9mPw2Lr5t"))
+    assert stored.count("WEBAGENT~key~") == 3
+    for key in ("Zq7xK9mPw2Lr5t", "another-value-123"):
+        assert Credentials({"key": key}).restore(stored) == page(key)
+
+
+def test_a_har_that_has_lost_a_credential_of_the_start_address_still_answers():
+    live = Exchange("GET", "http://a.test/?token=Zq7xK9mP&t=Zq7xK9mP", "Document")
+    stored = Exchange("GET", "http://a.test/?token=REDACTED&t=REDACTED", "Document", status=200)
+    asked = live.public(Credentials(Task("Look", live.url)._hidden))
+    assert Playback([stored]).answer(asked) is stored
