@@ -19,7 +19,7 @@ from pytest_webagent.assistant.suggestion import Suggesting
 from pytest_webagent.benchmarks.taskfile import TaskFile, nodes
 from pytest_webagent.benchmarks.taskfile.appending import appended
 from pytest_webagent.core.atomic import write_atomically
-from pytest_webagent.core.credentials import credentials_of, is_plain
+from pytest_webagent.core.credentials import SHORTEST_DISTINCT, credentials_of, is_plain
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.mask import Mask
 from pytest_webagent.core.task import Task
@@ -105,7 +105,7 @@ class Saving:
         """The goal for the file, with a variable in place of each secret that it states."""
         text = _literal(goal.goal)
         for name, value in {**goal.secrets, **self._variables}.items():
-            if name in goal.secrets or not is_plain(value, 6):
+            if name in goal.secrets or not is_plain(value, SHORTEST_DISTINCT):
                 # A placeholder may spell its own value, as in {{password}}.
                 text = re.sub(rf"(?<![\w{{]){re.escape(value)}(?!\w)", f"${{{name}}}", text)
         return text

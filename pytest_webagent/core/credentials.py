@@ -28,7 +28,7 @@ _SCHEME = re.compile(r"([A-Za-z][\w-]*) +(\S.*)")
 _PARAMETER = re.compile(r"(?<=[?&#;])([\w.%\[\]-]{1,80})=([^&#]*)")
 _PATH_PARAMETER = re.compile(r"(?<=;)([\w.-]{1,80})=([^;/]*)")
 _USER = re.compile(r"^(\s*(?:[\w+.-]*:?/+)?).*@", re.DOTALL)
-_SHORTEST_DISTINCT = 6
+SHORTEST_DISTINCT = 6
 _SOURCES = ("url.", "header.", "cookie.", "storage.", "http.", "proxy.")
 
 
@@ -232,13 +232,13 @@ def _is_stored_credential(name: str, value: str) -> bool:
 
 def _named(label: str, value: str) -> Credential:
     """A value that only its name marks as a credential. It may be a word, as in `auth=google`."""
-    return Credential(value, label, distinct=not is_plain(value, _SHORTEST_DISTINCT))
+    return Credential(value, label, distinct=not is_plain(value, SHORTEST_DISTINCT))
 
 
 def _certain(label: str, value: str) -> Credential:
     """A value that is surely a credential, even if it is a word."""
     common = value.lower() == label.lower() or (value.isalpha() and _NAME.fullmatch(value))
-    return Credential(value, label, distinct=len(value) >= _SHORTEST_DISTINCT and not common)
+    return Credential(value, label, distinct=len(value) >= SHORTEST_DISTINCT and not common)
 
 
 def _mapping(value: object) -> Mapping[str, Any]:

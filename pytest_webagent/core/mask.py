@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from urllib.parse import urljoin
 
 from pytest_webagent.core.action import Action
-from pytest_webagent.core.credentials import Credential, origin_of
+from pytest_webagent.core.credentials import SHORTEST_DISTINCT, Credential, is_plain, origin_of
 from pytest_webagent.core.secret_search import Finding, SecretSearch
 
 _TYPED = {"fill": "value", "keyboard_type": "text", "keyboard_insert_text": "text"}
@@ -17,6 +17,18 @@ _ALIAS = "alias"
 
 def placeholder(name: str) -> str:
     return f"{{{{{name}}}}}"
+
+
+def distinct_secrets(secrets: Mapping[str, str]) -> dict[str, str]:
+    """The secrets that can be masked in any text, such as JSON or a prompt, without harming it.
+
+    A short declared value or a plain word is left out. An undeclared one needs its label anyway.
+    """
+    return {
+        name: value
+        for name, value in secrets.items()
+        if isinstance(value, Credential) or not is_plain(value, SHORTEST_DISTINCT)
+    }
 
 
 class Mask:

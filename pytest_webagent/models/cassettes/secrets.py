@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlencode, urlsplit
 
 from pytest_webagent.core.credentials import Credential, basic_login, is_credential_name, is_plain
-from pytest_webagent.core.mask import Mask, replaced
+from pytest_webagent.core.mask import Mask, distinct_secrets, replaced
 from pytest_webagent.core.portable import without_ports
 from pytest_webagent.models.cassettes.content import map_text
 from pytest_webagent.models.cassettes.messages import Headers, Recording, Request, Response
@@ -64,9 +64,7 @@ class Secrets:
         self._pattern = re.compile("(?!)")
         given = list(values)
         # An agent that reads the page itself can send a secret in any form that the page has.
-        # A plain word is left to the exact spellings, for a prompt may hold it in another case.
-        searched = (v for v in given if isinstance(v, Credential) or not is_plain(v, 6))
-        self._mask = Mask({f"secret.{n}": value for n, value in enumerate(searched)}, {})
+        self._mask = Mask(distinct_secrets({f"secret.{n}": v for n, v in enumerate(given)}), {})
         for value in given:
             if not isinstance(value, Credential) or value.distinct:
                 self.add(value)

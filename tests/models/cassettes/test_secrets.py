@@ -1,6 +1,8 @@
 import pytest
 
+from pytest_webagent import Task
 from pytest_webagent.models.cassettes import CassetteMiss, Tape
+from pytest_webagent.models.cassettes.secrets import Secrets
 
 
 def written(folder):
@@ -92,3 +94,11 @@ def test_a_token_exchange_is_neither_stored_nor_needed(server, path, record):
     with Tape(path, "none").active():
         assert sign_in_and_ask() == ("replayed", "<secret> <secret>")
     assert len(server.seen) == 2
+
+
+def test_a_tasks_secrets_are_taken_out_of_a_prompt_in_any_form_and_its_words_stay():
+    task = Task("Look", "http://admin:admin@a.test/?token=Zq7xK9mPw2Lr5t", secrets={"u": "user"})
+    prompt = f"User admin: {task.url} Zq7xK9mPw2 WnE3eEs5bVB3MkxyNXQ="
+    assert Secrets(task._hidden.values()).text(prompt) == (
+        "User admin: http://admin:<secret>@a.test/?token=<secret> <secret> <secret>"
+    )
