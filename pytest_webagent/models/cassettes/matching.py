@@ -9,9 +9,11 @@ from typing import Any
 from pytest_webagent.core.printable import printable
 from pytest_webagent.models.cassettes.content import as_json, endpoint
 from pytest_webagent.models.cassettes.messages import Recording
+from pytest_webagent.models.cassettes.replies import is_transient_status
 from pytest_webagent.models.cassettes.secrets import SECRET
 
 _MAX_LINES = 40
+_MAX_COMPARED_LINES = 1000
 _WIDTH = 200
 _LEAD = 60
 
@@ -20,13 +22,18 @@ class Unplayed:
     """The recordings that have not been replayed yet, in order."""
 
     def __init__(self, recordings: Sequence[Recording]) -> None:
-        self._left = [(_key(recording), recording) for recording in recordings]
+        self._left = [(match_key(recording), recording) for recording in recordings]
 
     def __len__(self) -> int:
-        return len(self._left)
+        """Failed requests are left out, since a client may try less often in a replay."""
+        return sum(not is_transient_status(each.response.status) for _, each in self._left)
+
+    @property
+    def next_step(self) -> int | None:
+        return self._left[0][1].step if self._left else None
 
     def take_equal(self, asked: Recording, *, in_order: bool = False) -> Recording | None:
-        wanted = _key(asked)
+        wanted = match_key(asked)
         for index, (key, recording) in enumerate(self._left):
             if in_order and recording.step != self._left[0][1].step:
                 break  # Calls of one step may be concurrent, so only steps have a fixed order.
@@ -51,7 +58,15 @@ def difference(recorded: Recording, asked: Recording, scrub: Callable[[str], str
     """The changed lines, with `-` for what was recorded and `+` for what is asked now."""
     old, new = ([scrub(line) for line in _lines(each)] for each in (recorded, asked))
     shown: list[str] = []
-    for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(1):
+    old, new = _without_common_start(old, new)
+    old, new = (lines[::-1] for lines in _without_common_start(old[::-1], new[::-1]))
+    # difflib takes quadratic time, and only the first changes are shown.
+    cut = max(len(old), len(new)) > _MAX_COMPARED_LINES
+    old, new = old[:_MAX_COMPARED_LINES], new[:_MAX_COMPARED_LINES]
+    groups = list(difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(1))
+    if cut and len(groups) > 1 and groups[-1][-1][0] != "equal":
+        groups.pop()  # The cut itself can make this difference.
+    for group in groups:
         shown += ["  ..."] if shown else []
         for kind, old_from, old_to, new_from, new_to in group:
             before, after = old[old_from:old_to], new[new_from:new_to]
@@ -63,9 +78,18 @@ def difference(recorded: Recording, asked: Recording, scrub: Callable[[str], str
                 start = next((column for column, (a, b) in columns if a != b), 0)
                 pair = (("-", was), ("+", now))
                 shown += [f"{m} {_excerpt(line, start)}" for m, line in pair if line is not None]
-    if len(shown) > _MAX_LINES:
+    if cut:
+        shown[_MAX_LINES:] = ["  ... and more lines"]
+    elif len(shown) > _MAX_LINES:
         shown[_MAX_LINES:] = [f"  ... and {len(shown) - _MAX_LINES} more lines"]
     return "\n".join(shown) or "  (the text is the same, and the body's structure is not)"
+
+
+def _without_common_start(old: list[str], new: list[str]) -> tuple[list[str], list[str]]:
+    """Both lists from the line before their first difference."""
+    pairs = enumerate(zip_longest(old, new))
+    start = max(next((index for index, (a, b) in pairs if a != b), len(old)) - 1, 0)
+    return old[start:], new[start:]
 
 
 def _excerpt(line: str, changed_at: int) -> str:
@@ -102,9 +126,18 @@ def _path(recording: Recording) -> str:
     return endpoint(recording.method, recording.url, "")
 
 
-def _key(recording: Recording) -> str:
-    where = endpoint(recording.method, recording.url, recording.content)
-    return f"{where}\n{as_json(recording.content)}"
+def match_key(recording: Recording) -> str:
+    """The text that two requests share if they match."""
+    content = recording.content
+    where = endpoint(recording.method, recording.url, content)
+    if isinstance(content, dict):
+        # Versions of an SDK differ in whether they spell out a parameter that is not set.
+        content = {
+            name: value
+            for name, value in content.items()
+            if value is not None and (name, value) != ("stream", False)
+        }
+    return f"{where}\n{as_json(content)}"
 
 
 def _equal_but_for_secrets(recorded: str, asked: str) -> bool:

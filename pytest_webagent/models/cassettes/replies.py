@@ -4,6 +4,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Any
 
 from pytest_webagent.models.cassettes.messages import Response
@@ -15,7 +16,7 @@ _PASSING_KINDS = {"overloaded_error", "api_error", "rate_limit_error", "server_e
 
 def is_passing_fault(response: Response) -> bool:
     """Whether the reply tells of the provider or the account at that moment, not of the request."""
-    if _passes(response.status):
+    if is_transient_status(response.status):
         return True
     if response.status != 200 or b'"error"' not in response.body:
         return False
@@ -23,13 +24,13 @@ def is_passing_fault(response: Response) -> bool:
     _, documents = _split(response.body.decode(errors="replace"))
     errors = [each.get("error") for each in documents.values() if isinstance(each, dict)]
     return any(
-        str(error.get("type")) in _PASSING_KINDS or _passes(error.get("code"))
+        str(error.get("type")) in _PASSING_KINDS or is_transient_status(error.get("code"))
         for error in errors
         if isinstance(error, dict)
     )
 
 
-def _passes(status: object) -> bool:
+def is_transient_status(status: object) -> bool:
     return isinstance(status, int) and (status in _PASSING_STATUS or 500 <= status < 600)
 
 
@@ -40,15 +41,10 @@ def substitute(
 
     Whatever has no match stays byte for byte.
     """
-    try:
-        pieces, documents = _split(body.decode())
-    except UnicodeDecodeError:
+    if not any(map(pattern.search, _texts_in(body))):
         return body
-    fields: dict[tuple[str, ...], list[tuple[int, Any, Any]]] = defaultdict(list)
-    for position, document in documents.items():
-        for path, holder, key in _strings(document, ()):
-            # One field of successive events is one text. A list's items are texts of their own.
-            fields[path].append((position, holder, key))
+    pieces, documents = _split(body.decode())
+    fields = _fields(documents)
     changed = set()
     for places in fields.values():
         texts = [holder[key] for _, holder, key in places]
@@ -64,6 +60,27 @@ def substitute(
         elif position not in documents:
             pieces[position] = pattern.sub(replace, piece)
     return "".join(pieces).encode(errors="backslashreplace")
+
+
+@lru_cache(maxsize=1)
+def _texts_in(body: bytes) -> set[str]:
+    """All that `substitute` searches. One reply is searched for several patterns in a row."""
+    try:
+        pieces, documents = _split(body.decode())
+    except UnicodeDecodeError:
+        return set()
+    texts = {piece for position, piece in enumerate(pieces) if position not in documents}
+    fields = _fields(documents).values()
+    return texts | {"".join(holder[key] for _, holder, key in places) for places in fields}
+
+
+def _fields(documents: dict[int, Any]) -> dict[tuple[str, ...], list[tuple[int, Any, Any]]]:
+    """The places of each text: one field of successive events, or one item of a list."""
+    fields = defaultdict(list)
+    for position, document in documents.items():
+        for path, holder, key in _strings(document, ()):
+            fields[path].append((position, holder, key))
+    return fields
 
 
 def _split(text: str) -> tuple[list[str], dict[int, Any]]:

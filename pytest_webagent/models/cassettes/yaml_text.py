@@ -1,5 +1,6 @@
 """YAML that reads well in review, and a loader that is safe on any file."""
 
+import json
 import re
 from typing import Any
 
@@ -8,14 +9,20 @@ from yaml.emitter import ScalarAnalysis
 
 MAX_DEPTH = 100
 MAX_VALUES = 2_000_000
+_LONG = 1000
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NEEDS_ESCAPE = re.compile(
     r"[^\t\n\x20-\x7e\xa0-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]|[\u2028\u2029\ufeff]"
 )
+_ESCAPED_IN_QUOTES = re.compile(r"[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
+"""What YAML must have escaped and JSON need not."""
 
 
 class _Dumper(yaml.SafeDumper):
-    """Writes text of several lines as a block. PyYAML would not, given a tab or a final space."""
+    """Writes text of several lines as a block. PyYAML would not, given a tab or a final space.
+
+    Long text is written whole, because PyYAML spends microseconds on each character.
+    """
 
     def ignore_aliases(self, data: Any) -> bool:
         return True
@@ -23,10 +30,15 @@ class _Dumper(yaml.SafeDumper):
     def analyze_scalar(self, scalar: str) -> Any:
         if _is_block(scalar):
             return ScalarAnalysis(scalar, False, True, False, False, False, True, True)
+        if len(scalar) > _LONG:
+            return ScalarAnalysis(scalar, False, True, False, False, False, True, False)
         return super().analyze_scalar(scalar)
 
+    def write_double_quoted(self, text: str, split: bool = True) -> None:
+        quoted = json.dumps(text, ensure_ascii=False)
+        self.write_indicator(_ESCAPED_IN_QUOTES.sub(lambda c: f"\\u{ord(c[0]):04x}", quoted), True)
+
     def write_literal(self, text: str) -> None:
-        """By lines: PyYAML goes by characters, which is slow on a page's worth of text."""
         hints: str = self.determine_block_hints(text)
         if text.startswith("\t"):  # libyaml cannot infer the indentation then.
             hints = f"{self.best_indent}{hints}"
@@ -45,7 +57,7 @@ _Dumper.add_representer(str, _Dumper.represent_str)
 
 
 def _is_block(text: str) -> bool:
-    return "\n" in text and not _NEEDS_ESCAPE.search(text)
+    return ("\n" in text or len(text) > _LONG) and not _NEEDS_ESCAPE.search(text)
 
 
 def dump(data: Any) -> str:

@@ -45,6 +45,17 @@ CONTENT = st.recursive(
 )
 
 
+@settings(derandomize=True, deadline=None, max_examples=100, database=None)
+@given(TEXT, TEXT, TEXT)
+def test_long_text_survives_the_file(tmp_path_factory, start, middle, end):
+    path, text = tmp_path_factory.getbasetemp() / "long.yaml", start + middle * 1001 + end
+    call = Recording(
+        "POST", "http://localhost/", {}, {text: text}, Response(200, [], text.encode()), 0
+    )
+    file.write(path, {}, [call])
+    assert [vars(each) for each in file.read(path)[1]] == [vars(call)]
+
+
 @settings(derandomize=True, deadline=None, max_examples=150, database=None)
 @given(content=CONTENT, body=st.binary() | TEXT.map(str.encode))
 def test_any_call_survives_the_file(content, body, tmp_path_factory):
