@@ -69,8 +69,8 @@ class AgentHost:
         try:
             with clock.running():
                 while not task.done() and not unless.is_set() and clock.remaining > 0:
-                    # The clock can be paused, so a wait that ends is not yet a timeout.
-                    timeout = max(clock.remaining, 0.05)
+                    # The clock can be paused, and it jumps when a slow request is answered.
+                    timeout = min(max(clock.remaining, 0.05), 1)
                     await asyncio.wait(waits, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
         finally:
             waits[1].cancel()

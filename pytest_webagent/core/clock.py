@@ -5,8 +5,18 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Protocol
 
 _current: ContextVar["AgentClock | None"] = ContextVar("webagent_clock", default=None)
+_monitor: ContextVar["Monitor | None"] = ContextVar("webagent_clock_monitor", default=None)
+
+
+class Monitor(Protocol):
+    """Decides afterwards which of a clock's seconds were lost through no fault of the agent."""
+
+    def attach(self, clock: "AgentClock") -> None: ...
+
+    def excused(self, elapsed: float) -> float: ...
 
 
 class AgentClock:
@@ -16,15 +26,24 @@ class AgentClock:
         self._since = 0.0
         self._level = 0  # The clock runs while this is positive.
         self._lock = threading.Lock()
+        self._monitor: Monitor | None = None
+
+    @property
+    def elapsed(self) -> float:
+        """The seconds that the clock has run, excused ones included."""
+        with self._lock:
+            return self._used + (time.monotonic() - self._since if self._level > 0 else 0.0)
 
     @property
     def remaining(self) -> float:
-        with self._lock:
-            running = time.monotonic() - self._since if self._level > 0 else 0.0
-            return self.limit - self._used - running
+        elapsed = self.elapsed
+        return self.limit - elapsed + (self._monitor.excused(elapsed) if self._monitor else 0.0)
 
     @contextmanager
     def running(self) -> Iterator[None]:
+        if monitor := _monitor.get():
+            monitor.attach(self)
+            self._monitor = monitor
         token = _current.set(self)
         try:
             with self._shifted(1):
@@ -47,6 +66,16 @@ class AgentClock:
                 self._used += now - self._since
             self._since = now
             self._level += by
+
+
+@contextmanager
+def monitored_by(monitor: Monitor) -> Iterator[None]:
+    """A clock that is started in this block leaves out the time that `monitor` excuses."""
+    token = _monitor.set(monitor)
+    try:
+        yield
+    finally:
+        _monitor.reset(token)
 
 
 @contextmanager

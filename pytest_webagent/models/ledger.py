@@ -1,23 +1,33 @@
 """An episode's model calls: routed through its cassette, counted, priced and held to the budget."""
 
+import asyncio
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Protocol
 
+from pytest_webagent.core.clock import monitored_by
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode, ModelCall
 from pytest_webagent.core.errors import EpisodeStop
 from pytest_webagent.core.model import Message, Model, Prompt, Reply, Tool
 from pytest_webagent.models.cassettes import Exchange, Tape, TapeStop
+from pytest_webagent.models.cassettes.messages import Recording, Response
+from pytest_webagent.models.cassettes.replies import is_passing_fault
+from pytest_webagent.models.detection import Purpose, model_named, purpose_of
+from pytest_webagent.models.faults import fault_of, redacted
+from pytest_webagent.models.model import ProviderModel, calling_model
+from pytest_webagent.models.outages import OutageMonitor
 from pytest_webagent.models.transcript import prompt_text, reply_text
-from pytest_webagent.models.usage import Prices, usage_of
+from pytest_webagent.models.usage import Prices, content_from, usage_of
 
 _TIMED_OUT = "timed_out_at_step"
 
 
 class Budget(Protocol):
+    limit: float | None
+
     def spend(self, dollars: float | None) -> None: ...
 
     def check(self) -> None:
@@ -32,15 +42,20 @@ class Ledger:
         open_tape: Callable[..., Tape],
         budget: Budget,
         *,
-        timeout: float,
+        timeout: float = 0.0,
         strict: bool = True,
         prices: Prices | None = None,
     ) -> None:
         """With `strict`, a recording that is left over is an error, and otherwise drift."""
-        self.tape = open_tape(on_exchange=self._on_exchange, before_live_call=budget.check)
-        self._budget, self._timeout, self._strict, self._prices = budget, timeout, strict, prices
+        self._budget, self._strict, self._prices = budget, strict, prices
         self._judge: Model | None = None
         self._calls: list[ModelCall] = []
+        self._outages = OutageMonitor()
+        self.decisions = 0
+        """How many of the calls generated a reply, as opposed to an embedding or an error."""
+        self.tape = open_tape(
+            on_exchange=self._on_exchange, before_live_call=self._before_live_call, observer=self
+        )
 
     @property
     def calls(self) -> Sequence[ModelCall]:
@@ -52,16 +67,18 @@ class Ledger:
         tape, self._judge = self.tape, judge
         tape.step = step
         try:
-            with tape.active():
+            with tape.active(), monitored_by(self._outages):
                 yield
         except EpisodeStop as stop:
             if stop.ending is Ending.TIMEOUT:
-                self._blame_for_timeout(step)
+                self._raise_if_given_up()
+                tape.header[_TIMED_OUT] = step
             raise
         except TapeStop:
             if tape.stop is None:
                 raise
         finally:
+            self._outages.end_step()
             if tape.stop is not None:
                 cause = tape.stop.__cause__
                 if isinstance(cause, EpisodeStop | OSError):
@@ -79,7 +96,7 @@ class Ledger:
 
     async def ask_aside(self, model: Model, prompt: Sequence[Message], step: int) -> Reply:
         """A live call that no cassette holds. It is not the agent's, so it counts as a judge's."""
-        self._budget.check()
+        self._check_budget(model)
         started = time.monotonic()
         reply = await model.complete(prompt)
         self._budget.spend(reply.usage.cost)
@@ -100,10 +117,12 @@ class Ledger:
         """Close the books. Only an episode that ran its course replaces a cassette."""
         tape = self.tape
         episode = replace(episode, calls=tuple(self._calls), drift=tuple(tape.drift))
+        if cause := self._provider_failure(episode):
+            episode = replace(episode, ending=Ending.PROVIDER, detail=cause, verdict=None)
         if episode.ending.is_error:
             tape.close()
             return episode
-        tape.save()
+        tape.save(even_if_empty=_TIMED_OUT in tape.header)
         if not tape.unused or _TIMED_OUT in tape.header:
             return episode
         detail = f"the episode ended with {tape.unused} of the calls in {tape.path} unused"
@@ -111,18 +130,63 @@ class Ledger:
             return replace(episode, ending=Ending.CASSETTE_MISS, detail=detail, verdict=None)
         return replace(episode, drift=(*episode.drift, detail))
 
-    def _blame_for_timeout(self, step: int) -> None:
-        since = self.tape.waiting_since
-        if since is not None and (waited := time.monotonic() - since) > self._timeout / 2:
-            message = f"the provider had not answered after {waited:.0f} s, when time ran out"
-            raise EpisodeStop(Ending.PROVIDER, message) from None
-        self.tape.header[_TIMED_OUT] = step
+    def on_request(self, number: int, asked: Recording) -> None:
+        if self._judge is None:
+            self._outages.begin(number, _model_asked(asked.url, asked.content))
+
+    def on_no_response(self, number: int, error: BaseException | None) -> None:
+        # Only the type is shown, because a client's message can quote a URL with a key in it.
+        cancelled = isinstance(error, asyncio.CancelledError)
+        how = f" ({type(error).__name__})" if error and not cancelled else ""
+        self._outages.fail(number, f"a request got no response{how}", cancelled=cancelled)
+
+    def _provider_failure(self, episode: Episode) -> str:
+        """Why the episode's ending is the provider's doing, or an empty string if it is not."""
+        outages, ending = self._outages, episode.ending
+        if ending is Ending.AGENT_CRASH and (cause := outages.ongoing_failure):
+            return f"the provider failed: {cause}. Then {episode.detail}"
+        if ending.is_error:
+            return ""
+        if ending is Ending.TIMEOUT and (outages.given_up or _TIMED_OUT not in self.tape.header):
+            return outages.given_up  # Without the mark, a limit on the whole episode ran out.
+        unchecked = episode.verdict is None and ending in (Ending.ANSWERED, Ending.DONE)
+        succeeded = episode.passed or (unchecked and not outages.ongoing_failure)
+        cause = outages.handicap(succeeded=succeeded)
+        return cause and f"the provider failed, and the agent went on without its reply: {cause}"
+
+    def _raise_if_given_up(self) -> None:
+        if cause := self._outages.given_up:
+            raise EpisodeStop(Ending.PROVIDER, cause) from None
+
+    def _before_live_call(self) -> None:
+        self._raise_if_given_up()
+        self._check_budget(calling_model.get())
+
+    def _check_budget(self, model: Model | None) -> None:
+        self._budget.check()
+        if self._budget.limit is not None and isinstance(model, ProviderModel) and model.unpriced:
+            raise EpisodeStop(
+                Ending.BUDGET,
+                f"--webagent-max-cost cannot be kept, because the price is unknown for "
+                f"{model.name}. Give it in dollars per million tokens: "
+                f"{model.name},input_price=1,output_price=4",
+                fatal=True,
+            )
 
     def _on_exchange(self, exchange: Exchange) -> None:
         prices = getattr(self._judge, "prices", None) if self._judge else self._prices
-        usage = usage_of(exchange.url, exchange.request, exchange.response, prices=prices)
+        content = content_from(exchange.request)
+        purpose = purpose_of(exchange.url, content)
+        usage = usage_of(
+            exchange.url, exchange.request, exchange.response, status=exchange.status, prices=prices
+        )
+        if failure := _failure_in(exchange, purpose, is_reply=usage is not None):
+            self._outages.fail(exchange.number, failure)
+        else:
+            self._outages.answer(exchange.number, _model_asked(exchange.url, content))
         if usage is None:
             return
+        self.decisions += not failure and purpose is not Purpose.EMBEDDING
         if exchange.live:
             self._budget.spend(usage.cost)
         self._calls.append(
@@ -136,6 +200,26 @@ class Ledger:
                 judge=self._judge is not None,
             )
         )
+
+
+def _model_asked(url: str, content: object) -> str | None:
+    """A name that a request shares with its retries. None if it goes to no model's provider."""
+    if purpose_of(url, content) is Purpose.OTHER:
+        return None
+    return model_named(url, content) or url
+
+
+def _failure_in(exchange: Exchange, purpose: Purpose, *, is_reply: bool) -> str:
+    """How a response shows that its server failed, or an empty string if it does not."""
+    status, body = exchange.status, exchange.response
+    if not is_passing_fault(Response(status, (), body)):
+        needs_reply = purpose in (Purpose.GENERATION, Purpose.EMBEDDING)
+        if is_reply or not needs_reply or 300 <= status < 400:
+            return ""
+    fault = fault_of(status, {}, body)
+    if fault.kind in ("overflow", "filtered"):  # These are about what the agent asked.
+        return ""
+    return f"HTTP {status}, {redacted(fault.text, ())}"
 
 
 @dataclass(frozen=True)

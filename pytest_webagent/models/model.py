@@ -17,15 +17,22 @@ from pytest_webagent.core.model import Prompt, Reply, Tool
 from pytest_webagent.core.spec import Spec
 from pytest_webagent.models.access import Access, check_url, find_access, replay_access
 from pytest_webagent.models.call import Call
+from pytest_webagent.models.cassettes.routing import current
 from pytest_webagent.models.loop import PrivateLoop
 from pytest_webagent.models.prompt import images_of, messages_of
 from pytest_webagent.models.providers import TEXT_ONLY_NAMES, matches, split_name
 from pytest_webagent.models.settings import read_settings
+from pytest_webagent.models.usage import may_have_price
 
 if TYPE_CHECKING:
     from pytest_webagent.models.connection import Connection
 
 _log = logging.getLogger(__name__)
+
+calling_model: contextvars.ContextVar["ProviderModel | None"] = contextvars.ContextVar(
+    "webagent_calling_model", default=None
+)
+"""The model whose request is being sent. None for a request of an agent's own client."""
 
 
 class ProviderModel:
@@ -47,12 +54,17 @@ class ProviderModel:
         self.name = str(Spec(f"{self._provider.name}/{self._model}", settings.in_name()))
         self.spec = spec
         self.context_length = settings.context_length
-        self.prices = settings.prices
+        self.prices = settings.prices and replace(settings.prices, model=self._model)
         text_only = matches(TEXT_ONLY_NAMES, self._model)
         self.takes_images = not text_only if settings.images is None else settings.images
 
     def __repr__(self) -> str:
         return f"<Model {self.name}>"
+
+    @property
+    def unpriced(self) -> bool:
+        """Whether it is plain before any call that the cost of one will be unknown."""
+        return self.prices is None and not may_have_price(self._provider, self._model)
 
     def check_credentials(self) -> None:
         """Raise an InputError that names what is missing. The provider is not called."""
@@ -123,6 +135,15 @@ class ProviderModel:
         )
 
     async def _complete(self, call: Call, loop: PrivateLoop) -> Reply:
+        calling_model.set(self)  # Each call has a context of its own.
+        try:
+            return await self._converse(call, loop)
+        except EpisodeStop as stop:
+            if stop.fatal and (tape := current()):  # An agent may catch it, and the run must stop.
+                tape.halt(stop)
+            raise
+
+    async def _converse(self, call: Call, loop: PrivateLoop) -> Reply:
         with off_the_clock():  # An SDK takes a second or two to import.
             from pytest_webagent.models.connection import Connection
             from pytest_webagent.models.dialogue import Dialogue

@@ -2,19 +2,30 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 from pytest_webagent.core.model import Usage
-from pytest_webagent.models.providers import PROVIDERS, REPLAY_DOMAIN, implied_provider
+from pytest_webagent.models.detection import Purpose, model_named, purpose_of
+from pytest_webagent.models.providers import PROVIDERS, REPLAY_DOMAIN, Provider, implied_provider
 
-_MODEL_CALL = re.compile(
-    r"/(messages|completions|responses|model/(?P<model>.+)/invoke(-with-response-stream)?)/?$"
+_JSON_API = re.compile(r"/(messages|completions|responses|model/.+/invoke)/?$")
+_TOKEN_FIELDS = {"prompt_tokens", "completion_tokens", "input_tokens", "output_tokens"}
+_HTML = re.compile(rb"\s*<(!doctype|html|head|body)", re.IGNORECASE)
+_FRAMED_USAGE = re.compile(rb'"usage":\{(?:[^{}]|\{[^{}]{0,500}\}){0,500}+\}')
+"""The usage in one of Bedrock's binary streams."""
+_LISTED_FIELDS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+_EXTRACTORS = (
+    ("google", "default"),
+    ("aws", "default"),
+    ("cohere", "default"),
+    ("cohere", "embeddings"),
 )
+"""The providers and API flavors in genai-prices whose form of usage no other provider has."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +36,8 @@ class Prices:
     output: float
     cache_read: float | None = None
     cache_write: float | None = None
+    model: str = ""
+    """The only model that they apply to, if it is not empty."""
 
     def cost(self, usage: Usage) -> float:
         read, written = usage.cache_read_tokens, usage.cache_write_tokens
@@ -41,69 +54,118 @@ def usage_of(
     request_body: bytes,
     response_body: bytes,
     *,
+    status: int = 200,
     prices: Prices | None = None,
     price_list: str | None = None,
 ) -> Usage | None:
     """What one exchange used, or None if it was no model call or the provider refused it.
 
-    The response is decompressed JSON or server-sent events, of Anthropic Messages, Chat
-    Completions or Responses. A reply that reports no usage has no tokens and an unknown cost.
-    `price_list` is a provider's id in genai-prices; by default the URL decides.
+    The response is decompressed. A reply whose usage cannot be read has no tokens and an unknown
+    cost. `price_list` is a provider's id in genai-prices; by default the URL decides.
     """
-    call = _MODEL_CALL.search(urlsplit(url).path)
-    request = _object(request_body)
-    if not call or not {"messages", "input", "prompt"} & set(request):
+    request = content_from(request_body)
+    purpose = purpose_of(url, request)
+    if purpose is Purpose.TOKEN_COUNT or (purpose is Purpose.OTHER and request is None):
         return None
     reply, counts = _merged(response_body)
-    if not counts:
-        answered = {"choices", "output", "content"} & set(reply)
-        return Usage(cost=None) if answered and "model" in request | reply else None
-    usage = _tokens(counts)
+    asked = model_named(url, request)
+    if prices and prices.model and asked and prices.model.lower() != asked.lower():
+        prices = None
+    # The reply names the model behind an alias or an Azure deployment.
+    in_path = model_named(url, None)
+    names = (in_path, reply.get("model"), reply.get("modelVersion"), asked)
+    models = [name for name in names if name and isinstance(name, str)]
     price_list = price_list or _replayed_price_list(url)
-    billed = counts.get("cost")
-    if prices:
-        cost: float | None = prices.cost(usage)
-    elif (
-        "openrouter" in (price_list or url)
-        and isinstance(billed, int | float)
-        and 0 <= billed < 1e6
-    ):
-        cost = float(billed)
+    billed = counts.get("cost") if "openrouter" in (price_list or url) else None
+    listed = None
+    if _TOKEN_FIELDS & set(counts):
+        usage = _tokens(counts)
+    elif extracted := _extracted(reply, url):
+        listed, price_list = extracted
+        usage = Usage(*(getattr(listed, name) or 0 for name in _LISTED_FIELDS))
+    elif "eval_count" in reply or "prompt_eval_count" in reply:  # Ollama.
+        usage = Usage(_count(reply, "prompt_eval_count"), _count(reply, "eval_count"))
+    elif counts or (purpose is not Purpose.OTHER and _is_reply(url, status, reply, response_body)):
+        usage = Usage()
     else:
-        # The reply names the model behind an alias or an Azure deployment.
-        names = (unquote(call["model"] or ""), reply.get("model"), request.get("model"))
-        models = [name for name in names if name and isinstance(name, str)]
-        cost = _listed_cost(usage, counts, reply, models, price_list, url)
+        return None
+    cost: float | None
+    if isinstance(billed, int | float) and 0 <= billed < 1e6 and not prices:
+        cost = float(billed)
+    elif not usage.input_tokens and not usage.output_tokens:
+        if purpose is Purpose.OTHER:  # A search API reports its credits as `usage`.
+            return None
+        cost = 0.0 if prices and prices.cost(Usage(4, 1, 1, 1)) == 0 else None
+    elif prices:
+        cost = prices.cost(usage)
+    else:
+        cost = _listed_cost(listed or _listed(usage, counts), reply, models, price_list, url)
     return replace(usage, cost=cost)
 
 
-def _object(data: bytes) -> dict[str, Any]:
+def may_have_price(provider: Provider, model: str) -> bool:
+    """Whether a call can be priced with no prices from the user."""
+    if provider.name in ("azure", "openrouter"):  # The reply gives the model or the cost.
+        return True
+    tokens = _listed(Usage(1, 1), {})
+    return _listed_cost(tokens, {}, [model], provider.price_list, "") is not None
+
+
+def content_from(body: bytes) -> Any:
+    """A request's body as data if it is JSON, else as text. None if it is empty."""
     with suppress(ValueError, RecursionError):
-        if isinstance(value := json.loads(data), dict):
-            return value
-    return {}
+        return json.loads(body)
+    return body.decode(errors="replace") or None
 
 
-def _events(body: bytes) -> Iterator[dict[str, Any]]:
-    if whole := _object(body):
-        yield whole
-        return
-    for line in body.splitlines():
-        if line.startswith(b"data:"):
-            event = _object(line[5:])
-            inner = event.get("message") or event.get("response")
-            yield inner if isinstance(inner, dict) else event
+def documents_in(body: bytes) -> list[dict[str, Any]]:
+    """The JSON objects of a response: one, an array, server-sent events, or one on each line."""
+    whole = content_from(body)
+    if not isinstance(whole, dict | list):
+        lines = (line.removeprefix(b"data:").lstrip() for line in body.splitlines())
+        whole = [content_from(line) for line in lines if line.startswith(b"{")]
+        if not whole and (framed := _FRAMED_USAGE.search(body)):
+            whole = content_from(b"{%s}" % framed[0])
+    return [each for each in (whole if isinstance(whole, list) else [whole]) if type(each) is dict]
+
+
+def _is_reply(url: str, status: int, reply: Mapping[str, Any], body: bytes) -> bool:
+    """Whether a response to a model request may be its answer, as opposed to an error page."""
+    if not 200 <= status < 300 or reply.get("error") or _HTML.match(body):
+        return False
+    return bool(reply) if _JSON_API.search(urlsplit(url).path) else bool(body)
 
 
 def _merged(body: bytes) -> tuple[dict[str, Any], dict[str, Any]]:
     """The reply's top-level fields and its usage. In a stream, counts are running totals."""
     reply: dict[str, Any] = {}
     counts: dict[str, Any] = {}
-    for event in _events(body):
-        reply |= {key: value for key, value in event.items() if value is not None}
-        if isinstance(event.get("usage"), dict):
-            counts |= {key: value for key, value in event["usage"].items() if value is not None}
+    for event in documents_in(body):
+        # Streams put the usage one level down, each API under a name of its own.
+        inner = (event.get(name) for name in ("message", "response", "delta"))
+        for part in (*(each for each in inner if isinstance(each, dict)), event):
+            reply |= {key: value for key, value in part.items() if value is not None}
+            if isinstance(part.get("usage"), dict):
+                counts |= {key: value for key, value in part["usage"].items() if value is not None}
     return reply, counts
+
+
+def _extracted(reply: Mapping[str, Any], url: str) -> tuple[Any, str] | None:
+    """The usage as genai-prices reads it, and the id of the provider whose form it has."""
+    if not {"usage", "usageMetadata", "usage_info", "meta", "result"} & set(reply):
+        return None
+    import genai_prices
+
+    # With a model's name in it, the usage of a model that is not listed would not be read.
+    nameless = {key: value for key, value in reply.items() if key not in ("model", "modelVersion")}
+    sellers: list[dict[str, Any]] = [{"provider_api_url": url}]
+    sellers += [{"provider_id": name, "api_flavor": flavor} for name, flavor in _EXTRACTORS]
+    for seller in sellers:
+        with suppress(LookupError, ValueError, TypeError, ArithmeticError):
+            found = genai_prices.extract_usage(nameless, **seller)
+            if all(0 <= (getattr(found.usage, name) or 0) < 1e12 for name in _LISTED_FIELDS):
+                return found.usage, found.provider.id
+    return None
 
 
 def _count(counts: Any, *path: str) -> int:
@@ -131,23 +193,24 @@ def _replayed_price_list(url: str) -> str | None:
     return PROVIDERS[name].price_list if domain == REPLAY_DOMAIN and name in PROVIDERS else None
 
 
-def _listed_cost(
-    usage: Usage,
-    counts: Mapping[str, Any],
-    reply: Mapping[str, Any],
-    models: list[str],
-    price_list: str | None,
-    url: str,
-) -> float | None:
+def _listed(usage: Usage, counts: Mapping[str, Any]) -> Any:
+    """The usage in the form of genai-prices."""
     import genai_prices
 
-    tokens = genai_prices.Usage(
+    return genai_prices.Usage(
         input_tokens=usage.input_tokens,
         output_tokens=usage.output_tokens,
         cache_read_tokens=usage.cache_read_tokens,
         cache_write_tokens=usage.cache_write_tokens,
         cache_write_1h_tokens=_count(counts, "cache_creation", "ephemeral_1h_input_tokens") or None,
     )
+
+
+def _listed_cost(
+    tokens: Any, reply: Mapping[str, Any], models: list[str], price_list: str | None, url: str
+) -> float | None:
+    import genai_prices
+
     # Prices change by date and by hour. With the reply's own time, a replay costs the same.
     created = _count(reply, "created") or _count(reply, "created_at")
     when = datetime.fromtimestamp(created, UTC) if 0 < created < 1e10 else None

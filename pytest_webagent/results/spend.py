@@ -14,7 +14,7 @@ class Spend:
     """Each live call appends its price. A short append is atomic, so no lock is needed on disk."""
 
     def __init__(self, run_folder: Path, limit: float | None = None) -> None:
-        self._file, self._limit = RunFolder(run_folder).spend, limit
+        self._file, self.limit = RunFolder(run_folder).spend, limit
         self._offset, self._total, self._unpriced = 0, 0.0, False
         self._lock = threading.Lock()
 
@@ -40,16 +40,17 @@ class Spend:
         append_line(self._file, _UNKNOWN.decode() if dollars is None else f"{dollars:.10f}")
 
     def check(self) -> None:
-        if self._limit is None:
+        if self.limit is None:
             return
         total, unpriced = self.read()
-        if total >= self._limit:
-            message = f"${total:.4f} is spent, and --webagent-max-cost is ${self._limit:g}."
+        if total >= self.limit:
+            message = f"${total:.4f} is spent, and --webagent-max-cost is ${self.limit:g}."
             raise EpisodeStop(Ending.BUDGET, message, fatal=True)
         if unpriced:
             raise EpisodeStop(
                 Ending.BUDGET,
-                "--webagent-max-cost cannot be kept, because the model's price is unknown. Give it "
-                "in dollars per million tokens: --webagent-model=NAME,input_price=1,output_price=4",
+                "--webagent-max-cost cannot be kept, because the price is unknown for a model call "
+                "that was made. Give it in dollars per million tokens, as in "
+                "--webagent-model=NAME,input_price=1,output_price=4, or run without the limit.",
                 fatal=True,
             )

@@ -101,7 +101,7 @@ class _Gate:
         self._loop, self._thread = asyncio.get_running_loop(), threading.current_thread()
         self._lock = threading.Lock()
         self._held: list[Future[bool]] = []
-        self._calls_before = self._calls
+        self._begin_step()
         self._closed = False
 
     @property
@@ -109,14 +109,24 @@ class _Gate:
         calls = self._ledger.calls[self._calls_before :] if self._ledger else ()
         return "\n".join(call.reply for call in calls)
 
-    @property
-    def _calls(self) -> int:
-        return len(self._ledger.calls) if self._ledger else 0
+    def _begin_step(self) -> None:
+        ledger = self._ledger
+        self._calls_before = len(ledger.calls) if ledger else 0
+        self._decisions_before = ledger.decisions if ledger else 0
+
+    def _step_goes_on(self) -> bool:
+        """Whether the next call belongs to this step. A replay keeps to its recording's steps."""
+        ledger = self._ledger
+        return (
+            ledger is None
+            or ledger.decisions == self._decisions_before
+            or ledger.tape.next_recorded_step == len(self._course.steps) - 1
+        )
 
     def __call__(self, blocks: bool) -> Future[bool]:
         leave: Future[bool] = Future()
         with self._lock:
-            if self._closed or self._calls == self._calls_before:
+            if self._closed or self._step_goes_on():
                 leave.set_result(not self._closed)
             elif blocks and threading.current_thread() is self._thread:
                 leave.set_result(self._step_unseen())
@@ -127,7 +137,7 @@ class _Gate:
 
     def open(self) -> None:
         with self._lock:
-            self._calls_before = self._calls
+            self._begin_step()
             self.reached.clear()
             self._release(True)
 
@@ -156,7 +166,7 @@ class _Gate:
         course.steps.append(
             Step(observation=replace(course.steps[-1].observation, step=len(course.steps)))
         )
-        self._calls_before = self._calls
+        self._begin_step()
         if self._ledger:
             self._ledger.tape.step = len(course.steps) - 1
         return True

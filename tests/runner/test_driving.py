@@ -25,6 +25,8 @@ PAGE = "<button onclick='n.textContent++'>Add</button><p id=n>0</p>"
 
 
 class NoBudget:
+    limit = None
+
     def spend(self, dollars): ...
 
     def check(self): ...

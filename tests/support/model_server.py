@@ -4,7 +4,8 @@
     with ModelServer(lambda request: "yes" if "Submit" in request.text else "no") as server: ...
 
 `server.url` is the base URL for any SDK. A malformed request, or one that the script has no
-answer for, gets a 400 and fails the `with` block.
+answer for, gets a 400 and fails the `with` block. With `any_api`, a path that no known API has
+is passed to the script unchecked.
 """
 
 import json
@@ -103,9 +104,10 @@ def _texts(value):
 class ModelServer:
     """`script` is a list of answers, used in order, or a function from a Request to an answer."""
 
-    def __init__(self, script=(), *, key=None):
+    def __init__(self, script=(), *, key=None, any_api=False):
         self.script = script if callable(script) else list(script)
         self.key = key
+        self.any_api = any_api
         self.requests = []
         self.problems = []
         self.stopped = threading.Event()
@@ -130,7 +132,8 @@ class ModelServer:
         try:
             with self._lock:
                 self.requests.append(request)
-                model_formats.check(request)
+                if request.api or not self.any_api:
+                    model_formats.check(request)
                 if self.key is not None and request.key != self.key:
                     return Fault(401, f"Incorrect API key provided: {request.key}")
                 if not callable(self.script):

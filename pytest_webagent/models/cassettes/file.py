@@ -61,7 +61,8 @@ def write(path: Path, header: Mapping[str, Any], recordings: Sequence[Recording]
     from pytest_webagent.models.cassettes import yaml_text
 
     head = yaml_text.dump({"metadata": {_FORMAT_KEY: FORMAT, **header}})
-    text = f"{head}interactions:\n".encode() + _calls(recordings) + _END
+    calls = b"\n" + _calls(recordings) if recordings else b" []\n"
+    text = f"{head}interactions:".encode() + calls + _END
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, text, durable=True)
 

@@ -58,6 +58,8 @@ class Exchange:
     seconds: float
     step: int
     live: bool
+    number: int
+    """The place of its request among those of the episode."""
 
 
 class TapeStop(BaseException):

@@ -8,9 +8,10 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 from pytest_webagent.core.checkpoint import before_call_sync
+from pytest_webagent.core.clock import off_the_clock
 from pytest_webagent.models.cassettes import file, secrets
 from pytest_webagent.models.cassettes.clients import CLIENTS
 from pytest_webagent.models.cassettes.content import as_json, content_of, endpoint, map_text
@@ -33,6 +34,19 @@ Mode = Literal["none", "once", "rewrite", "resume"]
 Match = Literal["content", "order"]
 _Keep = Callable[[Response], None]
 _PENDING = Response(0, (), b"")
+_FAILED = Response(
+    503,
+    (("content-type", "application/json"),),
+    b'{"error": {"message": "This request failed when it was recorded."}}',
+)
+
+
+class Observer(Protocol):
+    """Is told when a live request starts, and when one ends with no response."""
+
+    def on_request(self, number: int, asked: Recording) -> None: ...
+
+    def on_no_response(self, number: int, error: BaseException | None) -> None: ...
 
 
 class Tape:
@@ -55,6 +69,7 @@ class Tape:
         secrets: Iterable[str] = (),
         on_exchange: Callable[[Exchange], None] = lambda exchange: None,
         before_live_call: Callable[[], None] = lambda: None,
+        observer: Observer | None = None,
     ) -> None:
         self.path = path
         self.replaying = mode == "none" or (mode == "once" and path.exists())
@@ -83,7 +98,7 @@ class Tape:
         self._places = Places(roots or {})
         self._on_exchange, self._before_live_call = on_exchange, before_live_call
         self._numbers = count()
-        self._in_flight: dict[int, float] = {}
+        self._observer = observer
         self._lock = threading.RLock()
 
     @property
@@ -96,9 +111,9 @@ class Tape:
         return len(self._unplayed) if self.replaying else 0
 
     @property
-    def waiting_since(self) -> float | None:
-        """The `time.monotonic()` at which the oldest live call still in flight began."""
-        return min(self._in_flight.copy().values(), default=None)
+    def next_recorded_step(self) -> int | None:
+        """The step of the next call that a replay expects."""
+        return self._unplayed.next_step if self.replaying else None
 
     def active(self) -> AbstractContextManager[None]:
         """Route here the HTTP calls of this block, and of the tasks and threads that it starts."""
@@ -110,11 +125,11 @@ class Tape:
         with self._lock:
             self.closed = True
 
-    def save(self) -> None:
+    def save(self, *, even_if_empty: bool = False) -> None:
         """Close the tape and, unless it is replaying, put what it recorded in the cassette."""
         self.close()
         if not self.replaying:
-            self._take.save(self.path)
+            self._take.save(self.path, even_if_empty=even_if_empty)
 
     def call(self, request: Request) -> Call:
         before_call_sync(request.method)
@@ -144,7 +159,7 @@ class Tape:
             reply = replace(
                 found.response, body=self._places.local_reply(found.response.body, ports)
             )
-        self._report(replace(asked, url=found.url, response=reply), 0.0, live=False)
+        self._report(number, replace(asked, url=found.url, response=reply), 0.0, live=False)
         return Call(reply, lambda: nullcontext(self._secrets.learn_response))
 
     def unrecordable(self, what: str) -> None:
@@ -153,6 +168,13 @@ class Tape:
             self._check()
             if self.replaying:
                 raise self._miss(f"the call uses {what}, which a cassette cannot replay.")
+
+    def halt(self, error: BaseException) -> TapeStop:
+        """Stop every later call because of `error`, whether or not the caller catches it."""
+        stop = TapeStop(str(error))
+        stop.__cause__ = error
+        self.stop = self.stop or stop
+        return stop
 
     def _check(self) -> None:
         if self.stop:
@@ -205,31 +227,53 @@ class Tape:
             self._before_live_call()
         with self._lock:
             self.live_calls += 1
-            started = self._in_flight[number] = time.monotonic()
+        if self._observer:
+            self._observer.on_request(number, asked)
+        started, responded = time.monotonic(), False
+        failure: BaseException | None = None
 
         def keep(response: Response) -> None:
-            seconds = time.monotonic() - started
+            nonlocal responded
+            seconds, responded = time.monotonic() - started, True
             headers = secrets.public_response_headers(response.headers)
             reply = Response(response.status, headers, response.body)
             with self._lock, self._stopping():
                 self._secrets.learn_response(response)
-                if not self.closed and not is_passing_fault(response):
+                if is_passing_fault(response):
+                    failed = _public_failure(asked, reply)
+                    failed = replace(failed, body=self._places.portable_reply(failed.body, ports))
+                    self._take.add_failed(number, replace(asked, response=failed))
+                elif not self.closed:
                     stored = replace(reply, body=self._places.portable_reply(reply.body, ports))
                     self._take.add(number, replace(asked, response=stored))
-            self._report(replace(asked, response=reply), seconds, live=True)
+            self._report(number, replace(asked, response=reply), seconds, live=True)
 
         try:
             with untaped():  # One library's call may go through another.
                 yield keep
+        except BaseException as error:
+            failure = error
+            raise
         finally:
-            del self._in_flight[number]
+            if not responded:
+                with self._lock:
+                    self._take.add_failed(number, replace(asked, response=_FAILED))
+                if self._observer:
+                    self._observer.on_no_response(number, failure)
 
-    def _report(self, recording: Recording, seconds: float, *, live: bool) -> None:
+    def _report(self, number: int, recording: Recording, seconds: float, *, live: bool) -> None:
         clean = self._secrets.recording(recording)
         content, response = clean.content, clean.response
         text = content if isinstance(content, str) else "" if content is None else as_json(content)
         exchange = Exchange(
-            clean.url, text.encode(), response.body, response.status, seconds, clean.step, live
+            clean.url,
+            text.encode(),
+            response.body,
+            response.status,
+            seconds,
+            clean.step,
+            live,
+            number,
         )
         with self._stopping():
             self._on_exchange(exchange)
@@ -238,11 +282,16 @@ class Tape:
     def _stopping(self) -> Iterator[None]:
         """An SDK would take an error here for a lost connection, and pay for the call again."""
         try:
-            with untaped():
+            with untaped(), off_the_clock():
                 yield
         except (KeyboardInterrupt, SystemExit):
             raise
         except BaseException as error:
-            stop = TapeStop(str(error))
-            self.stop = self.stop or stop
-            raise stop from error
+            raise self.halt(error) from error
+
+
+def _public_failure(asked: Recording, response: Response) -> Response:
+    """A failure as it is stored. Only a page keeps its text: a provider's can quote a key."""
+    if asked.content is None and response.status not in (200, 401, 429):
+        return response
+    return _FAILED if response.status == 200 else replace(_FAILED, status=response.status)

@@ -1,5 +1,4 @@
 import json
-import time
 from contextlib import suppress
 
 import httpx2
@@ -114,14 +113,27 @@ def test_a_callback_error_passes_through_the_sdk(callback, sent, server, path):
     assert (tape.stop.__cause__, tape.miss, len(server.seen)) == (error, None, sent)
 
 
-def test_waiting_since_covers_a_live_call(server, path):
-    tape, during = Tape(path, "rewrite"), []
-    server.before_reply = lambda: during.append(tape.waiting_since)
-    start = time.monotonic()
+@pytest.mark.parametrize(("body", "replayed"), [({"error": "key sk-ab***yz"}, 429), (None, 503)])
+def test_a_failure_that_was_never_made_good_is_replayed(body, replayed, server, path, record):
+    def ask():
+        with suppress(httpx2.TransportError):
+            return server.post(json={"prompt": "hi"}).status_code
+
+    server.queue(body, 429)
+    record(ask)
+    assert "sk-ab" not in path.read_text()
+    tape = Tape(path, "none")
+    assert tape.unused == 0
     with tape.active():
-        server.ask("hi")
-    assert start <= during[0] <= time.monotonic()
-    assert tape.waiting_since is None
+        assert ask() == replayed
+
+
+def test_parameters_that_an_sdk_spells_out_do_not_decide_a_match(server, path, record):
+    record(lambda: server.post(json={"prompt": "hi"}))
+    with Tape(path, "none").active():
+        assert server.post(json={"prompt": "hi", "stream": False, "seed": None}).status_code == 200
+    with Tape(path, "none").active(), pytest.raises(CassetteMiss):
+        server.post(json={"prompt": "hi", "stream": True})
 
 
 def test_resume_pays_only_for_what_is_new(server, path, tmp_path):
