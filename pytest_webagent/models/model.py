@@ -17,6 +17,7 @@ from pytest_webagent.core.model import Prompt, Reply, Tool
 from pytest_webagent.core.spec import Spec
 from pytest_webagent.models.access import Access, check_url, find_access, replay_access
 from pytest_webagent.models.call import Call
+from pytest_webagent.models.cassettes import Tape
 from pytest_webagent.models.cassettes.routing import current
 from pytest_webagent.models.loop import PrivateLoop
 from pytest_webagent.models.prompt import images_of, messages_of
@@ -139,7 +140,8 @@ class ProviderModel:
         try:
             return await self._converse(call, loop)
         except EpisodeStop as stop:
-            if stop.fatal and (tape := current()):  # An agent may catch it, and the run must stop.
+            # An agent may catch it, and the run must still stop.
+            if stop.fatal and isinstance(tape := current(), Tape):
                 tape.halt(stop)
             raise
 

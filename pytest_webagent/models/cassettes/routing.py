@@ -26,8 +26,6 @@ class Recorder(Protocol):
 
     def unrecordable(self, what: str) -> None: ...
 
-    def halt(self, error: BaseException) -> object: ...
-
 
 class _Route(NamedTuple):
     tape: Recorder
