@@ -11,18 +11,24 @@ from typing import Any
 
 from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.errors import InputError
+from pytest_webagent.plugin.entrants import Cassettes
 from pytest_webagent.plugin.option import OPTIONS
+from pytest_webagent.plugin.options import Settings
+from pytest_webagent.plugin.recordings import waiting_recordings
 from pytest_webagent.plugin.resume import History, changed_settings
 from pytest_webagent.plugin.summary import scores
 from pytest_webagent.results.baseline import Baseline
 from pytest_webagent.results.folder import RunFolder
 from pytest_webagent.results.gate import Circumstances, judge
-from pytest_webagent.results.update import update_baseline
+from pytest_webagent.results.update import Recordings, place_recordings, update_baseline
 from pytest_webagent.results.verdict import VERDICT_FILE, GateVerdict
 from pytest_webagent.results.wording import counted
 
 _FLOORS = ("fail_under", "fail_under_reward")
-_GATE_OPTIONS = ("baseline", "baseline_update", *_FLOORS, "gate_rule", "allow_drift")
+_GATE_OPTIONS = (
+    *("baseline", "baseline_update", "accept_regressions"),
+    *(*_FLOORS, "gate_rule", "allow_drift"),
+)
 # Each job may have its own browser, servers and checkout.
 _LOCAL = ("shard", "browser", "base_url", "proxy", "cassettes", "data", "memory_file")
 _IN_MANIFEST = (
@@ -56,6 +62,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="the new run folder; without it, the result is only shown",
     )
+    parser.add_argument(
+        *("--cassettes", "--webagent-cassettes"),
+        type=Path,
+        metavar="DIR",
+        help="where the gate puts what the shards recorded; default: the folder that they named",
+    )
     for option in map(OPTIONS.__getitem__, _GATE_OPTIONS):
         kind: Any = {"metavar": option.metavar} if option.metavar else {"action": "store_true"}
         short = option.flag.replace("webagent-", "")
@@ -67,6 +79,8 @@ def run(arguments: argparse.Namespace) -> int:
     path, update = options["baseline"], options["baseline_update"]
     if update and path is None:
         raise InputError("--baseline-update needs --baseline=FILE")
+    if arguments.cassettes and path is None:
+        raise InputError("--cassettes needs --baseline=FILE")
     baseline = path and Baseline.read(path, missing_ok=update)
     shards = sorted(map(_read, arguments.shards), key=lambda shard: shard.index)
     _check(shards)
@@ -82,20 +96,39 @@ def run(arguments: argparse.Namespace) -> int:
     print(f"{counted(len(records), 'episode')} from {counted(len(shards), 'shard')}.{where}")
     for shard in unfinished:
         print(f"{shard.folder.path} was cut short. Finish it with --webagent-resume.")
+    recordings = _recordings(shards, arguments.cassettes)
+    if recordings and path is None:
+        print("The shards' recordings were not put in place. That needs --baseline=FILE.")
     if path is None and all(options[name] is None for name in _FLOORS):
         return 1 if unfinished else 0
 
-    scope, tests = shards[0].history.scope, [t for shard in shards for t in shard.history.tests]
+    tests = [test for shard in shards for test in shard.history.tests]
     circumstances = Circumstances(
-        complete=not unfinished, failures=failures, absence=scope.absences(records, tests)
+        complete=not unfinished,
+        failures=failures,
+        absence=shards[0].history.scope.absences(records, tests),
+        to_accept="to accept the run, merge again with --accept-regressions",
     )
+    accept = options["accept_regressions"]
     shared = {name: options[name] for name in (*_FLOORS, "allow_drift")}
     verdict: GateVerdict
     if update:
         tolerated = [key for shard in shards for key in _tolerated(shard.history)]
-        verdict = update_baseline(path, records, circumstances, tolerated=tolerated, **shared)
+        verdict = update_baseline(
+            path,
+            records,
+            circumstances,
+            tolerated=tolerated,
+            accept_regressions=accept,
+            recordings=recordings,
+            **shared,
+        )
     else:
         verdict = judge(records, baseline, circumstances, rule=options["gate_rule"], **shared)
+        if baseline:
+            place_recordings(
+                verdict, recordings, records, baseline, circumstances, accept_regressions=accept
+            )
     print(*verdict.lines(_MOST_LISTED), sep="\n")
     if arguments.out is not None:
         write_atomically(arguments.out / VERDICT_FILE, verdict.markdown())
@@ -144,6 +177,24 @@ def _check(shards: Sequence[Shard]) -> None:
     ids = Counter(key for shard in shards for key in shard.history.records)
     if twice := [key for key, count in ids.items() if count > 1]:
         raise InputError(f"the episode {twice[0]} is in more than one shard")
+
+
+def _recordings(shards: Sequence[Shard], named: Path | None) -> Recordings:
+    """The recordings that wait in the shards' folders for the gate to put them in place."""
+    waiting: dict[Path, Path | None] = {}
+    for shard in shards:
+        given = {name: values[0] for name, values in shard.manifest["settings"].items() if values}
+        # A shard with no baseline has written into its own checkout, which may be elsewhere.
+        if given.get("record") in ("once", "rewrite") and (named or "baseline" in given):
+            root = Path(*[".."] * len(Path(shard.manifest.get("directory", ".")).parts))
+            folder = named or Path(given.get("cassettes", root / "cassettes"))
+            cassettes = Cassettes.of(
+                Settings({"cassettes": folder, "record": given["record"]}), root
+            )
+            assert cassettes is not None
+            records = shard.history.records.values()
+            waiting |= waiting_recordings(records, shard.folder.cassettes, cassettes)
+    return waiting
 
 
 def _failures(history: History, baseline: Baseline | None, update: bool) -> Iterator[str]:

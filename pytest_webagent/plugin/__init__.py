@@ -51,6 +51,10 @@ def pytest_sessionstart(session: pytest.Session) -> None:
         os.environ.setdefault(name, value)
     with usage_errors():
         settings = config.stash[SETTINGS] = Settings.of(config)
+        if settings.gated or settings.shard or settings.cassettes or settings.record:
+            from pytest_webagent.plugin.scope import COLLECTION_LOG, CollectionLog
+
+            config.pluginmanager.register(CollectionLog(config), COLLECTION_LOG)
         if settings.gated:
             activate(config)  # A gate must also fail a run in which no episode was played.
         if settings.shard or settings.resume:

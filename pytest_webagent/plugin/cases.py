@@ -49,8 +49,8 @@ class Case:
 class Selection:
     benchmark: Benchmark
     cases: Sequence[Case]
-    whole: bool
-    """No task was left out by name or by split."""
+    tasks: object
+    """The patterns that chose among its tasks, or None."""
 
 
 def select(spec: Spec, settings: Settings, roots: Sequence[Path]) -> Selection:
@@ -83,4 +83,4 @@ def select(spec: Spec, settings: Settings, roots: Sequence[Path]) -> Selection:
         ordinals[task.id] += 1
         repeat, ordinal = repeats[task.id, task.seed], ordinals[task.id]
         cases.append(Case(task, benchmark.name, named, benchmark, repeat, ordinal))
-    return Selection(benchmark, cases, whole=tasks is None and split is None)
+    return Selection(benchmark, cases, tasks)

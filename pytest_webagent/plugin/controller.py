@@ -2,22 +2,22 @@
 
 import shlex
 import time
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from pytest_webagent.core.ending import Ending
-from pytest_webagent.plugin import summary
+from pytest_webagent.plugin import preflight, summary
 from pytest_webagent.plugin.interrupts import treat_sigterm_as_ctrl_c
 from pytest_webagent.plugin.journal import Journal
 from pytest_webagent.plugin.link import SWITCHBOARD
 from pytest_webagent.plugin.progress import Breaker, Progress
 from pytest_webagent.plugin.resume import Conclusion, check_selection
-from pytest_webagent.plugin.scope import scope_of
 from pytest_webagent.plugin.worker import STOPPED
 from pytest_webagent.results.record import Identity, Record
-from pytest_webagent.results.scope import Scope
+from pytest_webagent.results.scope import Absence, Scope
 
 if TYPE_CHECKING:
     from pytest_webagent.plugin.run import Run
@@ -33,7 +33,11 @@ class Outline:
     planned: dict[str, dict[str, Any]] = field(default_factory=dict)
     """The first episode of each test that has any, as far as can be told before it runs."""
     shard: dict[str, Any] | None = None
-    deselected: bool = False
+    scope: dict[str, Any] = field(default_factory=dict)
+    definitions: dict[str, str] = field(default_factory=dict)
+    """For each test that plays episodes, the hash of what defines its task."""
+    own_agent: list[str] = field(default_factory=list)
+    """The tests that may play with another agent or model than `planned` has."""
 
 
 class Controller:
@@ -46,11 +50,14 @@ class Controller:
         self.retried: list[Record] = []
         self.kept: list[str] = []
         """The tests that had finished before the run was resumed."""
+        self.rerun: list[str] = []
+        """The tests that had finished, but run again as they or what they need have changed."""
         self.scope = Scope()
         self.journal = Journal(run)
         self._run, self._started = run, time.monotonic()
         self._outline, self._keeps_folder = Outline(), False
         self._tests: dict[str, Conclusion] = {}
+        self._own_agent: set[str] = set()
         self._progress, self._breaker = Progress(0, 0, self._started), Breaker()
 
     @property
@@ -60,7 +67,10 @@ class Controller:
     def begin(self, outline: Outline) -> None:
         run, self._outline = self._run, outline
         self.journal.selected, self.journal.shard = outline.selected, outline.shard
-        self.scope = scope_of(run, deselected=outline.deselected)
+        self.scope, self._own_agent = Scope.from_json(outline.scope), set(outline.own_agent)
+        if outline.planned and not run.runs_nothing:
+            known = [Identity(**v) for k, v in outline.planned.items() if k not in self._own_agent]
+            preflight.check_destinations(run, known, more=bool(self._own_agent))
         if run.history is not None:
             check_selection(run.history.selected, outline.selected)
             self.records = dict(run.history.records)
@@ -70,6 +80,15 @@ class Controller:
         self._keeps_folder = bool(wanted) and not run.runs_nothing
         if self._keeps_folder:
             treat_sigterm_as_ctrl_c(run.config)
+            # Noted now, so that these tests still run again if this session is cut short too.
+            for test in outline.to_run:
+                if run.history is not None and test in run.past.finished:
+                    self.rerun.append(test)
+                    self.journal.add(asdict(replace(run.history.tests[test], again=True)))
+
+    def absences(self) -> Callable[[Record], Absence]:
+        """A function that says why an episode has no record in this run, if that is complete."""
+        return self.scope.absences(self.records.values(), [*self._tests, *self.kept])
 
     def passed(self, test: str) -> bool:
         return test in self._tests and self._tests[test].passed
@@ -83,8 +102,12 @@ class Controller:
         if message.get("earlier"):
             return
         if report.when == "setup" or report.nodeid not in self._tests:
-            self._tests[report.nodeid] = Conclusion(report.nodeid)
+            definition = self._outline.definitions.get(report.nodeid)
+            self._tests[report.nodeid] = Conclusion(report.nodeid, definition=definition)
         test = self._tests[report.nodeid]
+        if failed := self._failed_among(getattr(report, "webagent_unmet", ())):
+            test.blocked = True
+            message["records"] = self._blocked(report, message.get("records", []), failed)
         retried, records = (
             [Record.from_json(line) for line in message.get(key, ())]
             for key in ("retried", "records")
@@ -180,6 +203,27 @@ class Controller:
         if self.stop_reason:
             terminalreporter.write_line(f"{STOPPED}: {self.stop_reason}", red=True, bold=True)
 
+    def _failed_among(self, tests: Iterable[str]) -> Conclusion | None:
+        """The first of these tests that failed, in this session or an earlier one."""
+        earlier = self._run.history.tests if self._run.history else {}
+        ended = (self._tests.get(test) or earlier.get(test) for test in tests)
+        return next((each for each in ended if each is not None and each.failed), None)
+
+    def _blocked(
+        self, report: pytest.TestReport, lines: list[dict[str, Any]], failed: Conclusion
+    ) -> list[dict[str, Any]]:
+        """The record, as a miss, of a test that was skipped because `failed` did not pass."""
+        if (planned := self._outline.planned.get(report.nodeid)) is None:
+            return lines  # It is an ordinary test.
+        detail = f"it requires {failed.test}, which did not pass"
+        record = Record(**planned, outcome="skipped", blocked=True, detail=detail)
+        if report.nodeid in self._own_agent:  # Its fixtures never ran, so it is taken to be alike.
+            played = [self.records[key] for key in failed.episodes if key in self.records]
+            for like in (played or list(self.records.values()))[-1:]:
+                record = replace(record, agent=like.agent, model=like.model, scripted=like.scripted)
+        last = self.records.get(record.id)
+        return [replace(record, attempt=last.attempt + 1 if last else 1).to_json()]
+
     def _stale(self, test: Conclusion) -> list[Record]:
         """An episode of an earlier session that its test did not play this time must not count."""
         earlier = self._run.history.by_test.get(test.test, ()) if self._run.history else ()
@@ -191,7 +235,7 @@ class Controller:
                 detail="its test was run again, and did not play it",
             )
             for each in earlier
-            if each.id not in test.episodes and each.outcome != "skipped"
+            if each.id not in test.episodes and (each.outcome != "skipped" or each.blocked)
         ]
 
     def _watch(self, records: list[Record]) -> None:

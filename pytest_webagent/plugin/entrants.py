@@ -27,6 +27,8 @@ class Entrant:
 class Cassettes:
     folder: Path
     mode: str
+    staged: bool = False
+    """New recordings go to the run folder alone, until the gate puts them in `folder`."""
 
     @classmethod
     def of(cls, settings: Settings, root: Path) -> "Cassettes | None":
@@ -37,7 +39,17 @@ class Cassettes:
         return cls(
             folder / "cassettes" if (folder / "run.json").exists() else folder,
             settings.record or "none",
+            staged=settings.baseline is not None and settings.record in ("once", "rewrite"),
         )
+
+    def records(self, cassette: Path) -> bool:
+        """Whether the episode that has this cassette is recorded, and not replayed."""
+        return self.mode == "rewrite" or (self.mode == "once" and not cassette.exists())
+
+    def records_har(self, cassette: Path, *, has_model: bool) -> bool:
+        """Whether the site's traffic is recorded for the episode that has this cassette."""
+        # A live model takes its own way through the site, which an old HAR would not cover.
+        return self.records(cassette.with_suffix(".har")) or (has_model and self.records(cassette))
 
     def check(self) -> None:
         if not self.folder.is_dir() and (self.mode == "none" or self.folder.exists()):

@@ -19,6 +19,7 @@ from pytest_webagent.results.wording import one_line
 
 _LAST_STEPS = 5
 _INDENT = " " * 9
+_CHECK = "Record again only if the change is intended: a broken site causes a miss too."
 
 
 def explain(record: Record, episode: Episode, trace: Path, rerun: list[str]) -> str:
@@ -37,7 +38,9 @@ def explain(record: Record, episode: Episode, trace: Path, rerun: list[str]) -> 
     rows += [("trace", str(trace)), ("rerun", shlex.join(rerun))]
     if episode.ending is Ending.CASSETTE_MISS:
         recording = [word for word in rerun if not word.startswith("--webagent-record=")]
-        rows.append(("record", shlex.join([*recording, "--webagent-record=rewrite"])))
+        rows.append(
+            ("record", f"{shlex.join([*recording, '--webagent-record=rewrite'])}\n{_CHECK}")
+        )
     return "\n".join(
         f"{name:<9}" + printable(text).replace("\n", f"\n{_INDENT}") for name, text in rows
     )
@@ -46,7 +49,13 @@ def explain(record: Record, episode: Episode, trace: Path, rerun: list[str]) -> 
 def rerun_command(item: pytest.Item, record: Record, settings: Settings) -> list[str]:
     """`settings` are those of the command line; a marker's come back with its test."""
     here = item.config.invocation_params.dir
-    flags = {n: f for n, f in settings.as_flags(here).items() if OPTIONS[n].shapes_episode}
+    # The baseline keeps a broken recording from replacing a good one.
+    guarded = record.ending == Ending.CASSETTE_MISS or settings.record in ("once", "rewrite")
+    flags = {
+        name: given
+        for name, given in settings.as_flags(here).items()
+        if OPTIONS[name].shapes_episode or (name == "baseline" and guarded)
+    }
     case = case_of(item)
     if case is not None and isinstance(item.parent, BenchmarkModule):
         target = [f"--webagent-benchmark={case.spec}", f"--webagent-tasks={case.name}"]

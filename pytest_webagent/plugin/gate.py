@@ -1,18 +1,19 @@
 """Let the gate decide the exit code, and show known failures as xfail."""
 
-import os
+import shlex
 from collections.abc import Generator
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from pytest_webagent.core.atomic import write_atomically
+from pytest_webagent.core.atomic import why_unwritable, write_atomically
 from pytest_webagent.core.errors import InputError
+from pytest_webagent.plugin.entrants import Cassettes
+from pytest_webagent.plugin.recordings import waiting_recordings
 from pytest_webagent.results.baseline import Baseline
 from pytest_webagent.results.gate import Circumstances, judge
 from pytest_webagent.results.record import Record
-from pytest_webagent.results.scope import Scope
-from pytest_webagent.results.update import update_baseline
+from pytest_webagent.results.update import Recordings, place_recordings, update_baseline
 from pytest_webagent.results.verdict import VERDICT_FILE, GateVerdict
 
 if TYPE_CHECKING:
@@ -32,7 +33,6 @@ class Gate:
         self._failures: list[str] = []
         self._failed_reports = 0
         self._tolerated: set[str] = set()
-        self._reported: set[str] = set()
         self._interrupted = False
 
     @pytest.hookimpl(optionalhook=True)
@@ -61,7 +61,6 @@ class Gate:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         records = _records(report)
-        self._reported.add(report.nodeid)
         if report.passed:
             self._tolerated |= {record.id for record in records if record.outcome == "failed"}
         if not report.failed:
@@ -107,10 +106,8 @@ class Gate:
             return Baseline.parse(text) if text else None
         if path is None and update:
             raise InputError("--webagent-baseline-update needs --webagent-baseline=FILE")
-        if path is not None and update:
-            nearest = next(folder for folder in path.resolve().parents if folder.exists())
-            if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-                raise InputError(f"the baseline {path} cannot be written in {nearest}")
+        if path is not None and update and (cause := why_unwritable(path.resolve())):
+            raise InputError(f"the baseline {path} cannot be written, as {cause}")
         return None if path is None else Baseline.read(path, missing_ok=update)
 
     def _failed_episodes(self, report: pytest.TestReport) -> list[Record]:
@@ -126,16 +123,22 @@ class Gate:
     def _is_known(self, record: Record) -> bool:
         if self._baseline is None:
             return False
-        return self._settings.baseline_update or self._baseline.knows_failure(record)
+        if not self._settings.baseline_update:
+            return self._baseline.knows_failure(record)
+        if self._settings.accept_regressions or self._baseline.earlier.counterpart(record) is None:
+            return True
+        return self._baseline.knows_failure(record) and not self._baseline.tolerates(record)
 
     def _decide(self, exitstatus: int) -> GateVerdict:
         settings, controller = self._settings, self._run.controller
         ended = controller.complete or exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED
-        scope = Scope() if settings.shard else controller.scope
+        flags = [f"--webagent-out={self._run.folder.path}", "--webagent-resume"]
+        flags.append("--webagent-accept-regressions")
         circumstances = Circumstances(
             complete=ended and not self._interrupted,
             failures=self._failures,
-            absence=scope.absences(controller.records.values(), self._reported),
+            absence=controller.absences(),
+            to_accept=f"to accept this run without paying again, add: {shlex.join(flags)}",
         )
         if settings.baseline and settings.baseline_update:
             return update_baseline(
@@ -146,8 +149,10 @@ class Gate:
                 fail_under_reward=settings.fail_under_reward,
                 allow_drift=settings.allow_drift,
                 tolerated=self._tolerated,
+                accept_regressions=settings.accept_regressions,
+                recordings=self._recordings(),
             )
-        return judge(
+        verdict = judge(
             controller.records.values(),
             self._baseline,
             circumstances,
@@ -156,6 +161,26 @@ class Gate:
             fail_under_reward=settings.fail_under_reward,
             allow_drift=settings.allow_drift,
         )
+        recordings = self._recordings()
+        if recordings and settings.shard:  # Another shard may have lost a pass.
+            verdict.figures.append("the recordings wait in the run folder for `webagent merge`")
+        elif self._baseline is not None:
+            place_recordings(
+                verdict,
+                recordings,
+                controller.records.values(),
+                self._baseline,
+                circumstances,
+                accept_regressions=settings.accept_regressions,
+            )
+        return verdict
+
+    def _recordings(self) -> Recordings:
+        cassettes = Cassettes.of(self._settings, self._config.rootpath)
+        if cassettes is None or not cassettes.staged:
+            return {}
+        records = self._run.controller.records.values()
+        return waiting_recordings(records, self._run.folder.cassettes, cassettes)
 
 
 def _records(report: pytest.TestReport) -> list[Record]:

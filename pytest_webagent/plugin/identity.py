@@ -5,7 +5,9 @@ import pytest
 from pytest_webagent.core.task import Task
 from pytest_webagent.plugin.cases import Case
 from pytest_webagent.plugin.collection import BenchmarkModule
+from pytest_webagent.plugin.conditions import conditions_of
 from pytest_webagent.plugin.entrants import Entrant, name_of
+from pytest_webagent.registry import TASK_FILES
 from pytest_webagent.results.record import Identity
 
 
@@ -35,6 +37,8 @@ def identify(
         test=item.nodeid,
         scripted=entrant.agent.scripted,
         key_nodes=getattr(task, "key_nodes", None),
+        task_file=case is not None and case.spec.name.lower().endswith(TASK_FILES),
+        conditions=conditions_of(item, case, entrant.agent),
     )
 
 

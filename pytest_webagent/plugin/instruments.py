@@ -12,9 +12,9 @@ from pytest_webagent.core.ending import Outcome
 from pytest_webagent.core.episode import Episode
 from pytest_webagent.core.instrument import Instrument
 from pytest_webagent.core.task import Task
-from pytest_webagent.models.cassettes import cassette_path
 from pytest_webagent.plugin.entrants import Cassettes
 from pytest_webagent.plugin.options import Settings
+from pytest_webagent.plugin.recordings import cassette_of
 from pytest_webagent.plugin.secrecy import keep_secret
 from pytest_webagent.results.record import Identity
 
@@ -30,7 +30,7 @@ _NOT_KEPT = (
 def instruments_for(
     run: "Run", settings: Settings, task: Task, identity: Identity
 ) -> list[Instrument]:
-    if task.secrets:
+    if task._hidden:
         keep_secret(run.config, task._hidden)
     chosen = [_har(run, settings, task, identity)] if settings.har else []
     if settings.tracing == settings.video == "off":
@@ -52,7 +52,11 @@ def instruments_for(
     ):
         if keep != "off":
             chosen.append(
-                kind(folder / name, partial(sweeper.wants, keep, folder / name, identity))
+                kind(
+                    folder / name,
+                    partial(sweeper.wants, keep, folder / name, identity),
+                    task._hidden,
+                )
             )
     return chosen
 
@@ -60,18 +64,14 @@ def instruments_for(
 def _har(run: "Run", settings: Settings, task: Task, identity: Identity) -> Instrument:
     from pytest_webagent.browser.recording.har import HarPlayer, HarRecorder
 
-    def cassette(folder: Path) -> Path:
-        return cassette_path(folder, identity.agent, identity.model, identity.case)
-
-    own_copy = cassette(run.folder.cassettes).with_suffix(".har")
+    own_copy = cassette_of(identity, run.folder.cassettes).with_suffix(".har")
     if not (cassettes := Cassettes.of(settings, run.config.rootpath)):
         return HarRecorder(task, [own_copy])
-    path = cassette(cassettes.folder).with_suffix(".har")
-    # A live model takes its own way through the site, which an old HAR would not cover.
-    whole = path.exists() and (identity.model is None or cassette(cassettes.folder).exists())
-    if cassettes.mode == "none" or (cassettes.mode == "once" and whole):
+    cassette = cassette_of(identity, cassettes.folder)
+    path = cassette.with_suffix(".har")
+    if not cassettes.records_har(cassette, has_model=identity.model is not None):
         return HarPlayer(task, path)
-    return HarRecorder(task, [path, own_copy])
+    return HarRecorder(task, [own_copy] if cassettes.staged else [path, own_copy])
 
 
 class _Sweeper:

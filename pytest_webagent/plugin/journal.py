@@ -4,6 +4,7 @@ import os
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -71,7 +72,7 @@ class Journal:
             folder.write_manifest(manifest)
             folder.append_event({"selected": self.selected, "uncollected": self.uncollected})
             if self.shard:
-                folder.append_event({"scope": vars(self._run.controller.scope)})
+                folder.append_event({"scope": asdict(self._run.controller.scope)})
             self._manifest = manifest
         return self._manifest
 

@@ -3,18 +3,19 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from pytest_webagent.agents.kind import AgentKind
 from pytest_webagent.core.episode import Limits
 from pytest_webagent.core.task import Task
-from pytest_webagent.models.cassettes import Mode, Tape, cassette_path
+from pytest_webagent.models.cassettes import Mode, Tape
 from pytest_webagent.models.ledger import Ledger
 from pytest_webagent.plugin.entrants import Cassettes, Entrant
 from pytest_webagent.plugin.guarding import guards_for, network_for
 from pytest_webagent.plugin.instruments import instruments_for
 from pytest_webagent.plugin.options import Settings
+from pytest_webagent.plugin.preflight import check_recording
+from pytest_webagent.plugin.recordings import cassette_of
 from pytest_webagent.results.record import Identity
 from pytest_webagent.runner import Plan
 from pytest_webagent.runner.limits import limits_for
@@ -83,10 +84,6 @@ def plan_episode(
     )
 
 
-def cassette_of(identity: Identity, folder: Path) -> Path:
-    return cassette_path(folder, identity.agent, identity.model, identity.case)
-
-
 def _tape_opener(
     run: "Run", settings: Settings, task: Task, identity: Identity, carry_on: bool
 ) -> Callable[..., Tape]:
@@ -98,7 +95,10 @@ def _tape_opener(
         for each in {path, own_copy}:
             run.outpost.fetch(each)
     mode = cassettes.mode if cassettes else "rewrite"
-    records = mode == "rewrite" or (mode == "once" and not path.exists())
+    records = cassettes is None or cassettes.records(path)
+    if records and cassettes and cassettes.staged:
+        path, mode = own_copy, "rewrite"
+    check_recording(run, identity)
     return partial(
         Tape,
         path,

@@ -1,14 +1,13 @@
 """Find what would fail every episode before the first one starts, and say it once."""
 
 import asyncio
-import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pytest
 
+from pytest_webagent.core.atomic import why_unwritable
 from pytest_webagent.core.benchmark import Hosted
 from pytest_webagent.core.environment import Standalone
 from pytest_webagent.core.errors import InputError
@@ -21,7 +20,9 @@ from pytest_webagent.plugin.entrants import Cassettes
 from pytest_webagent.plugin.guarding import guards_for, network_for
 from pytest_webagent.plugin.identity import case_of
 from pytest_webagent.plugin.overrides import in_conftests, is_overridden
+from pytest_webagent.plugin.recordings import files_to_record
 from pytest_webagent.results.folder import explain_write_error
+from pytest_webagent.results.record import Identity
 
 if TYPE_CHECKING:
     from pytest_webagent.plugin.run import Run
@@ -85,7 +86,7 @@ def check_folder(run: "Run") -> None:
     folder, resume = run.folder, run.settings.resume
     if run.settings.out is None:
         raise InputError("--webagent-resume needs --webagent-out=DIR, the run's folder")
-    _check_writable(folder.path)
+    _check_run_folder(run)
     # A run that was killed, or met a full disk, before its first result has no run.json yet.
     if resume and not any(
         each.exists() for each in (folder.manifest, folder.lock, folder.episodes)
@@ -102,10 +103,43 @@ def check_folder(run: "Run") -> None:
         )
 
 
-def _check_writable(path: Path) -> None:
-    nearest = next(each for each in (path, *path.parents) if each.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise InputError(f"--webagent-out: cannot make {path}, as {nearest} is no writable folder")
+def check_destinations(run: "Run", planned: Sequence[Identity], *, more: bool) -> None:
+    """Refuse a run that could not store what it pays for. This is for the controller.
+
+    With `more`, some tests choose their own agent, so their files cannot be named yet.
+    """
+    _check_run_folder(run)
+    cassettes = Cassettes.of(run.settings, run.config.rootpath)
+    if cassettes is None:
+        return
+    if more and (cassettes.mode == "rewrite" or not cassettes.folder.is_dir()):
+        _refuse_to_record(why_unwritable(cassettes.folder, folder=True))
+    for identity in planned:
+        for file in files_to_record(identity, cassettes, har=run.settings.har):
+            _refuse_to_record(why_unwritable(file))
+
+
+def check_recording(run: "Run", identity: Identity) -> None:
+    """Stop the run before an episode is paid for, if its recording could not be stored."""
+    cassettes = Cassettes.of(run.settings, run.config.rootpath)
+    try:
+        for file in files_to_record(identity, cassettes, har=run.settings.har) if cassettes else ():
+            _refuse_to_record(why_unwritable(file))
+    except InputError as error:
+        run.stop(str(error))
+        raise
+
+
+def _refuse_to_record(cause: str | None) -> None:
+    if cause:
+        raise InputError(f"--webagent-record: no recording can be stored, as {cause}")
+
+
+def _check_run_folder(run: "Run") -> None:
+    folder = run.folder
+    for path in (folder.path, folder.episodes, folder.cassettes):
+        if cause := why_unwritable(path, folder=True):
+            raise InputError(f"--webagent-out: cannot make {path}, as {cause}")
 
 
 def _check(run: "Run", models: Iterable[Model], *, browser: bool) -> None:
@@ -114,7 +148,7 @@ def _check(run: "Run", models: Iterable[Model], *, browser: bool) -> None:
     guards_for(settings)
     network_for(settings)
     if not hasattr(run.config, "workerinput"):
-        _check_writable(run.folder.path)
+        _check_run_folder(run)
     cassettes = Cassettes.of(settings, run.config.rootpath)
     if cassettes is not None:
         cassettes.check()

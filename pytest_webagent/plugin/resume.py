@@ -31,6 +31,8 @@ class Past:
     attempts: dict[str, int] = field(default_factory=dict)
     """The last attempt at each episode."""
     holders: dict[str, str | None] = field(default_factory=dict)
+    definitions: dict[str, str] = field(default_factory=dict)
+    """For each finished test that has one, the hash of its definition when it ran."""
 
 
 @dataclass
@@ -50,6 +52,16 @@ class Conclusion:
     gated: bool = False
     teardown: str | None = None
     seconds: float = 0.0
+    definition: str | None = None
+    """The hash of what defined its task."""
+    blocked: bool = False
+    """It was skipped because a test that it requires had failed."""
+
+    @property
+    def failed(self) -> bool:
+        """Whether the test failed, even as an xfail, or was skipped because another had."""
+        as_expected = self.outcome == "skipped" and self.xfail is not None
+        return self.outcome == "failed" or as_expected or self.blocked or bool(self.teardown)
 
     @property
     def is_over(self) -> bool:
@@ -92,7 +104,7 @@ class History:
                 elif "test" in event:
                     self.tests[event["test"]] = Conclusion(**event)
                 elif "scope" in event:
-                    self.scope = Scope(**event["scope"])
+                    self.scope = Scope.from_json(event["scope"])
                 self.selected = event.get("selected", self.selected)
                 self.uncollected = event.get("uncollected", self.uncollected)
         except (TypeError, KeyError, AttributeError):
@@ -101,6 +113,9 @@ class History:
         for record in self.records.values():
             self.by_test[record.test].append(record)
         self.past.finished = {t.test: t.passed for t in self.tests.values() if self._stands(t)}
+        self.past.definitions = {
+            test: found for test in self.past.finished if (found := self.tests[test].definition)
+        }
 
     def reports(self, test: str, *, gated: bool) -> Iterator[pytest.TestReport]:
         """A finished test's reports, as near as the run folder has them."""
@@ -165,6 +180,10 @@ def changed_settings(
 
 def check_settings(manifest: Mapping[str, Any], settings: Settings, here: Path) -> None:
     changed = changed_settings(manifest.get("settings", {}), stored_settings(settings, here))
+    if settings.record in ("once", "rewrite") and not settings.baseline:
+        # Its recordings wait for the gate, which alone puts them in place.
+        baseline = manifest.get("settings", {}).get("baseline")
+        changed += [f"--webagent-baseline went from {baseline[0]} to not set"] if baseline else []
     changes = [f"\n  {change}" for change in changed]
     if changes:
         command = shlex.join(manifest.get("command", ["pytest"]))

@@ -54,8 +54,6 @@ class Run:
         self.selections: list[cases.Selection] = []
         self.bad_input: list[str] = []
         """Found during collection, where pytest would print an exception with its traceback."""
-        self.deselected = False
-        """A plugin or a conftest file has left tests out."""
         self.browser_version: str | None = None
         self.history: History | None = None
         """On the controller of a resumed run."""
@@ -105,9 +103,6 @@ class Run:
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput["webagent_past"] = asdict(self.past)
-
-    def pytest_deselected(self, items: list[pytest.Item]) -> None:
-        self.deselected |= bool(items)
 
     def episode_folder(self, identity: Identity) -> Path:
         """That of its latest attempt."""

@@ -1,13 +1,17 @@
 """The plugin's lines in the terminal, before and after the run."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pytest_webagent.core.errors import InputError
 from pytest_webagent.plugin.entrants import Cassettes
 from pytest_webagent.plugin.overrides import out_of_reach
-from pytest_webagent.plugin.scope import is_full
 from pytest_webagent.results.record import Record
+from pytest_webagent.results.scope import Absence
 from pytest_webagent.results.statistics import completion_rate, mean_reward, success_rate
 from pytest_webagent.results.wording import counted
 
@@ -46,6 +50,9 @@ def lines(run: "Run", controller: "Controller") -> Iterator[str]:
         )
     if run.history is not None:
         yield f"Resumed: {counted(len(controller.kept), 'test')} had finished before"
+    if controller.rerun:
+        count = counted(len(controller.rerun), "finished test")
+        yield f"Run again, as a definition or a site's state had changed: {count}"
     if (retried or run.history) and (spent := run.spend.total):
         yield f"Paid in all, over every attempt: ${spent:.4f}"
     count, seconds = counted(len(controller.records), "episode"), controller.seconds
@@ -86,6 +93,8 @@ def _figures(records: Sequence[Record]) -> Iterator[tuple[str, str]]:
         "success",
         f"{rate or 'nothing was graded'}" + (f"; left out: {left_out}" if left_out else ""),
     )
+    if blocked := sum(record.blocked for record in records):
+        yield "blocked", f"{blocked} skipped for a failed requirement, and counted as missed"
     if (mean := mean_reward(records)) is not None:
         yield "reward", f"mean {mean:.1%}, with partial credit"
     if (completion := completion_rate(records)) is not None:
@@ -129,7 +138,7 @@ def _dollars(costs: Iterable[float | None]) -> str:
 
 def _unused_cassettes(run: "Run", controller: "Controller") -> Iterator[str]:
     cassettes = Cassettes.of(run.settings, run.config.rootpath)
-    if cassettes is None or not controller.complete or run.settings.shard or not is_full(run):
+    if cassettes is None or not controller.complete:
         return
     from pytest_webagent.models.cassettes import cassette_path, unused_in
 
@@ -137,9 +146,33 @@ def _unused_cassettes(run: "Run", controller: "Controller") -> Iterator[str]:
     for r in controller.records.values():
         used[r.agent, r.model].append(cassette_path(cassettes.folder, r.agent, r.model, r.case))
     unused = [p for pair, paths in used.items() for p in unused_in(cassettes.folder, *pair, paths)]
+    absence = controller.absences()
+    unused = [path for path in unused if _is_unused(path, controller, absence)]
     if unused:
         yield f"{counted(len(unused), 'unused cassette')}:"
         verbose = run.config.get_verbosity() > 0
         yield from (f"  {path}" for path in (unused if verbose else unused[:_MOST_LISTED]))
         if len(unused) > _MOST_LISTED and not verbose:
             yield "  ... (-v lists them all)"
+
+
+def _is_unused(
+    cassette: Path, controller: "Controller", absence: Callable[[Record], Absence]
+) -> bool:
+    """Whether a cassette that this run did not read is of no use to another selection either."""
+    from pytest_webagent.models.cassettes.file import read_header
+
+    try:
+        header = read_header(cassette)
+    except InputError:
+        return False
+    case, agent = str(header.get("episode")), str(header.get("agent"))
+    episode = Record(case=case, task=case, agent=agent, model=header.get("model"), outcome="passed")
+    if episode.id in controller.records:  # It is a copy under another name.
+        return True
+    if "::" not in case:
+        task = re.sub(r"-seed\d+(\.\d+)?$", "", case)
+        episode = replace(episode, task=task, benchmark=case.partition("/")[0])
+    elif case.partition("[")[0] in controller.scope.choices:
+        return False  # A marked test may use it with other tasks or seeds.
+    return absence(episode) == "gone"

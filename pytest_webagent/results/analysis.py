@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Self
 from pytest_webagent.core.errors import InputError, unknown
 from pytest_webagent.core.folders import user_path
 from pytest_webagent.results import statistics
+from pytest_webagent.results.baseline import GRADED
 from pytest_webagent.results.folder import RunFolder, read_versioned
 from pytest_webagent.results.record import Record
 from pytest_webagent.results.trace import TRACE_FILE, TRACE_FORMAT
@@ -102,7 +103,7 @@ class StoredRun:
 
     def flaky_tasks(self) -> dict[str, tuple[int, int]]:
         """Each task that both passed and failed, with its passes and episodes. Errors aside."""
-        graded = (record for record in self._of_one_entrant() if record.outcome != "error")
+        graded = (record for record in self._of_one_entrant() if record.outcome in GRADED)
         tasks = statistics.outcomes_by_task(graded)
         return {task: (sum(o), len(o)) for task, o in tasks.items() if any(o) and not all(o)}
 
@@ -122,7 +123,7 @@ class StoredRun:
             raise InputError(
                 "to_pandas needs pandas. Run `pip install 'pytest-webagent[pandas]'`."
             ) from None
-        plain = [name for name in _FIELDS if name != "limits"]
+        plain = [name for name in _FIELDS if name not in ("limits", "conditions")]
         limits = sorted({name for record in self for name in record.limits})
         rows = [
             [

@@ -29,6 +29,7 @@ _GROUP: dict[str, tuple[type, ...]] = {
     "scripted": (bool,),
     "partial_credit": (bool,),
     "limits": (dict,),
+    "conditions": (dict, _NONE),
 }
 _EPISODE: dict[str, tuple[type, ...]] = {
     "outcome": (str,),
@@ -86,6 +87,7 @@ class Baseline:
         tolerated = set()
         for group in _document(text)["groups"]:
             shared = _checked(group, {**_GROUP, "episodes": (dict,)}, "a group")
+            shared["conditions"] = shared["conditions"] or {}
             for case, entry in shared.pop("episodes").items():
                 own = _checked(entry, _EPISODE, repr(case))
                 outcome, reward = own["outcome"].strip().lower(), own["reward"]
@@ -109,11 +111,13 @@ class Baseline:
             raise InputError(f"the baseline {path} cannot be written: {error.strerror}") from None
 
     def text(self) -> str:
-        """JSON. Episodes that share their agent and limits form a group, to keep lines short."""
+        """JSON. Episodes with the same agent, limits and conditions form a group."""
         groups = defaultdict(list)
         for record in sorted(self.records, key=lambda record: record.case):
             shared = (
-                f'"{name}": {json.dumps(getattr(record, name), sort_keys=True)}' for name in _GROUP
+                f'"{name}": {json.dumps(getattr(record, name), sort_keys=True)}'
+                for name in _GROUP
+                if name != "conditions" or record.conditions
             )
             groups[",\n      ".join(shared)].append(self._line(record))
         blocks = [

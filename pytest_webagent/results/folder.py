@@ -110,6 +110,27 @@ class RunFolder:
         return list({record.id: record for record in self.attempts()}.values())
 
 
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Wait to be the only process that reads and rewrites a file. No lock file is left behind."""
+    from filelock import FileLock
+
+    real = path.resolve()
+    real.parent.mkdir(parents=True, exist_ok=True)
+    lock = real.with_name(f".{real.name}.lock")
+    while True:
+        with lock.open("a") as witness, FileLock(lock):
+            # The last holder deletes the file, and a lock on a deleted file keeps nobody out.
+            if os.fstat(witness.fileno()).st_nlink:
+                witness.close()
+                try:
+                    yield
+                finally:
+                    with suppress(OSError):
+                        lock.unlink()
+                return
+
+
 def read_versioned(path: Path, kind: str, latest: int) -> dict[str, Any]:
     try:
         document: dict[str, Any] = json.loads(path.read_bytes())

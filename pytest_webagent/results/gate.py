@@ -1,14 +1,16 @@
 """The gate: from a run's records and a baseline to a verdict. It knows nothing of pytest."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from pytest_webagent.results import wording
 from pytest_webagent.results.baseline import GRADED, Baseline
+from pytest_webagent.results.paired import Difference
 from pytest_webagent.results.pairing import (
     Pair,
+    changed_conditions,
     changed_limits,
     reward_difference,
     success_difference,
@@ -21,6 +23,8 @@ from pytest_webagent.results.wording import counted
 
 Rule = Literal["auto", "exact", "paired"]
 LOST = ("not played", "gone")
+FEWEST_PAIRED_TASKS = 30
+_ACCEPT = "accept with --webagent-baseline-update"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +35,8 @@ class Circumstances:
     failures: Sequence[str] = ()
     """What failed for another reason than an episode: ordinary tests, teardown, collection."""
     absence: Callable[[Record], Absence] = field(default=lambda _: "not selected")
+    to_accept: str = "accept with --webagent-accept-regressions"
+    """How the user accepts the loss of a pass, in the words of the command that they ran."""
 
 
 def judge(
@@ -119,7 +125,7 @@ def check_soundness(
     if drifted and not allow_drift:
         hint = "record again, or pass --webagent-allow-drift"
         verdict.faults.append(f"{counted(len(drifted), 'replay')} drifted ({hint})")
-    if not any(record.counts for record in played):
+    if not any(record.counts and not record.blocked for record in played):
         verdict.faults.append("no episode was graded" if played else "no episode ran")
 
 
@@ -159,11 +165,17 @@ def list_changes(verdict: GateVerdict, matching: Matching) -> None:
     verdict.list_episodes("new", [(record, record.outcome) for record in matching.new])
     missing = sorted(matching.missing.items(), key=lambda item: item[1] not in LOST)
     verdict.list_episodes("missing", [(r, f"had {r.outcome}, {why}") for r, why in missing])
-    verdict.figures += (f"limits differ from the baseline's: {c}" for c in changed_limits(pairs))
+
+
+def differences(pairs: Sequence[Pair]) -> Iterator[str]:
+    """A sentence for the limits, and one for the conditions, that differ from the baseline's."""
+    for kind, changed in (("limits", changed_limits), ("conditions", changed_conditions)):
+        if changes := ", ".join(changed(pairs)):
+            yield f"{kind} differ from the baseline's: {changes}"
 
 
 def _check_against(verdict: GateVerdict, matching: Matching, rule: Rule) -> None:
-    pairs, accept = matching.pairs, "accept with --webagent-baseline-update"
+    pairs, unpaired, accept = matching.pairs, set(matching.new), _ACCEPT
     entrants = sorted({(pair.after.entrant, pair.before.entrant) for pair in pairs})
     verdict.figures += (f"{a} is held against the baseline of {b}" for a, b in entrants if a != b)
     if scripted := [pair for pair in pairs if pair.after.scripted and not pair.before.scripted]:
@@ -176,45 +188,83 @@ def _check_against(verdict: GateVerdict, matching: Matching, rule: Rule) -> None
         verdict.faults.append(f"the baseline holds {names}, but not {record.entrant} ({accept})")
     if matching.new and not pairs:
         verdict.faults.append(f"no episode of this run is in the baseline ({accept})")
+    verdict.faults += (f"{difference} ({accept})" for difference in differences(pairs))
     missing = matching.missing.items()
     if lost := sum(r.outcome == "passed" and why in LOST for r, why in missing):
         verdict.faults.append(f"{counted(lost, 'episode')} that had passed went missing ({accept})")
 
     for entrant, records in _by_entrant([*(pair.after for pair in pairs), *matching.new]).items():
         own, whose = [p for p in pairs if p.after.entrant == entrant], verdict.whose(entrant)
-        live = any(record.live_calls for record in records)
-        regressed = [pair.after for pair in own if pair.direction < 0]
-        if own and (rule == "paired" or (rule == "auto" and live)):
-            _test(verdict, own, whose)
+        tested = [own] if own and rule == "paired" else []
+        if rule == "auto":
+            tested = list(_large_live_benchmarks(own))
+        for group in tested:
+            several = rule == "auto" and len(group) < len(own)
+            _test(verdict, group, f"{whose}{group[0].after.benchmark}: " if several else whose)
             # Among live episodes, one that was wholly replayed has no luck to blame.
+            regressed = [pair.after for pair in group if pair.direction < 0]
             certain = sum(bool(r.replayed_calls) and not r.live_calls for r in regressed)
             if certain and rule == "auto":
                 verdict.faults.append(f"{whose}{counted(certain, 'replayed episode')} regressed")
+        if tested and rule == "paired":
             continue
-        if reward := reward_difference(own):
-            verdict.figures.append(f"{whose}mean reward {reward.before:.1%} -> {reward.after:.1%}")
-        if regressed:
-            verdict.faults.append(f"{whose}{counted(len(regressed), 'episode')} regressed")
-        if failed := sum(r.entrant == entrant and r.outcome == "failed" for r in matching.new):
-            verdict.faults.append(f"{whose}{counted(failed, 'new episode')} failed ({accept})")
-        verdict.grounds.append(f"{whose}no regression in {counted(len(own), 'episode')}")
+        paired = {group[0].after.benchmark for group in tested}
+        exact = [pair for pair in own if pair.after.benchmark not in paired]
+        new = [r for r in records if r in unpaired and r.benchmark not in paired]
+        if exact or new:
+            _check_exactly(verdict, exact, new, whose)
+
+
+def _large_live_benchmarks(pairs: Iterable[Pair]) -> Iterator[list[Pair]]:
+    """The pairs of each benchmark on which `auto` is the paired rule."""
+    groups = defaultdict(list)
+    for pair in pairs:
+        if pair.after.benchmark:
+            groups[pair.after.benchmark].append(pair)
+    for _, group in sorted(groups.items()):
+        if (
+            len({pair.after.task for pair in group}) >= FEWEST_PAIRED_TASKS
+            and any(pair.after.live_calls for pair in group)
+            and not any(pair.after.task_file for pair in group)
+            and _could_fail(_measures(group))
+        ):
+            yield group
+
+
+def _check_exactly(
+    verdict: GateVerdict, pairs: Sequence[Pair], new: Sequence[Record], whose: str
+) -> None:
+    if reward := reward_difference(pairs):
+        verdict.figures.append(f"{whose}mean reward {reward.before:.1%} -> {reward.after:.1%}")
+    if regressed := sum(pair.direction < 0 for pair in pairs):
+        verdict.faults.append(f"{whose}{counted(regressed, 'episode')} regressed")
+    if failed := sum(record.outcome == "failed" for record in new):
+        verdict.faults.append(f"{whose}{counted(failed, 'new episode')} failed ({_ACCEPT})")
+    verdict.grounds.append(f"{whose}no regression in {counted(len(pairs), 'episode')}")
+
+
+def _measures(pairs: Sequence[Pair]) -> dict[str, Difference]:
+    measures = {"success": success_difference(pairs), "mean reward": reward_difference(pairs)}
+    return {name: difference for name, difference in measures.items() if difference is not None}
+
+
+def _could_fail(measures: dict[str, Difference]) -> bool:
+    return any(difference.smallest_drop is not None for difference in measures.values())
 
 
 def _test(verdict: GateVerdict, pairs: Sequence[Pair], whose: str) -> None:
-    measures = {"success": success_difference(pairs), "mean reward": reward_difference(pairs)}
+    measures = _measures(pairs)
+    if not _could_fail(measures):
+        hint = "add tasks, or pass --webagent-gate-rule=exact"
+        verdict.faults.append(f"{whose}no drop at all could have failed the paired test ({hint})")
     for name, difference in measures.items():
-        if difference is None:
-            continue
         verdict.figures.append(f"{whose}{name} {wording.change(difference)}")
         verdict.figures.append(f"{whose}{wording.sensitivity(difference)}")
         moved = f"{whose}{name} {wording.points(difference.value)} points"
         test = f"paired test, p = {difference.p_worse:.2g}"
         if difference.worse:
             verdict.faults.append(f"{moved}, more than chance explains ({test})")
-        elif difference.smallest_drop is None:
-            hint = "add tasks, or pass --webagent-gate-rule=exact"
-            verdict.grounds.append(f"{moved}, but no drop at all could have failed it ({hint})")
-        else:
+        elif difference.smallest_drop is not None:
             verdict.grounds.append(f"{moved}, no drop beyond chance ({test})")
 
 

@@ -12,6 +12,7 @@ from statistics import fmean, pstdev
 from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.results.analysis import StoredRun
+from pytest_webagent.results.folder import locked
 from pytest_webagent.results.statistics import success_rate, with_partial_credit
 from pytest_webagent.results.wording import counted, one_line
 
@@ -103,6 +104,11 @@ def rows(run: StoredRun, *, user: str, notes: Sequence[str]) -> Iterator[dict[st
 
 def append(path: Path, new: Sequence[Mapping[str, object]]) -> None:
     """Keep the file's column order, separator and line ends. Its rows are not touched."""
+    with locked(path):
+        write_atomically(path.resolve(), _with_rows(path, new))
+
+
+def _with_rows(path: Path, new: Sequence[Mapping[str, object]]) -> str:
     text = _read(path)
     if not text.strip("\ufeff \r\n"):
         text = ",".join(COLUMNS) + "\n"
@@ -118,8 +124,7 @@ def append(path: Path, new: Sequence[Mapping[str, object]]) -> None:
     output.write(text[header.end() :].rstrip("\r\n") + line_end)
     writer = csv.writer(output, delimiter=separator, lineterminator=line_end)
     writer.writerows([_cell(row.get(name)) for name in (*names, *added)] for row in new)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path.resolve(), output.getvalue())
+    return output.getvalue()
 
 
 def _read(path: Path) -> str:

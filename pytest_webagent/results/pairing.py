@@ -1,8 +1,11 @@
 """Which earlier episode a later one is held against. The gate and `compare` share this."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from pytest_webagent.results.paired import Difference, paired_difference
 from pytest_webagent.results.record import Record
@@ -70,13 +73,53 @@ def reward_difference(pairs: Sequence[Pair]) -> Difference | None:
 
 
 def changed_limits(pairs: Iterable[Pair]) -> Iterator[str]:
-    changes = Counter(
-        f"{name} {old} -> {pair.after.limits[name]}"
+    """A phrase for each limit that differs within a pair, with the number of such pairs."""
+    return _tallied(change for pair in pairs for change in _changed_limits(pair))
+
+
+def changed_conditions(pairs: Iterable[Pair]) -> Iterator[str]:
+    """A phrase for each condition that differs within a pair, with the number of such pairs."""
+    return _tallied(
+        change
         for pair in pairs
-        for name, old in pair.before.limits.items()
-        if pair.after.limits.get(name, old) != old
+        if not pair.after.blocked
+        for change in _changes(pair.before.conditions, pair.after.conditions).values()
     )
-    for change, count in sorted(changes.items()):
+
+
+def _changed_limits(pair: Pair) -> Iterable[str]:
+    old, new = pair.before.limits, pair.after.limits
+    changes = _changes(old, new)
+    if "max_steps" in changes and "timeout" in changes:
+        with suppress(TypeError):  # A baseline's limits may have been edited.
+            if old["timeout"] * new["max_steps"] == new["timeout"] * old["max_steps"]:
+                del changes["timeout"]  # The default, which follows the step limit.
+    if "actions" in changes and len({_members(each["actions"]) for each in (old, new)}) == 1:
+        del changes["actions"]
+    return changes.values()
+
+
+def _changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, str]:
+    """By name, the values that differ. One that either side does not record is not a change."""
+    return {
+        name: f"{name} {_shown(value)} -> {_shown(new[name])}"
+        for name, value in old.items()
+        if new.get(name, value) != value
+    }
+
+
+def _members(actions: object) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", str(actions)))
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return "not set" if value is None else str(value)
+
+
+def _tallied(changes: Iterable[str]) -> Iterator[str]:
+    for change, count in sorted(Counter(changes).items()):
         yield f"{change} in {counted(count, 'episode')}"
 
 

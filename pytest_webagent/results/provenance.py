@@ -7,6 +7,8 @@ from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
 
+from pytest_webagent.core.credentials import redacted_parameters
+
 _PACKAGES = ("pytest-webagent", "pytest", "playwright", "miniwob", "anthropic", "openai")
 _URL_SECRETS = re.compile(
     r"(\b(?:https?|wss?|socks5)://)(?:[^/\s?,]*@|[^/\s@]*@)?([^\s?,]*)(?:\?[^\s,]*)?"
@@ -42,7 +44,7 @@ def git_state(directory: Path) -> dict[str, object] | None:
 
 def without_credentials(text: str) -> str:
     """Each URL in `text` without its user, password and query."""
-    return _URL_SECRETS.sub(r"\1\2", text)
+    return _URL_SECRETS.sub(lambda url: url[1] + redacted_parameters(url[2]), text)
 
 
 def version_of(package: str) -> str | None:

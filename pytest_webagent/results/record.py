@@ -28,6 +28,10 @@ class Identity:
     """The agent knows the solutions: this is no model's score."""
     key_nodes: int | None = None
     """How many the task has, where its reward is the share of them that was reached."""
+    task_file: bool = False
+    """The benchmark is a user's own task file."""
+    conditions: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """The options besides the limits that change a score, such as guards and memory."""
 
     @property
     def id(self) -> str:
@@ -46,6 +50,8 @@ class Record(Identity):
     outcome: str
     ending: str | None = None
     detail: str = ""
+    blocked: bool = False
+    """It was skipped because a test that it requires had failed, so it counts as a miss."""
     reason: str = ""
     """Why the verdict is what it is."""
     reward: float | None = None
@@ -107,6 +113,8 @@ class Record(Identity):
         if "id" in line:  # It is the key, and `case` only a convenience for other readers.
             entrant = "".join(f"|{line[name]}" for name in ("agent", "model") if line.get(name))
             known["case"] = str(line["id"]).removesuffix(entrant)
+        if "blocked" not in line and line.get("outcome") == "skipped":  # As release 0.1.0 wrote it.
+            known["blocked"] = str(line.get("detail")).startswith("it requires ")
         return cls(**known)
 
     def to_json(self) -> dict[str, Any]:
@@ -115,7 +123,7 @@ class Record(Identity):
     @property
     def counts(self) -> bool:
         """Whether it is in a success rate's denominator."""
-        return self.outcome in ("passed", "failed", "error")
+        return self.blocked or self.outcome in ("passed", "failed", "error")
 
     @property
     def credit(self) -> float:

@@ -34,7 +34,11 @@ def wilson(share: float, size: float) -> tuple[float, float]:
 
 
 def success_rate(records: Iterable[Record]) -> Rate | None:
-    """Errors count as misses; skipped and ungraded episodes do not count. None if nothing does."""
+    """The share of episodes that passed, or None if no episode counts.
+
+    An error is a miss, and so is an episode that was skipped for a failed requirement. Other
+    skipped episodes and ungraded ones do not count.
+    """
     tasks = list(outcomes_by_task(records).values())
     passed, total = sum(map(sum, tasks)), sum(map(len, tasks))
     if not total:

@@ -21,6 +21,7 @@ _PAGE, _DATA = "index.html", "episode-data"
 _ROW_FIELDS = (
     *("id", "case", "task", "seed", "outcome", "ending", "reward", "steps", "seconds"),
     *("input_tokens", "output_tokens", "cost", "drifted", "strict_passed", "upstream_passed"),
+    "counts",
 )
 _ROW_TEXTS = ("goal", "answer", "detail", "reason")
 _LONGEST_ROW_TEXT = 240

@@ -10,7 +10,7 @@ from typing import Any
 from pytest_webagent.results import statistics
 from pytest_webagent.results.record import Record
 
-_SCORED = ("task", "outcome", "reward", "partial_credit", "key_nodes")
+_SCORED = ("task", "outcome", "blocked", "reward", "partial_credit", "key_nodes")
 
 
 class Standing:

@@ -64,10 +64,11 @@ def test_real_shards_keep_dependants_together_and_merge_into_one_run(project, me
 
 @pytest.mark.parametrize(
     ("selection", "why"),
-    [((), "gone"), (("-n1",), "gone"), (("-k", "test_"), "not selected")],
+    [((), "gone"), (("-n1",), "gone"), (("--ignore=test_suite.py", "."), "not selected")],
 )
 def test_a_pass_is_not_lost_by_deleting_its_test(project, merge, selection, why):
     project.write(test_suite="def test_one(): pass\ndef test_two(): pass")
+    project.write(test_other="def test_other(): pass")
     passes = [Record(case=f"test_suite.py::{n}", task=n, agent="a", outcome="passed") for n in "ab"]
     Baseline(passes).write(project.path / "baseline.json")
     shards = [project.run(f"--webagent-shard={n}/2", *selection).folder for n in (1, 2)]
@@ -77,19 +78,21 @@ def test_a_pass_is_not_lost_by_deleting_its_test(project, merge, selection, why)
     assert code == (why == "gone")
 
 
-def test_a_deleted_task_is_seen_in_the_whole_and_not_by_one_shard(project, merge, site):
+def test_a_deleted_task_is_seen_by_each_shard_and_in_the_whole(project, merge, site):
     def shards(*names, gate=()):
-        tasks = [{"id": n, "goal": "Look", "url": url, "check": {"text": "Hello"}} for n in names]
+        tasks = [{"id": n, "goal": "Look", "url": url, "check": {"answer": "yes"}} for n in names]
         (project.path / "own.json").write_text(json.dumps({"tasks": tasks}))
         options = ("--webagent-benchmark=own.json", "--webagent-agent=quitter:Quitter", *gate)
         return [project.run(*options, f"--webagent-shard={n}/2") for n in (1, 2)]
 
     url = site.page("/", "Hello")
-    project.write(quitter="class Quitter:\n def act(self, seen): return 'send_msg_to_user(\"\")'")
+    project.write(
+        quitter="class Quitter:\n def act(self, seen): return 'send_msg_to_user(\"yes\")'"
+    )
     before = [run.folder for run in shards("a", "b", "c")]
     assert merge(*before, "--baseline=b.json", "--baseline-update")[0] == 0
     runs = shards("a", "b", gate=["--webagent-baseline=b.json"])
-    assert [run.ret for run in runs] == [0, 0]
+    assert [run.ret for run in runs] == [1, 1]
     code, said = merge(*(run.folder for run in runs), "--baseline=b.json")
     assert (code, "own/c (had passed, gone)" in said) == (1, True)
 
@@ -115,6 +118,7 @@ def test_what_is_missing_or_would_be_overwritten_is_refused(tmp_path, merge):
     assert merge(one) == (2, "webagent merge: shard 2/2 is missing\n")
     assert "is not a run folder" in merge(one, tmp_path)[1]
     assert "is not empty" in merge(one, two, "--out", one)[1]
+    assert "Write 90 for 90%, or 0.9% if" in merge(one, two, "--fail-under-reward=0.9")[1]
     assert "--fail-under must be at most 100" in merge(one, two, "--fail-under=101")[1]
     shutil.copy(one / "episodes.jsonl", two)
     assert "the episode t1|a is in more than one shard" in merge(one, two)[1]

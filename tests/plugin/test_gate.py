@@ -51,7 +51,7 @@ def test_known(play, mess):
     assert play("lose").passed
 
 def test_tolerant(play):
-    play("lose")
+    assert not play("lose").passed
     assert "tolerant" not in NOW
 
 def test_twice(play):
@@ -111,16 +111,18 @@ def test_one_task_lost_turns_the_exit_code(project, monkeypatch, capsys):
     assert (flip["parting"]["step"], flip["parting"]["b"]) == (0, "report_infeasible('too hard')")
 
 
-def test_live_calls_choose_the_paired_test(project):
+def test_a_small_live_run_gets_the_exact_rule_and_cannot_pass_a_paired_one(project):
     before = record("any", case="miniwob/click-test-seed0")
     Baseline([before]).write(project.path / "baseline.json")
     with ModelServer(lambda request: "report_infeasible('no')") as server:
-        model = f"--webagent-model=openai/m,base_url={server.url}"
-        result = project.miniwob("click-test", BASELINE, model)
-    assert result.ret == 0
-    result.assert_outcomes(failed=1)
-    assert "success 100.0% -> 0.0%" in result.text
-    assert "no drop at all could have failed it" in result.text
+        options = ("click-test", BASELINE, f"--webagent-model=openai/m,base_url={server.url}")
+        result = project.miniwob(*options, out="run")
+        paired = ("--webagent-resume", "--webagent-gate-rule=paired")
+        named = project.miniwob(*options, *paired, out="run")
+    assert (result.ret, named.ret) == (1, 1)
+    assert "gate FAILED: 1 episode regressed" in result.text
+    assert "success 100.0% -> 0.0%" in named.text
+    assert "gate FAILED: no drop at all could have failed the paired test" in named.text
 
 
 @pytest.fixture(scope="module")

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -60,13 +62,41 @@ def test_each_change_is_listed_above_the_verdict():
         (None, "", {"fail_under": 0}, "no episode ran"),
         ("PF", "PF", {"fail_under": 60}, "is below 60%"),
         ("PP", "PF", {"fail_under": 10}, "regressed"),
-        ("P" * 9, live("FFFFPPPPP"), {}, None),
-        ("P" * 9, live("FFFFFPPPP"), {}, "more than chance explains"),
-        ("P" * 9, live("SSSSSPPPP"), {}, "more than chance explains"),
-        ("P" * 9, live("FPPPPPPPP"), {"rule": "exact"}, "1 episode regressed"),
+        ("P" * 30, live("F" * 4 + "P" * 26), {}, None),
+        ("P" * 30, live("F" * 5 + "P" * 25), {}, "more than chance explains"),
+        ("P" * 30, live("S" * 5 + "P" * 25), {}, "more than chance explains"),
+        ("P" * 30, live("F" + "P" * 29), {"rule": "exact"}, "1 episode regressed"),
+        ("P" * 29, live("F" + "P" * 29), {}, "1 episode regressed"),
+        (
+            "P" * 30,
+            [replace(r, task="one") for r in live("F" + "P" * 29)],
+            {},
+            "1 episode regressed",
+        ),
+        ("P" * 30, live("F" + "P" * 29, task_file=True), {}, "1 episode regressed"),
+        ("P" * 30, live("F" + "P" * 29, benchmark=None), {}, "1 episode regressed"),
+        ("P" * 4 + "F" * 26, live("P" * 4 + "F" * 26), {}, None),
+        ("P" * 4 + "F" * 26, live("F" * 30), {}, "4 episodes regressed"),
+        ("PPPP", live("PPPP"), {"rule": "paired"}, "no drop at all could have failed"),
         ("P" * 9, "FPPPPPPPP", {"rule": "paired"}, None),
         ("P" * 9, live("PPPPPPPPE"), {}, "error"),
-        ("PP", [*live("P"), *records(".F", replayed_calls=2)], {}, "1 replayed episode regressed"),
+        (
+            "P" * 30,
+            [*live("." + "P" * 29), *records("F", replayed_calls=2)],
+            {},
+            "1 replayed episode regressed",
+        ),
+        (None, [*records("P"), *records(".S", blocked=True)], {"fail_under": 51}, "(1 of 2)"),
+        (None, "PS", {"fail_under": 100}, None),
+        (None, records("S", blocked=True), {"fail_under": 0}, "no episode was graded"),
+        ("P", records("P", conditions={"memory": True}), {}, None),
+        (records("P", conditions={"judge": "a"}), "P", {}, None),
+        (
+            records("P", limits={"actions": "a,b"}),
+            records("P", limits={"actions": "b,a"}),
+            {},
+            None,
+        ),
         ("PP", records("PP", agent="other", model="new"), {}, None),
         ("PP", records("PF", agent="other", model="new"), {}, "1 episode regressed"),
         ("PF", records("PP", agent="reference", scripted=True), {}, "scripted agent reference"),
@@ -88,14 +118,22 @@ def test_a_run_with_no_model_passes_only_if_it_keeps_every_pass(pairs):
 
 
 def test_a_live_run_gives_the_difference_its_interval_and_its_reach():
-    lines = gate("P" * 16 + "FFFF", live("FF" + "P" * 15 + "FFF")).lines()
+    lines = gate("P" * 16 + "FFFF", live("FF" + "P" * 15 + "FFF"), rule="paired").lines()
     assert lines[-3:] == [
         "success 80.0% -> 75.0%: -5.0 points (95% interval -22.3 to +13.2; "
         "20 episodes of 20 tasks)",
         "the smallest drop that this run could have seen: 30.0 points",
         "gate passed: success -5.0 points, no drop beyond chance (paired test, p = 0.5)",
     ]
-    assert "no drop at all could have failed it" in gate("PP", live("FF")).headline
+
+
+def test_a_large_benchmark_does_not_lend_its_rule_to_a_small_one():
+    def small(letter):
+        return record("x", letter, case="small/x", benchmark="small", live_calls=1)
+
+    before, after = [*records("P" * 30), small("P")], live("F" + "P" * 29)
+    assert gate(before, [*after, small("P")]).passed
+    assert gate(before, [*after, small("F")]).faults == ["1 episode regressed"]
 
 
 def test_a_good_agent_does_not_cover_for_a_bad_one():
@@ -125,9 +163,15 @@ def test_what_a_short_run_did_not_reach_is_not_called_gone():
     ]
 
 
-def test_other_limits_are_pointed_out():
-    verdict = gate(records("PP", limits={"max_steps": 5}), records("PP", limits={"max_steps": 9}))
-    assert verdict.figures == ["limits differ from the baseline's: max_steps 5 -> 9 in 2 episodes"]
+@pytest.mark.parametrize(
+    ("timeout", "also"), [(540, ""), (900, ", timeout 300 -> 900 in 2 episodes")]
+)
+def test_other_limits_fail_the_gate_and_a_timeout_that_follows_is_not_named(timeout, also):
+    before = records("PP", limits={"max_steps": 5, "timeout": 300})
+    assert gate(before, records("PP", limits={"max_steps": 9, "timeout": timeout})).faults == [
+        f"limits differ from the baseline's: max_steps 5 -> 9 in 2 episodes{also} "
+        "(accept with --webagent-baseline-update)"
+    ]
 
 
 def test_lost_partial_credit_is_a_regression():

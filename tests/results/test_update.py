@@ -49,9 +49,52 @@ def test_an_update_merges_and_a_broken_run_loses_nothing(
     path, run, absent, complete, passed, expected
 ):
     circumstances = Circumstances(complete=complete, absence=lambda _: absent)
-    verdict = update_baseline(path, run, circumstances)
+    verdict = update_baseline(path, run, circumstances, accept_regressions=True)
     assert (verdict.passed, held(path)) == (passed, expected)
     assert not passed or judge(run, Baseline.read(path), circumstances).passed
+
+
+@pytest.mark.parametrize(
+    ("run", "absent", "complete", "replaced"),
+    [
+        (records("PPPF"), "gone", True, True),
+        (records(".PP"), "gone", True, True),
+        (records("PPEP"), "gone", True, True),
+        ([*records("PPP"), *records("FFF", agent="new")], "gone", True, True),
+        (records("FPP"), "gone", True, False),
+        (records("SPP"), "gone", True, False),
+        (records("UPP"), "gone", True, False),
+        (records("EPP"), "gone", True, False),
+        (records(".PP"), "not played", True, False),
+        (records(".PP"), "gone", False, False),
+        (records(".PPF"), "gone", True, False),
+        (records("FPP", agent="new"), "gone", True, False),
+        (records("EPP", agent="new"), "gone", True, False),
+    ],
+)
+def test_nothing_is_replaced_if_a_pass_would_be_lost(path, run, absent, complete, replaced):
+    before, cassette, recording = path.read_text(), path.with_name("old"), path.with_name("new")
+    recording.write_text("recorded")
+    circumstances = Circumstances(complete=complete, absence=lambda _: absent)
+    verdict = update_baseline(path, run, circumstances, recordings={cassette: recording})
+    assert (path.read_text() != before, cassette.exists()) == (replaced, replaced)
+    assert ("--webagent-accept-regressions" in verdict.headline) != replaced
+
+
+def test_lower_credit_and_a_test_that_now_fails_are_losses_too(tmp_path):
+    path, whole = tmp_path / "baseline.json", Circumstances(complete=True)
+    [better], [worse] = (records("F", reward=r, partial_credit=True) for r in (0.8, 0.4))
+    assert update_baseline(path, [better], whole, tolerated=[better.id]).passed
+    assert not update_baseline(path, [worse], whole, tolerated=[worse.id]).passed
+    assert not update_baseline(path, [better], whole).passed
+
+
+def test_a_file_that_cannot_be_written_leaves_all_the_others(path):
+    before, cassette = path.read_text(), path.with_name("cassette")
+    recordings = {cassette: path, path / "under-a-file": path}
+    whole = Circumstances(complete=True)
+    assert not update_baseline(path, records("PPP"), whole, recordings=recordings).passed
+    assert (path.read_text(), list(path.parent.iterdir())) == (before, [path])
 
 
 def test_one_agents_update_keeps_the_others(path):

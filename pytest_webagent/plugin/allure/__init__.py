@@ -75,6 +75,8 @@ class Allure:
     def _complete(self, records: list[Record]) -> None:
         written = self._fingerprints()
         for record in records:
+            if record.blocked and "::" in record.case:
+                continue  # allure-pytest has reported the user's own test as skipped.
             # Its worker died, or it ran before the run was resumed.
             if record.ending == Ending.WORKER_CRASH or fingerprint(record) not in written:
                 stop = int(1000 * time.time())

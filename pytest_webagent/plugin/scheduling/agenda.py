@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
 
 import pytest
@@ -36,8 +36,13 @@ class Agenda:
         settings: Settings,
         finished: Mapping[str, bool],
         holders: Mapping[str, str | None],
+        changed: Collection[pytest.Item],
     ) -> None:
-        """`finished` and `holders` are what an earlier session of the run left."""
+        """`finished` and `holders` are what an earlier session of the run left.
+
+        The `changed` tests have another definition than they had then. They run again, and so do
+        the tests that require them.
+        """
         dependencies = Dependencies(collected)
         if not settings.ignore_dependencies:
             dependencies.read()
@@ -52,6 +57,8 @@ class Agenda:
         """All tests of this run or shard, finished or not."""
 
         ended = {n: finished[i.nodeid] for n, i in self._items.items() if i.nodeid in finished}
+        for node in graph.requiring([dependencies.node(item) for item in changed]):
+            ended.pop(node, None)
         self.order = Order(graph, [], ended, holders=dict(holders))
         self.instances: dict[pytest.Item, int] = {}
         self._take_turns()

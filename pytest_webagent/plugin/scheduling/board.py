@@ -30,6 +30,8 @@ class Permit(NamedTuple):
     skip: str | None = None
     reset: bool = False
     """The test must first reset its instance. The rest of its turn waits for that."""
+    unmet: tuple[str, ...] = ()
+    """For a test to be skipped, the tests that it requires and that did not pass."""
 
 
 class Board:
@@ -40,8 +42,8 @@ class Board:
         self._graph, self._tests = order.graph, set(order.tests)
         self._followers = self._graph.followers()
         self._waiting = [len(earlier) for earlier in self._graph.before]
-        self._unmet: dict[int, str] = {}
-        """For a node, the name of a test that it requires and that did not pass."""
+        self._unmet: dict[int, set[str]] = {}
+        """For a node, the names of the tests that it requires and that did not pass."""
         self._resetting: dict[str, int] = {}
         self._ended: set[int] = set()
         for node in [n for n, count in enumerate(self._waiting) if not count]:
@@ -54,7 +56,8 @@ class Board:
         if self._waiting[node]:
             return None
         if node in self._unmet:
-            return Permit(skip=f"it requires {self._unmet[node]}, which did not pass")
+            unmet = tuple(sorted(self._unmet[node]))
+            return Permit(skip=f"it requires {unmet[0]}, which did not pass", unmet=unmet)
         if node not in self.order.turns:
             return Permit()
         instance, turn = self.order.turns[node]
@@ -89,10 +92,10 @@ class Board:
             node, passed = ending.pop()
             self._ended.add(node)
             name = self._graph.names[node]
-            culprit = self._unmet.get(node) if passed is None else None if passed else name
+            culprits = self._unmet.get(node) if passed is None else None if passed else {name}
             for later in self._followers[node]:
-                if culprit and self._graph.before[later][node]:
-                    self._unmet[later] = min(culprit, self._unmet.get(later, culprit))
+                if culprits and self._graph.before[later][node]:
+                    self._unmet.setdefault(later, set()).update(culprits)
                 self._waiting[later] -= 1
                 if not self._waiting[later] and later not in self._tests:
                     ending.append((later, self.order.ended.get(later)))

@@ -10,12 +10,16 @@ from pytest_webagent.core.errors import InputError
 from pytest_webagent.plugin import preflight
 from pytest_webagent.plugin.collection import put_sync_playwright_last
 from pytest_webagent.plugin.controller import Outline
+from pytest_webagent.plugin.definitions import Definitions
+from pytest_webagent.plugin.identity import case_of
 from pytest_webagent.plugin.link import SWITCHBOARD
+from pytest_webagent.plugin.overrides import is_overridden
 from pytest_webagent.plugin.scheduling.agenda import Agenda, parse_shard
 from pytest_webagent.plugin.scheduling.board import Board, Order, Permit
 from pytest_webagent.plugin.scheduling.graph import Graph
 from pytest_webagent.plugin.scheduling.scheduler import DependencyScheduling
 from pytest_webagent.plugin.scheduling.usher import Usher
+from pytest_webagent.plugin.scope import scope_of
 
 if TYPE_CHECKING:
     from pytest_webagent.plugin.run import Run
@@ -35,13 +39,18 @@ class Dispatch:
         if run.bad_input:
             raise InputError(run.bad_input[0])
         put_sync_playwright_last(items)
-        agenda = Agenda(collected, items, run.settings, run.past.finished, run.past.holders)
-        deselected = run.deselected  # Other shards' tests do not count.
+        definitions, past = self._definitions(items), run.past
+        changed = [
+            item
+            for item in items
+            if past.definitions.get(item.nodeid) not in (None, definitions.get(item.nodeid))
+        ]
+        agenda = Agenda(collected, items, run.settings, past.finished, past.holders, changed)
         if agenda.elsewhere:
             config.hook.pytest_deselected(items=agenda.elsewhere)
         items[:] = agenda.items
         preflight.check_items(run, items)
-        outline, order = self._outline(agenda, deselected), agenda.order
+        outline, order = self._outline(agenda, definitions), agenda.order
         if run.link is None:
             run.controller.begin(outline)
         alone = run.link is None or config.workerinput["webagent_each"]  # type: ignore[attr-defined]
@@ -81,17 +90,36 @@ class Dispatch:
     def _permit(self, node: Any, permit: Permit | None) -> None:
         self._config.stash[SWITCHBOARD].tell(node, "permit", permit and tuple(permit))
 
-    def _outline(self, agenda: Agenda, deselected: bool) -> Outline:
+    def _definitions(self, items: Sequence[pytest.Item]) -> dict[str, str]:
+        """The hash of each test that plays episodes, before any is moved to a site's instance."""
+        definitions = Definitions(self._config.rootpath)
+        return {item.nodeid: definitions.of(item) for item in items if _plays_episodes(item)}
+
+    def _outline(self, agenda: Agenda, definitions: dict[str, str]) -> Outline:
         run, shard = self._run, None
         if run.settings.shard:
             index, count = parse_shard(run.settings.shard)
             tests = len(agenda.whole) + len(agenda.elsewhere)
             shard = {"index": index, "count": count, "tests": tests, "of": agenda.fingerprint}
-        ours = [item for item in agenda.items if "webagent" in getattr(item, "fixturenames", ())]
+        ours = [item for item in agenda.items if _plays_episodes(item)]
         return Outline(
             selected=[item.nodeid for item in agenda.whole],
             to_run=[item.nodeid for item in agenda.items],
             planned={item.nodeid: asdict(run.worker.planned(item)) for item in ours},
             shard=shard,
-            deselected=deselected,
+            scope=asdict(scope_of(run, agenda.whole)),
+            definitions=definitions,
+            own_agent=[item.nodeid for item in ours if _may_choose_its_agent(run, item)],
         )
+
+
+def _plays_episodes(item: pytest.Item) -> bool:
+    return "webagent" in getattr(item, "fixturenames", ())
+
+
+def _may_choose_its_agent(run: "Run", item: pytest.Item) -> bool:
+    """Whether the agent and model that a test is planned with are only a guess."""
+    if any(is_overridden(item, name) for name in ("webagent_agent", "webagent_model")):
+        return True
+    # The default agent knows only MiniWoB, so a test with its own task passes one to `run`.
+    return case_of(item) is None and run.entrants_for(item)[0].agent.scripted

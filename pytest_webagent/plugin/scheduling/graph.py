@@ -60,11 +60,15 @@ class Graph:
     def needed_by(self, nodes: Collection[int], failed: Collection[int]) -> set[int]:
         """All that `nodes` require, however indirectly, but for those that `failed` will skip."""
         required = [[each for each in earlier if earlier[each]] for earlier in self.before]
-        requiring = [
+        return _reached(set(nodes) - self.requiring(failed), required)
+
+    def requiring(self, nodes: Collection[int]) -> set[int]:
+        """`nodes`, and all that require one of them, however indirectly."""
+        direct = [
             [each for each in later if self.before[each][node]]
             for node, later in enumerate(self.followers())
         ]
-        return _reached(set(nodes) - _reached(failed, requiring), required)
+        return _reached(nodes, direct)
 
     def split(self, tests: Sequence[int], count: int) -> list[list[int]]:
         """`count` parts of about one size, with no path between two of them."""

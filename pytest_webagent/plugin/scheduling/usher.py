@@ -24,6 +24,8 @@ class Usher:
         self._places = {item: place for place, item in enumerate(agenda.items)}
         self._permit = Permit()
         self._passed = self._has_reset = False
+        self._unmet: tuple[str, ...] = ()
+        """The requirements for which the running test was skipped, unless a marker came first."""
 
     # Around all other plugins, so that none of them sees a test that never starts.
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -42,9 +44,17 @@ class Usher:
 
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         if self._permit.skip:
+            self._unmet = self._permit.unmet
             raise pytest.skip.Exception(self._permit.skip, _use_item_location=True)
         if self._permit.reset and not self._has_reset and not item.config.option.setuponly:
             self._reset(item)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if self._unmet:
+            report.webagent_unmet, self._unmet = list(self._unmet), ()  # type: ignore[attr-defined]
+        return report
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:

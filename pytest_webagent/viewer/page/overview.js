@@ -104,7 +104,7 @@ function unfairness(listed) {
   const cases = (entry) =>
     JSON.stringify(
       entry.episodes
-        .filter((e) => tone(e.outcome) !== "other")
+        .filter((e) => e.counts)
         .map((e) => e.case)
         .sort(),
     );

@@ -122,7 +122,7 @@ function tasksView() {
       title: `${e.case}: ${e.outcome}, ${endingOf(e)}`,
     });
   const cell = (list) => {
-    const counted = list.filter((e) => tone(e.outcome) !== "other").length;
+    const counted = list.filter((e) => e.counts).length;
     const passed = withOutcome(list, "passed").length;
     const flaky = passed > 0 && withOutcome(list, "failed").length > 0;
     return h(

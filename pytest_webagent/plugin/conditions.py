@@ -1,0 +1,54 @@
+"""The options that change an episode's score and are not among its limits."""
+
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+import pytest
+
+from pytest_webagent.core.spec import convert, settings_of
+from pytest_webagent.plugin.activation import activate
+from pytest_webagent.plugin.cases import Case
+from pytest_webagent.plugin.entrants import name_of
+
+if TYPE_CHECKING:
+    from pytest_webagent.agents.kind import AgentKind
+
+# A benchmark's other settings say where its data, sites and interpreter are on this machine.
+_BENCHMARK_SETTINGS = ("aliases", "hint", "na_hint", "pass_mark", "tree")
+
+
+def conditions_of(item: pytest.Item, case: Case | None, agent: "AgentKind") -> dict[str, Any]:
+    """The conditions of a test's episodes. They hold no secret, and are equal on every machine."""
+    run = activate(item.config)
+    settings, given = run.settings_for(item), case.spec.settings if case else {}
+    rules = {rule.strip().lower() for text in settings.approve for rule in text.split(",")}
+    conditions: dict[str, Any] = {
+        "approvals": settings.approvals or bool(settings.approve),
+        "approve": ",".join(sorted(filter(None, rules))) or None,
+        "captchas": settings.captcha_wait is not None,
+        "cookie_banners": settings.cookie_banners,
+        "memory": settings.memory and not agent.scripted,
+        "pace": settings.pace,
+        "start_url": _portable(given.get("start_url", settings.start_url)),
+        "stealth": settings.stealth,
+    }
+    if settings.judge_model:  # Left out, it is unknown: a replay takes it from each cassette.
+        conditions["judge"] = name_of(run.models.find(settings.judge_model, settings, judge=True))
+    for name, setting in settings_of(type(case.source)).items() if case else ():
+        if name in _BENCHMARK_SETTINGS and setting.annotation in (bool, int, float):
+            if name in given:
+                conditions[name] = convert(given[name], setting.annotation)
+            elif isinstance(setting.default, int | float):
+                conditions[name] = setting.default
+    return conditions
+
+
+def _portable(url: str | None) -> str | None:
+    """The address without its credentials, port, query and fragment."""
+    if not url:
+        return None
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return None
+    return f"{parts.scheme}://{parts.hostname}{parts.path.rstrip('/')}"
