@@ -1,6 +1,7 @@
 """The options that change an episode's score and are not among its limits."""
 
-from typing import TYPE_CHECKING, Any
+from inspect import Parameter
+from typing import Any
 from urllib.parse import urlsplit
 
 import pytest
@@ -10,14 +11,11 @@ from pytest_webagent.plugin.activation import activate
 from pytest_webagent.plugin.cases import Case
 from pytest_webagent.plugin.entrants import name_of
 
-if TYPE_CHECKING:
-    from pytest_webagent.agents.kind import AgentKind
-
 # A benchmark's other settings say where its data, sites and interpreter are on this machine.
 _BENCHMARK_SETTINGS = ("aliases", "hint", "na_hint", "pass_mark", "tree")
 
 
-def conditions_of(item: pytest.Item, case: Case | None, agent: "AgentKind") -> dict[str, Any]:
+def conditions_of(item: pytest.Item, case: Case | None) -> dict[str, Any]:
     """The conditions of a test's episodes. They hold no secret, and are equal on every machine."""
     run = activate(item.config)
     settings, given = run.settings_for(item), case.spec.settings if case else {}
@@ -27,20 +25,27 @@ def conditions_of(item: pytest.Item, case: Case | None, agent: "AgentKind") -> d
         "approve": ",".join(sorted(filter(None, rules))) or None,
         "captchas": settings.captcha_wait is not None,
         "cookie_banners": settings.cookie_banners,
-        "memory": settings.memory and not agent.scripted,
+        "memory": settings.memory,
         "pace": settings.pace,
         "start_url": _portable(given.get("start_url", settings.start_url)),
         "stealth": settings.stealth,
     }
     if settings.judge_model:  # Left out, it is unknown: a replay takes it from each cassette.
         conditions["judge"] = name_of(run.models.find(settings.judge_model, settings, judge=True))
-    for name, setting in settings_of(type(case.source)).items() if case else ():
+    for name, setting in _settings_of(case).items():
         if name in _BENCHMARK_SETTINGS and setting.annotation in (bool, int, float):
             if name in given:
                 conditions[name] = convert(given[name], setting.annotation)
             elif isinstance(setting.default, int | float):
                 conditions[name] = setting.default
     return conditions
+
+
+def _settings_of(case: Case | None) -> dict[str, Parameter]:
+    try:
+        return settings_of(type(case.source)) if case else {}
+    except ValueError:  # A function made the benchmark, of a class that has no signature.
+        return {}
 
 
 def _portable(url: str | None) -> str | None:

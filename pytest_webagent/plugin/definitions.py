@@ -75,14 +75,7 @@ class Definitions:
         if isinstance(value, os.PathLike):
             return Path(value).name
         if isinstance(value, Task):
-            fields = {f.name: getattr(value, f.name) for f in dataclasses.fields(value)}
-            fields["files"] = list(map(Path, value.files))
-            fields["goal_images"] = [
-                Path(i) if isinstance(i, str) else i for i in value.goal_images
-            ]
-            # Fields that are unset are left out, so that a release may add one.
-            used = {name: each for name, each in fields.items() if each or name == "seed"}
-            return [self._source(type(value)), self._data(used, mask, depth)]
+            return [self._source(type(value)), self._data(_fields_of(value), mask, depth)]
         if isinstance(value, Mapping):
             return {
                 str(key): None if key in _CREDENTIALS else self._data(each, mask, depth)
@@ -203,6 +196,20 @@ class _Module:
             node.value = ast.Constant(None)
         elif isinstance(node, _Function | ast.ClassDef) and ast.get_docstring(node) is not None:
             del node.body[0]
+
+
+def _fields_of(task: Task) -> dict[str, object]:
+    """The fields that define a task. Unset ones are left out, as a release may add one."""
+    fields = {each.name: getattr(task, each.name) for each in dataclasses.fields(task)}
+    fields["files"] = [Path(file) for file in task.files]
+    fields["goal_images"] = [
+        image if isinstance(image, bytes) else Path(image).read_bytes()
+        for image in task.goal_images
+    ]
+    fields["allowed_hosts"] = sorted(re.sub(r":\d+$", "", h) for h in task.allowed_hosts or ())
+    if {"config", "sites"} <= fields.keys():  # These follow from where its sites are hosted.
+        del fields["goal"], fields["url"], fields["allowed_hosts"]
+    return {name: value for name, value in fields.items() if value or name == "seed"}
 
 
 def _first_line(function: _Function | ast.Lambda) -> int:

@@ -38,7 +38,7 @@ def identify(
         scripted=entrant.agent.scripted,
         key_nodes=getattr(task, "key_nodes", None),
         task_file=case is not None and case.spec.name.lower().endswith(TASK_FILES),
-        conditions=conditions_of(item, case, entrant.agent),
+        conditions=conditions_of(item, case),
     )
 
 

@@ -29,6 +29,19 @@ class Pair:
         )
         return (new > old) - (new < old)
 
+    @property
+    def conditions(self) -> Mapping[str, Any]:
+        """The later episode's conditions.
+
+        A replay takes its judge and its memory's notes from the cassette. If it names neither, it
+        is taken to have those of the earlier episode.
+        """
+        old, new = self.before.conditions, self.after.conditions
+        if self.after.live_calls or not self.after.replayed_calls:
+            return new
+        kept = {name: old[name] for name in ("judge", "memory") if old.get(name)}
+        return {**new, **{name: value for name, value in kept.items() if not new.get(name)}}
+
     def __str__(self) -> str:
         before, after = self.before, self.after
         if before.outcome == after.outcome:
@@ -83,7 +96,7 @@ def changed_conditions(pairs: Iterable[Pair]) -> Iterator[str]:
         change
         for pair in pairs
         if not pair.after.blocked
-        for change in _changes(pair.before.conditions, pair.after.conditions).values()
+        for change in _changes(pair.before.conditions, pair.conditions).values()
     )
 
 

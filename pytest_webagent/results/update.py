@@ -9,6 +9,7 @@ from pytest_webagent.core.errors import InputError
 from pytest_webagent.results import gate
 from pytest_webagent.results.baseline import GRADED, Baseline
 from pytest_webagent.results.folder import explain_write_error, locked
+from pytest_webagent.results.pairing import Pair
 from pytest_webagent.results.record import Record
 from pytest_webagent.results.verdict import GateVerdict
 from pytest_webagent.results.wording import counted
@@ -61,7 +62,7 @@ def update_baseline(
             files: dict[Path, Path | str | None] = {**(recordings or {})}
             if graded:
                 excused = (old.tolerated & kept.keys()) | (graded.keys() & set(tolerated))
-                lines = [*kept.values(), *(_with_judge(old, r) for r in graded.values())]
+                lines = [*kept.values(), *(_as_line(old, r) for r in graded.values())]
                 files[path.resolve()] = Baseline(lines, frozenset(excused)).text()
             write_together(files)
     except (InputError, OSError) as error:
@@ -183,12 +184,9 @@ def _superseded(
     return {pair.before.id: (pair.before, pair.after) for pair in pairs}
 
 
-def _with_judge(old: Baseline, record: Record) -> Record:
-    """A replay takes its judge from the cassette and names none, so the line keeps its own."""
+def _as_line(old: Baseline, record: Record) -> Record:
     before = old.earlier.counterpart(record)
-    if before is None or record.live_calls or "judge" not in before.conditions:
-        return record
-    return replace(record, conditions={"judge": before.conditions["judge"], **record.conditions})
+    return record if before is None else replace(record, conditions=Pair(before, record).conditions)
 
 
 def _is_own_skip(before: Record, after: Record) -> bool:

@@ -9,6 +9,8 @@ from pytest_webagent.results.baseline import Baseline
 from pytest_webagent.results.gate import Circumstances, judge
 from tests.support.records import record, records
 
+REMEMBERING = records("P", conditions={"memory": True})
+
 
 def gate(before, after, *, complete=True, failures=(), absent="not selected", **options):
     before, after = (records(x) if isinstance(x, str) else x for x in (before, after))
@@ -90,6 +92,8 @@ def test_each_change_is_listed_above_the_verdict():
         (None, "PS", {"fail_under": 100}, None),
         (None, records("S", blocked=True), {"fail_under": 0}, "no episode was graded"),
         ("P", records("P", conditions={"memory": True}), {}, None),
+        (REMEMBERING, records("P", conditions={"memory": False}, replayed_calls=1), {}, None),
+        (REMEMBERING, live("P", conditions={"memory": False}), {}, "memory on -> off"),
         (records("P", conditions={"judge": "a"}), "P", {}, None),
         (
             records("P", limits={"actions": "a,b"}),
