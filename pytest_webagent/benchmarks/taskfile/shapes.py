@@ -42,7 +42,8 @@ def conform(node: Node, schema: Schema, name: str) -> Any:
         del forms["string"]
         kind = "integer" if kind == "string" else kind
     if "boolean" in forms and "string" not in forms and kind != "null":
-        word = _expand(node.value, node.line).strip().lower() if kind == "string" else ""
+        text = _expand(node.value, node.line) if isinstance(node.value, str) else ""
+        word = text.strip().lower()
         if word not in _TRUTH:
             raise Fault(node.line, f"{name} must be true or false")
         return _TRUTH[word]
