@@ -17,6 +17,7 @@ _NAME = re.compile(
     r"(?:[-_]?(?:confirm\w*|\d))?\]?$",
     re.IGNORECASE,
 )
+_CERTAIN_NAME = re.compile(r"(?:token|secret|passw(?:or)?d|key|id)$", re.IGNORECASE)
 _AMBIGUOUS_NAME = re.compile(r"(?:key|code|session|ticket|nonce|bypass)$", re.IGNORECASE)
 _PUBLIC_HEADER = re.compile(r"(?:id|version|agent|host|date|match|parent)$", re.IGNORECASE)
 _OPAQUE = re.compile(r"(?=.*\d)\S{16,}|(?=.*\d)(?=.*[a-z])(?=.*[A-Z])\S{12,}")
@@ -232,6 +233,8 @@ def _is_stored_credential(name: str, value: str) -> bool:
 
 def _named(label: str, value: str) -> Credential:
     """A value that only its name marks as a credential. It may be a word, as in `auth=google`."""
+    if _CERTAIN_NAME.search(label):
+        return _certain(label, value)
     return Credential(value, label, distinct=not is_plain(value, SHORTEST_DISTINCT))
 
 

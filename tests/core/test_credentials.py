@@ -86,6 +86,9 @@ def test_a_short_or_common_value_is_masked_only_after_its_label():
     )
     harmless = "Django admin: 12 secret pins. Sign in with Google. pin=123"
     assert mask.hide(harmless) == mask.hide_entry(harmless) == harmless
+    assert (
+        mask_of("http://a.test/?token=swordfish").hide("It is swordfish") == "It is {{url.token}}"
+    )
 
 
 @pytest.mark.parametrize("secrets", [{}, {"mine": "a/b+c9Xk"}])
