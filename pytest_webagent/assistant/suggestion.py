@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 from pytest_webagent.core import checks
+from pytest_webagent.core.budget import CUT
+from pytest_webagent.core.checks.matching import same_place
 from pytest_webagent.core.episode import Episode
 from pytest_webagent.core.mask import Mask
 from pytest_webagent.core.model import Model
@@ -34,6 +36,19 @@ class Suggesting(Task):
             wanted = steady and name not in self.suggested
             if wanted and (await checks.apply({name: value}, evidence)).passed:
                 self.suggested[name] = value
+        if _may_hold_at_start(self.suggested, episode, self.url):
+            self.suggested.clear()
+
+
+def _may_hold_at_start(suggested: dict[str, str], episode: Episode, start: str) -> bool:
+    """Whether all of the checks could pass before an agent had done anything."""
+    seen = [step.observation for step in episode.steps[:1]]
+    # A suggested text was not in the first observation, but that may have left out a part.
+    was_cut = any(node.role == CUT for first in seen for node in first.nodes)
+    if not suggested.keys() <= ({"url", "text"} if was_cut else {"url"}):
+        return False
+    url = urljoin(start, suggested.get("url", ""))
+    return any(same_place(url, each) for each in (start, *(first.url for first in seen)))
 
 
 def _candidates(episode: Episode, start: str) -> Iterator[tuple[str, str]]:

@@ -1,6 +1,5 @@
 """Key nodes: the pages, elements and values that any way of doing a task must pass through."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
@@ -9,6 +8,7 @@ from urllib.parse import parse_qs, unquote, urlparse
 
 from pytest_webagent.benchmarks.grading.judge import Judge
 from pytest_webagent.benchmarks.openweb.rows import Row
+from pytest_webagent.core.checks.rulings import Scale
 from pytest_webagent.core.errors import unknown
 
 _FUNCTIONS = {
@@ -21,7 +21,12 @@ _FUNCTIONS = {
     }.items()
     for rule in rules.split()
 }
-_SCORE = re.compile(r"[*`#\s]*(?:score\W*:)?[*`\s]*(0(?:\.\d+)?|1(?:\.0+)?)[*`.\s]*")
+_SCORES = Scale(
+    "score",
+    label="(?:final )?score ?:",
+    values=r"0(?:\.\d+)?|1(?:\.0+)?",
+    worth=lambda number: round(float(number), 2),
+)
 
 
 class Moment(TypedDict):
@@ -71,7 +76,7 @@ class KeyNode:
         best, rules = 0.0, files(__package__) / "judge.txt"
         for value in filter(None, dict.fromkeys(self._values(trail))):
             case = {"rule": self.reference, "value": value}
-            if (best := max(best, await judge.ask(rules, case, _score_in))) == 1:
+            if (best := max(best, await judge.ask(rules, case, _SCORES))) == 1:
                 break
         return best
 
@@ -111,8 +116,3 @@ def site_of(url: str) -> str:
     """`shop` for www.shop.com and shop.com, but `jobs` for jobs.shop.com."""
     labels = urlparse(url).netloc.split(".")[:-1]
     return next(iter(labels[1:] if labels and labels[0].startswith("www") else labels), "")
-
-
-def _score_in(line: str) -> float | None:
-    found = _SCORE.fullmatch(line)
-    return round(float(found[1]), 2) if found else None

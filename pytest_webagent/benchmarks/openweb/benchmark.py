@@ -10,6 +10,7 @@ from typing import ClassVar, NamedTuple
 from pytest_webagent.benchmarks.datafile import Config
 from pytest_webagent.benchmarks.hub import HubDataset
 from pytest_webagent.benchmarks.openweb.rows import Row, read_rows
+from pytest_webagent.core.credentials import redacted
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.folders import user_path
 from pytest_webagent.core.selection import repeats_of
@@ -43,8 +44,9 @@ class OpenWebBenchmark:
         self, data: str | None = None, start_url: str = SEARCH_ENGINE, revision: str = "main"
     ) -> None:
         if not is_address(start_url):
+            shown = redacted(start_url)
             raise InputError(
-                f"--webagent-start-url must begin with http:// or https://, not {start_url!r}"
+                f"--webagent-start-url must begin with http:// or https://, not {shown!r}"
             )
         self._data = user_path(data) if data else None
         self._start_url, self._hub = start_url, HubDataset(self.repository, revision)

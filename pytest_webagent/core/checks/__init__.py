@@ -3,20 +3,22 @@
 import math
 import re
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
-from importlib.resources import files
-from typing import Any
-from urllib.parse import urljoin
+from typing import Any, NamedTuple
+from urllib.parse import urljoin, urlsplit
 
 from pytest_webagent.core.checks import matching
 from pytest_webagent.core.checks.judging import ask_judge
+from pytest_webagent.core.checks.page import response_of, texts_of, whole_text
+from pytest_webagent.core.checks.tokens import normal
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode, Verdict
 from pytest_webagent.core.errors import EpisodeStop, InputError, unknown
 from pytest_webagent.core.mask import Mask
 from pytest_webagent.core.model import Model
 
+SIGN_IN_STATUSES = (401, 403)
+"""A sign-in form or a captcha comes with these, and is a page to start on."""
 _LONGEST_SHOWN = 200
 _MISSING = ("TypeError: Cannot read properties of", "TypeError: Cannot destructure")
 
@@ -37,6 +39,13 @@ class Evidence:
         return repr(text if len(text) <= _LONGEST_SHOWN else f"{text[:_LONGEST_SHOWN]}...")
 
 
+class Finding(NamedTuple):
+    """A line of a verdict's reason: why a check failed, or what it overlooked in order to pass."""
+
+    text: str
+    holds: bool = False
+
+
 def validate(checks: Mapping[str, Any]) -> None:
     """Refuse a check that is unknown, malformed or could not fail."""
     if not checks:
@@ -51,7 +60,7 @@ def validate(checks: Mapping[str, Any]) -> None:
             )
         else:
             values = _each(wanted)
-            valid = bool(values) and all(_is_scalar(v) and matching.normal(str(v)) for v in values)
+            valid = bool(values) and all(_is_scalar(v) and normal(str(v)) for v in values)
         if not valid:
             form = ", or selectors with their texts" if name == "text" else ""
             raise InputError(f"the check {name} takes a text or a list of texts{form}")
@@ -70,53 +79,70 @@ def validate(checks: Mapping[str, Any]) -> None:
 async def apply(checks: Mapping[str, Any], evidence: Evidence) -> Verdict:
     """The judge is asked last, and only if all else holds: it is the one check that costs."""
     misses: list[str] = []
+    notes: list[str] = []
     for name, check in CHECKS.items():
         if name in checks and not (name == "judge" and misses):
-            misses += [f"{name}: {miss}" async for miss in check(checks[name], evidence)]
-    return Verdict(not misses, "\n".join(misses))
+            async for finding in check(checks[name], evidence):
+                (notes if finding.holds else misses).append(f"{name}: {finding.text}")
+    return Verdict(not misses, "\n".join(misses or notes))
 
 
-async def _answer(wanted: Any, evidence: Evidence) -> AsyncIterator[str]:
+async def _answer(wanted: Any, evidence: Evidence) -> AsyncIterator[Finding]:
     answer = evidence.episode.answer
-    if answer is None or not any(matching.equal(str(each), answer) for each in _each(wanted)):
-        yield f"expected {_any_of(wanted)}, found {evidence.show(answer)}"
+    values = [] if answer is None else map(str, _each(wanted))
+    match = matching.best([matching.equal(each, answer or "") for each in values])
+    if not match or match.remark:
+        yield _finding(match, f"expected {_any_of(wanted)}, found {evidence.show(answer)}")
 
 
-async def _answer_contains(wanted: Any, evidence: Evidence) -> AsyncIterator[str]:
-    answer = evidence.episode.answer
-    for each in map(str, _each(wanted)):
-        if answer is None or not matching.contains(each, answer):
-            yield f"expected {each!r} in the answer, found {evidence.show(answer)}"
+async def _answer_contains(wanted: Any, evidence: Evidence) -> AsyncIterator[Finding]:
+    answer, values = evidence.episode.answer, [str(each) for each in _each(wanted)]
+    for each, match in zip(values, matching.in_answer(values, answer or ""), strict=True):
+        if not match or match.remark:
+            yield _finding(match, f"expected {each!r} in the answer, found {evidence.show(answer)}")
 
 
-async def _answer_matches(wanted: Any, evidence: Evidence) -> AsyncIterator[str]:
+async def _answer_matches(wanted: Any, evidence: Evidence) -> AsyncIterator[Finding]:
     answer = evidence.episode.answer
     for pattern in map(str, _each(wanted)):
         if answer is None or not re.search(pattern, answer):
-            yield f"expected a match for {pattern!r}, found {evidence.show(answer)}"
+            yield Finding(f"expected a match for {pattern!r}, found {evidence.show(answer)}")
 
 
-async def _url(wanted: Any, evidence: Evidence) -> AsyncIterator[str]:
+async def _url(wanted: Any, evidence: Evidence) -> AsyncIterator[Finding]:
     urls = [urljoin(evidence.start_url, str(each)) for each in _each(wanted)]
-    if not any(matching.same_place(url, evidence.page.url) for url in urls):
-        yield f"expected {_any_of(urls)}, found {evidence.show(evidence.page.url)}"
+    url = evidence.page.url
+    comparison = f"expected {_any_of(urls)}, found {evidence.show(url)}"
+    if not any(matching.same_place(each, url) for each in urls):
+        yield Finding(comparison)
+        return
+    response = await response_of(evidence.page)
+    # An app can sign its user in and route to another page without loading a new document.
+    routed = urlsplit(response.url)._replace(query="") != urlsplit(url)._replace(query="")
+    if response.status >= 400 and not (routed and response.status in SIGN_IN_STATUSES):
+        yield Finding(f"{comparison}, which is an error page with status {response.status}")
 
 
-async def _text(wanted: Any, evidence: Evidence) -> AsyncIterator[str]:
+async def _text(wanted: Any, evidence: Evidence) -> AsyncIterator[Finding]:
     by_selector = isinstance(wanted, Mapping)
-    for selector, texts in wanted.items() if by_selector else [(":root", wanted)]:
-        found = await _texts_of(evidence.page, str(selector))
+    for selector, texts in wanted.items() if by_selector else [(None, wanted)]:
+        found = await _read(evidence.page, str(selector) if by_selector else None)
+        values = [str(each) for each in _each(texts)]
         # A check can name a secret by its placeholder, as the agent does.
-        readings = {*found, *map(evidence.mask.hide, found)}
-        for expected in map(str, _each(texts)):
-            holds = matching.contains if expected.strip() else matching.equal
-            if not any(holds(expected, text) for text in readings):
-                seen = ", ".join(map(evidence.show, found[:5])) or "no visible element"
+        readings = dict.fromkeys([*found, *map(evidence.mask.hide, found)])
+        matches = [matching.in_page(values, text) for text in readings]
+        for index, expected in enumerate(values):
+            match = matching.best([each[index] for each in matches])
+            if not expected.strip():
+                match = matching.Match(not all(map(normal, found)))
+            if not match or match.remark:
+                lines = (" ".join(text.split()) for text in found[:5])
+                seen = ", ".join(map(evidence.show, lines)) or "no visible element"
                 place = f"in {selector}" if by_selector else "on the page"
-                yield f"expected {expected!r} {place}, found {seen}"
+                yield _finding(match, f"expected {expected!r} {place}, found {seen}")
 
 
-async def _script(wanted: Any, evidence: Evidence) -> AsyncIterator[str]:
+async def _script(wanted: Any, evidence: Evidence) -> AsyncIterator[Finding]:
     for source in map(str, _each(wanted)):
         try:
             value = await evidence.page.evaluate(source)
@@ -125,22 +151,22 @@ async def _script(wanted: Any, evidence: Evidence) -> AsyncIterator[str]:
             cause = str(error).partition("\n")[0].partition(": ")[2]
             if not cause.startswith(_MISSING):
                 raise EpisodeStop(Ending.GRADER, f"the script {source!r} failed: {cause}") from None
-            yield f"expected {source} to be true, found {cause}"
+            yield Finding(f"expected {source} to be true, found {cause}")
         else:
             if not value or (isinstance(value, float) and math.isnan(value)):
-                yield f"expected {source} to be true, found {value!r}"
+                yield Finding(f"expected {source} to be true, found {value!r}")
 
 
-async def _judge(wanted: Any, evidence: Evidence) -> AsyncIterator[str]:
+async def _judge(wanted: Any, evidence: Evidence) -> AsyncIterator[Finding]:
     for criterion in map(str, _each(wanted)):
         holds, reason = await ask_judge(
             evidence.judge, evidence.mask.hide(criterion), evidence.episode
         )
         if not holds:
-            yield f"expected {criterion!r}; the judge said {evidence.show(reason)}"
+            yield Finding(f"expected {criterion!r}; the judge said {evidence.show(reason)}")
 
 
-CHECKS: dict[str, Callable[[Any, Evidence], AsyncIterator[str]]] = {
+CHECKS: dict[str, Callable[[Any, Evidence], AsyncIterator[Finding]]] = {
     "answer": _answer,
     "answer_contains": _answer_contains,
     "answer_matches": _answer_matches,
@@ -151,20 +177,20 @@ CHECKS: dict[str, Callable[[Any, Evidence], AsyncIterator[str]]] = {
 }
 
 
-async def _texts_of(page: Any, selector: str) -> list[str]:
-    read = files(__name__).joinpath("texts.js").read_text(encoding="utf-8")
+async def _read(page: Any, selector: str | None) -> list[str]:
+    """The visible text of each element of a selector or, with none, of the whole page."""
     try:
-        texts = list(await page.locator(selector).evaluate_all(read))
+        if selector is None:
+            return [await whole_text(page.main_frame)]
+        return await texts_of(page.main_frame, selector)
     except Exception as error:
         cause = str(error).partition("\n")[0].partition(": ")[2]
-        raise EpisodeStop(Ending.GRADER, f"{selector} could not be read: {cause}") from None
-    frames = list(page.main_frame.child_frames)
-    for frame in frames:
-        with suppress(Exception):  # The frame has gone.
-            if frame.url and await (await frame.frame_element()).is_visible():
-                texts += await frame.locator(selector).evaluate_all(read)
-                frames += frame.child_frames
-    return texts
+        message = f"{selector or 'the page'} could not be read: {cause}"
+        raise EpisodeStop(Ending.GRADER, message) from None
+
+
+def _finding(match: matching.Match, comparison: str) -> Finding:
+    return Finding(f"{comparison} ({match.remark})" if match.remark else comparison, match.holds)
 
 
 def _each(wanted: Any) -> list[Any]:

@@ -1,64 +1,65 @@
 """When two texts or two addresses count as the same."""
 
 import re
-import unicodedata
-from collections.abc import Iterator
-from decimal import Decimal
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
-_SIGNS = "$€£¥₹"
-# Thai, Chinese, Japanese and Korean: a word can end at any character.
-_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_LETTER = rf"(?:[^\W\d_{_UNSPACED}]|[\u0300-\u036f\u0900-\u0dff])"
-_TOKEN = re.compile(
-    rf"""
-      (?<![\w-]) - (?=[{_SIGNS}]?\.?[0-9]) (?P<minus>)
-    | [0-9]+ (?:\.[0-9]+){{2,}}                         # A version or an address.
-    | [0-9]+ {_LETTER}+ [0-9] (?:{_LETTER}|[0-9])*      # A code, where 12kg is a number and a word.
-    | [0-9]{{1,3}} (?:,[0-9]{{3}})+ (?![0-9]) (?:\.[0-9]+)?
-    | (?<![0-9],) [0-9]+ , [0-9]{{1,2}} (?![.,]?[0-9])  # A decimal comma, where 1,2,3 is a list.
-    | [0-9]+ (?:\.[0-9]+)?
-    | (?<![\w.]) \.[0-9]+
-    | {_LETTER} (?:{_LETTER}|[0-9]|(?<=[0-9])\.(?=[0-9]))* (?:'t\b)?
-    | \S
-    """,
-    re.VERBOSE,
-)
-_MINUS = "\u2212"
-_PLAIN = str.maketrans(
-    "\u2018\u2019\u201c\u201d\u2212\u2010\u2011\u2013",
-    "''\"\"----",
-    "\u00ad\u200b\u200e\u200f\u2060\ufeff",
-)
+from pytest_webagent.core.checks.guesses import guessed, list_numbers
+from pytest_webagent.core.checks.negation import is_negated
+from pytest_webagent.core.checks.tokens import JOINERS, Token, normal, readings, token_at
+
 _WRAPPING = "\"'`* "
 _PORTS = {"http": ":80", "https": ":443"}
 
-_Amount = tuple[Decimal, str]
-"""A value, and the currency sign beside it if there is one."""
+
+@dataclass(frozen=True)
+class Match:
+    """The result of looking for a value. It is true if the value counts as found."""
+
+    holds: bool
+    remark: str = ""
+    """Why a value that is there does not count, or what was overlooked for it to count."""
+
+    def __bool__(self) -> bool:
+        return self.holds
 
 
-def normal(text: str) -> str:
-    """Without differences of letter case, white space or the shape of quotes and dashes."""
-    return " ".join(unicodedata.normalize("NFKC", text).translate(_PLAIN).casefold().split())
+_EXACT, _ABSENT = Match(True), Match(False)
+_ZEROS_IGNORED = Match(True, "trailing zeros are ignored in an amount of money")
+_ZEROS_DIFFER = Match(False, "trailing zeros count unless there is a currency mark")
+_PART = Match(False, "it is only part of a larger figure")
+_NEGATED = Match(False, "it is negated")
+_GUESSED = Match(False, "it is one of a list of guesses")
 
 
-def equal(expected: str, found: str) -> bool:
-    """The same but for quotes around it or a full stop. A bare number is compared by value."""
+def best(matches: Sequence[Match]) -> Match:
+    """The first exact match, or else the first that holds, or else the first with a remark."""
+    return max(matches, key=lambda m: (m.holds, m.holds != bool(m.remark)), default=_ABSENT)
+
+
+def equal(expected: str, found: str) -> Match:
+    """Whether two texts are the same, but for quotes, a full stop and how numbers are written."""
     expected, found = _unwrapped(expected), _unwrapped(found)
-    wanted, given = _as_amount(_tokens(expected)), _as_amount(_tokens(found))
-    if wanted and given:
-        return wanted[0] == given[0] and len({wanted[1], given[1]} - {""}) < 2
-    return expected == found
+    if expected == found:
+        return _EXACT
+    pairs = [(wanted, given) for wanted in readings(expected) for given in readings(found)]
+    return best([_equal(wanted, given) for wanted, given in pairs])
 
 
-def contains(expected: str, found: str) -> bool:
-    """As whole words and numbers: 12.5 is in "$12.50", and 1 is not in "10", "1.5" or "-1"."""
-    wanted, given = _tokens(normal(expected)), _tokens(normal(found))
-    if amount := _as_amount(wanted):
-        return any(v == amount[0] and amount[1] in ("", sign) for v, sign in _amounts(given))
-    return " {} ".format(" ".join(wanted)).replace(_MINUS, "-") in (
-        " {} ".format(" ".join(given)).replace(_MINUS, "-")
-    )
+def contains(expected: str, found: str) -> Match:
+    """Whether a page's text has a value as whole words and figures, and does not negate it."""
+    return in_page([expected], found)[0]
+
+
+def in_page(values: Sequence[str], text: str) -> list[Match]:
+    """`contains` for each of several values."""
+    return _search(values, text, in_answer=False)
+
+
+def in_answer(values: Sequence[str], answer: str) -> list[Match]:
+    """As `in_page`, but a value does not count in a bare list with others that are not wanted."""
+    return _search(values, answer, in_answer=True)
 
 
 def same_place(expected: str, found: str) -> bool:
@@ -92,21 +93,93 @@ def _unwrapped(text: str) -> str:
     return text.strip(_WRAPPING).removesuffix(".").strip(_WRAPPING) or text
 
 
-def _tokens(text: str) -> list[str]:
-    return [each[0] if each["minus"] is None else _MINUS for each in _TOKEN.finditer(text)]
+def _equal(wanted: list[Token], given: list[Token]) -> Match:
+    one, other = _lone_amount(wanted), _lone_amount(given)
+    if one and other:
+        agree = not one.currency or not other.currency or one.currency & other.currency
+        return _same_number(one, other) if agree else _ABSENT
+    if len(wanted) != len(given) or not any(token.is_number for token in wanted):
+        return _ABSENT
+    return _same_tokens(wanted, given)
 
 
-def _as_amount(tokens: list[str]) -> _Amount | None:
-    rest = [token for token in tokens if token not in _SIGNS + _MINUS]
-    return next(_amounts(tokens), None) if len(rest) == 1 else None
+def _search(values: Sequence[str], text: str, *, in_answer: bool) -> list[Match]:
+    matches: list[list[Match]] = [[] for _ in values]
+    for tokens in readings(text):
+        found = [
+            (index, place, match)
+            for index, value in enumerate(values)
+            for wanted in readings(value)
+            for place, match in _occurrences(wanted, tokens)
+        ]
+        asked = {each for _, place, match in found if match for each in place}
+        guesses = guessed(tokens, asked) if in_answer else set()
+        numbering = list_numbers(tokens) if in_answer else set()
+        for index, place, match in found:
+            if match and is_negated(tokens, place, in_answer=in_answer):
+                match = _NEGATED
+            elif match and not guesses.isdisjoint(place):
+                match = _GUESSED
+            elif numbering.issuperset(place):
+                match = _ABSENT
+            matches[index].append(match)
+    return [best(each) for each in matches]
 
 
-def _amounts(tokens: list[str]) -> Iterator[_Amount]:
-    """A number with leading zeros is a code, and is no amount."""
-    padded = ["", "", *tokens, ""]
-    for index, token in enumerate(tokens):
-        if re.fullmatch(r"(?!0[0-9])[0-9,]*\.?[0-9]+", token):
-            far, near, _, after = padded[index : index + 4]
-            sign = next((t for t in (near, far * (near == _MINUS), after) if t and t in _SIGNS), "")
-            minus = "-" if _MINUS in (near, far * (near == sign)) else ""
-            yield Decimal(minus + re.sub(r",(?=[0-9]{3})", "", token).replace(",", ".")), sign
+def _occurrences(wanted: list[Token], tokens: list[Token]) -> Iterator[tuple[range, Match]]:
+    """Each place where a value stands, or nearly does, and how well it matches there."""
+    amount = _lone_amount(wanted)
+    wanted = [amount] if amount else wanted
+    for start in range(len(tokens) - len(wanted) + 1 if wanted else 0):
+        first = tokens[start]
+        if first.text != wanted[0].text and not (first.is_number and wanted[0].is_number):
+            continue
+        if amount and amount.currency and not amount.currency & first.currency:
+            continue
+        place = range(start, start + len(wanted))
+        match = _same_tokens(wanted, tokens[place.start : place.stop])
+        if match != _ABSENT:
+            yield place, _PART if _cuts_figure(wanted, tokens, place) else match
+
+
+def _lone_amount(tokens: list[Token]) -> Token | None:
+    """The number of a text that has nothing else but a sign and currency marks."""
+    rest = [token for token in tokens if not token.is_currency]
+    if len(rest) == 2 and rest[0].text == "-" and (rest[1].value or 0) < 0:
+        del rest[0]
+    return rest[0] if len(rest) == 1 and rest[0].value is not None else None
+
+
+def _same_tokens(wanted: list[Token], given: list[Token]) -> Match:
+    result = _EXACT
+    for index, (one, other) in enumerate(zip(wanted, given, strict=True)):
+        if one.text == other.text and (index or one.value == other.value):
+            continue  # Past the first token, a minus sign is compared as a token of its own.
+        match = _same_number(one, other)
+        if match == _ABSENT:
+            return match
+        result = match if result else result
+    return result
+
+
+def _same_number(one: Token, other: Token) -> Match:
+    if one.value is None or one.value != other.value:
+        return _ABSENT
+    if one.text == other.text:
+        return _EXACT
+    return _ZEROS_IGNORED if one.currency or other.currency else _ZEROS_DIFFER
+
+
+def _cuts_figure(wanted: list[Token], tokens: list[Token], place: range) -> bool:
+    """Whether a match starts or ends inside a figure, as 12 does in 2025-12-01 and in 12%."""
+    joiners = {token.text for token in wanted if token.figure and token.text in JOINERS}
+    for own, edge, step in ((wanted[0], place[0], -1), (wanted[-1], place[-1], 1)):
+        figure = tokens[edge].figure
+        if not own.is_number or not figure or edge + step not in figure:
+            continue
+        # A whole time or date counts in a range of them, and a time without its seconds.
+        beyond = token_at(tokens, edge + step).text
+        drops_seconds = beyond == ":" and step == 1
+        if not joiners or not own.figure or (beyond in joiners and not drops_seconds):
+            return True
+    return False

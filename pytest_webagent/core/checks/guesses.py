@@ -1,0 +1,181 @@
+"""Find the bare lists in an answer, such as "10, 11 or 12", which commit to none of their items."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from pytest_webagent.core.checks.tokens import JOINERS, Token, token_at
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_SEPARATORS = _words(", ; | / ? ! . • · \u2014 、 。 or and & vs")
+_SENTENCE_ENDS = frozenset(".!?。\n")
+_DECORATION = _words("\" ' ` * _ # + > ( ) [ ] { } ~")
+_HEDGES = _words(
+    "maybe perhaps possibly probably either could might may possible guess guesses candidates "
+    "possibilities"
+)
+_NEUTRAL = _HEDGES | _words(
+    "it is s be the answer answers are one of these following my i think options here else :"
+)
+_LEAD_ENDS = _words(": is are was were be")
+# An item with one of these words is a clause or a remark, and is no candidate for the answer.
+_PROSE = _words(
+    "i you we it they this that there has have had not no yes ok okay sure done thanks please so "
+    "then but which in on at to for with from by as more less later earlier similar "
+    "holds contains includes shows lists sells offers says found see saw"
+)
+_MOST_WORDS = 4
+_MANY = 5
+
+
+@dataclass
+class _Item:
+    """The part of an answer between two separators."""
+
+    separators: set[str]
+    """Those that come before it."""
+    places: list[int] = field(default_factory=list)
+    """The indices of its tokens. Once it is parsed, those of its lead are left out."""
+    lead: list[str] = field(default_factory=list)
+    """The words that introduce it, such as "it is"."""
+    shape: str = ""
+    """Either "words", a pattern of numbers such as "#:#", or nothing for prose."""
+    unit: list[str] = field(default_factory=list)
+    currency: frozenset[str] = frozenset()
+
+
+def guessed(tokens: Sequence[Token], asked: set[int]) -> set[int]:
+    """The indices of the tokens that are only guesses. `asked` has those that the check wants.
+
+    A list is guesses if at least half of it was not asked for, or any of it where it says "or".
+    """
+    found: set[int] = set()
+    for run, ends_sentence in _runs(_items(tokens)):
+        extra = sum(asked.isdisjoint(item.places) for item in run)
+        offers_choice = any("or" in item.separators for item in run[1:])
+        padded = extra > 0 and (offers_choice or 2 * extra >= len(run))
+        if padded and _is_bare(run, offers_choice, ends_sentence):
+            found.update(place for item in run for place in item.places)
+    return found
+
+
+def list_numbers(tokens: Sequence[Token]) -> set[int]:
+    """The indices of the 1, 2, 3 that number the lines of a list."""
+    places: list[int] = []
+    for index, token in enumerate(tokens):
+        mark, rest = token_at(tokens, index + 1), token_at(tokens, index + 2)
+        starts_line = index == 0 or token.gap == "\n"
+        is_next = token.text == str(len(places) + 1)
+        if starts_line and is_next and mark.text in (".", ")") and rest.gap == " ":
+            places.append(index)
+    return set(places) if len(places) > 1 else set()
+
+
+def _items(tokens: Sequence[Token]) -> list[_Item]:
+    items, numbering = [_Item({"\n"})], list_numbers(tokens)
+    for index, token in enumerate(tokens):
+        numbers_line = index in numbering or index - 1 in numbering
+        separators = {"\n"} if numbers_line else _separators_at(tokens, index)
+        if separators and items[-1].places:
+            items.append(_Item(set()))
+        items[-1].separators |= separators
+        if not numbers_line and token.text not in separators | _DECORATION:
+            items[-1].places.append(index)
+    items = [item for item in items if item.places]
+    for item in items:
+        _parse(item, tokens)
+    for heading, item in pairwise(items):
+        if not heading.places:  # As in "It is one of:" on a line of its own.
+            item.lead = heading.lead + item.lead
+    return [item for item in items if item.places]
+
+
+def _separators_at(tokens: Sequence[Token], index: int) -> set[str]:
+    """What divides two items at a token: the token itself, or the gap before it."""
+    before, token, after = (token_at(tokens, index + step) for step in (-1, 0, 1))
+    found = {"\n"} if token.gap == "\n" else set()
+    if token.figure and index != token.figure.start:
+        return found
+    is_inside_word = token.text == "." and not after.gap
+    is_dash = token.text == "-" and token.gap and (after.gap or after.is_word)
+    is_range = token.text == "to" and before.is_number and (after.is_number or after.is_currency)
+    if (token.text in _SEPARATORS and not is_inside_word) or is_dash or is_range:
+        found.add(token.text)
+    elif token.is_number or (token.is_currency and after.is_number and not after.gap):
+        ends_amount = before.is_currency and token.gap and token_at(tokens, index - 2).is_number
+        found |= {" "} if before.is_number or ends_amount else set()
+    return found
+
+
+def _parse(item: _Item, tokens: Sequence[Token]) -> None:
+    """Divide an item into its lead and its value, and give it its shape."""
+    own = [tokens[place] for place in item.places]
+    texts = [token.text for token in own]
+    start = next((index for index, token in enumerate(own) if token.is_number), None)
+    if start is not None:
+        end = start
+        while end < len(own) and (own[end].is_number or texts[end] in JOINERS):
+            end += 1
+        item.shape = "".join("#" if token.is_number else token.text for token in own[start:end])
+        item.unit = [t.text for t in own[end:] if not t.is_currency and t.text not in _HEDGES]
+        item.currency = own[start].currency
+        while start and (own[start - 1].is_currency or texts[start - 1] == "-"):
+            start -= 1
+    else:
+        start = max((i + 1 for i, text in enumerate(texts) if text in _LEAD_ENDS), default=0)
+        while start < len(own) - 1 and texts[start] in _NEUTRAL:
+            start += 1
+        words = [token.text for token in own[start:] if token.is_word]
+        has_verb = len(words) > 1 and any(len(w) > 4 and w.endswith("ed") for w in words)
+        is_clause = (
+            has_verb or not _PROSE.isdisjoint(words) or not {"a", "an"}.isdisjoint(words[1:])
+        )
+        if 0 < len(words) <= _MOST_WORDS and not is_clause:
+            item.shape = "words"
+    item.lead, item.places = texts[:start], item.places[start:]
+
+
+def _runs(items: list[_Item]) -> Iterator[tuple[list[_Item], bool]]:
+    """Each series of items of one kind, and whether a sentence ends with it."""
+    run: list[_Item] = []
+    for item in items:
+        if run and not _continues(run, item):
+            yield run, not _SENTENCE_ENDS.isdisjoint(item.separators)
+            run = []
+        run.append(item)
+    if run:
+        yield run, True
+
+
+def _continues(run: list[_Item], item: _Item) -> bool:
+    first, last = run[0], run[-1]
+    if not item.shape or item.shape != last.shape:
+        return False
+    repeats_label = item.lead == first.lead[-len(item.lead) :]  # As in "Room 1, room 2".
+    if not _NEUTRAL.issuperset(item.lead) and not repeats_label:
+        return False
+    if item.shape == "words":
+        return item.separators.isdisjoint(".!。") or "or" in item.separators
+    # The last number can carry the unit of them all, as in "3 or 4 days".
+    shares_unit = len(run) > 1 or (item.separators == {"or"} and len(item.unit) == 1)
+    converts = item.currency and last.currency and not item.currency & last.currency
+    return not converts and (item.unit == last.unit or (not last.unit and shares_unit))
+
+
+def _is_bare(run: list[_Item], offers_choice: bool, ends_sentence: bool) -> bool:
+    """Whether a series stands as the answer by itself, and not as a detail of a statement."""
+    first = run[0]
+    starts_sentence = not _SENTENCE_ENDS.isdisjoint(first.separators)
+    hedged = any(not _HEDGES.isdisjoint(item.lead) for item in run)
+    says_nothing = _NEUTRAL.issuperset(first.lead) or first.lead == run[-1].lead
+    alone = starts_sentence and ends_sentence and (hedged or says_nothing)
+    stated = ends_sentence and not _LEAD_ENDS.isdisjoint(first.lead[-3:])
+    if first.shape == "words":
+        return (alone and len(run) > 2) or (offers_choice and (alone or stated))
+    if len(run) == 2:
+        return offers_choice or (alone and (hedged or not run[1].lead))
+    return len(run) >= _MANY or (len(run) > 2 and (offers_choice or alone or stated))

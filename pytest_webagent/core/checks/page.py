@@ -1,0 +1,94 @@
+"""Read from a Playwright page what a person sees on it, and the status that it was served with."""
+
+import asyncio
+import re
+from contextlib import suppress
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+from pytest_webagent.core.mask import Mask, placeholder, replaced
+
+_FRAME_MARK = re.compile("\0([0-9]+)\0")
+
+
+class Response(NamedTuple):
+    """The address and HTTP status of a document. The status is 0 if no server sent it."""
+
+    url: str
+    status: int
+
+
+async def visible_text(page: Any, mask: Mask) -> str:
+    """The masked text that a person can see on a page and in its frames, a line for each block."""
+    text = mask.hide(_without_split_secrets(await whole_text(page.main_frame), mask))
+    return "\n".join(filter(None, (" ".join(line.split()) for line in text.split("\n"))))
+
+
+async def whole_text(frame: Any, exposed: Any = None) -> str:
+    """The visible text of a frame and those in it. A tab ends each table cell and control.
+
+    `exposed` is the part of an inner frame that its parent lets show.
+    """
+    children, owners = await _child_frames(frame)
+    source = f"(given) => ({_script()})([document.documentElement].filter(Boolean), given)"
+    found = await frame.evaluate(source, {"selector": None, "frames": owners, "exposed": exposed})
+    parts = _FRAME_MARK.split("".join(filter(None, found["texts"])))
+    shown = (
+        whole_text(children[index], found["exposed"][index]) for index in map(int, parts[1::2])
+    )
+    inner = await asyncio.gather(*shown, return_exceptions=True)  # A frame may have gone.
+    parts[1::2] = [text if isinstance(text, str) else "" for text in inner]
+    return "".join(parts)
+
+
+async def texts_of(frame: Any, selector: str, exposed: Any = None) -> list[str]:
+    """The visible text of each element that a selector finds in a frame and in those in it."""
+    children, owners = await _child_frames(frame)
+    given = {"selector": selector, "frames": owners, "exposed": exposed}
+    found = await frame.locator(selector).evaluate_all(_script(), given)
+    texts = [_FRAME_MARK.sub("", text) for text in found["texts"] if text is not None]
+    for child, part in zip(children, found["exposed"], strict=True):
+        with suppress(Exception):  # The frame has gone.
+            texts += await texts_of(child, selector, part) if part else []
+    return texts
+
+
+async def response_of(page: Any) -> Response:
+    """The response that brought the document on show, whatever scripts did to its address since."""
+    # In the page's own world, a script or a fake clock can replace `performance`.
+    session = await page.context.new_cdp_session(page)
+    try:
+        frame = (await session.send("Page.getFrameTree"))["frameTree"]["frame"]
+        world = await session.send("Page.createIsolatedWorld", {"frameId": frame["id"]})
+        question = {
+            "expression": "performance.getEntriesByType('navigation')[0]?.toJSON()",
+            "contextId": world["executionContextId"],
+            "returnByValue": True,
+        }
+        entry = (await session.send("Runtime.evaluate", question))["result"].get("value") or {}
+    finally:
+        await session.detach()
+    return Response(entry.get("name", page.url), entry.get("responseStatus", 0))
+
+
+async def _child_frames(frame: Any) -> tuple[list[Any], list[Any]]:
+    """The frames directly in a frame, and their elements. One with no address has not loaded."""
+    children = [child for child in frame.child_frames if child.url]
+    asked = (child.frame_element() for child in children)
+    owners = await asyncio.gather(*asked, return_exceptions=True)  # A frame may have gone.
+    kept = [index for index, owner in enumerate(owners) if not isinstance(owner, BaseException)]
+    return [children[index] for index in kept], [owners[index] for index in kept]
+
+
+def _without_split_secrets(text: str, mask: Mask) -> str:
+    """Mask each secret that a page spreads over several boxes, as it may the digits of a code."""
+    if not mask.has_secrets:
+        return text
+    places = [index for index, character in enumerate(text) if not character.isspace()]
+    found = [each for each in mask.findings("".join(text.split())) if each.whole]
+    spread = (f._replace(start=places[f.start], end=places[f.end - 1] + 1) for f in found)
+    return replaced(text, spread, lambda finding: placeholder(finding.name))
+
+
+def _script() -> str:
+    return files(__package__).joinpath("texts.js").read_text(encoding="utf-8")
