@@ -23,6 +23,7 @@ from pytest_webagent.runner.driving import let_drive
 from pytest_webagent.runner.grading import grade, refuse_checks_that_hold_at_start
 from pytest_webagent.runner.plan import Plan
 from pytest_webagent.runner.remembering import recall, remember
+from pytest_webagent.runner.secrecy import without_secrets
 from pytest_webagent.runner.stages import run_stage
 from pytest_webagent.runner.stepping import take_steps
 
@@ -133,4 +134,5 @@ async def _environment(
 
 
 def _settled(plan: Plan, episode: Episode) -> Episode:
+    episode = without_secrets(episode, plan.task._hidden)
     return plan.ledger.settle(episode) if plan.ledger else episode
