@@ -20,7 +20,11 @@ from pytest_webagent.core.episode import Episode
 from pytest_webagent.core.errors import EpisodeStop, InputError
 from pytest_webagent.runner.course import Course
 from pytest_webagent.runner.driving import let_drive
-from pytest_webagent.runner.grading import grade, refuse_checks_that_hold_at_start
+from pytest_webagent.runner.grading import (
+    grade,
+    refuse_checks_that_hold_at_start,
+    with_visible_text,
+)
 from pytest_webagent.runner.plan import Plan
 from pytest_webagent.runner.remembering import recall, remember
 from pytest_webagent.runner.secrecy import without_secrets
@@ -91,6 +95,7 @@ async def _play(course: Course, opening: AbstractAsyncContextManager[Environment
                     raise
                 episode = course.episode(stop)
             await environment.finish(plan.downloads)
+            episode = await with_visible_text(course, episode)
             return replace(episode, verdict=await grade(course, episode), seconds=course.seconds)
     except EpisodeStop as stop:
         return course.episode(stop)

@@ -1,13 +1,17 @@
 """Grade an episode, and refuse a check that passes whatever the agent does."""
 
 import asyncio
+import contextlib
 from collections.abc import Mapping
 from dataclasses import replace
+
+from playwright.async_api import Error
 
 from pytest_webagent.agents.host import describe_crash
 from pytest_webagent.browser.lending import LendingSession
 from pytest_webagent.browser.session import HANG_SECONDS
 from pytest_webagent.core import checks
+from pytest_webagent.core.checks.page import visible_text
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode, Verdict
 from pytest_webagent.core.errors import EpisodeStop, InputError
@@ -23,6 +27,19 @@ _REMEDY = (
     "so a pass would prove nothing. Check for something that the agent must bring about, or set "
     "passes_at_start on a task that is meant to change nothing."
 )
+
+
+async def with_visible_text(course: Course, episode: Episode) -> Episode:
+    """The episode with the last page's text as the `text` check reads it.
+
+    An observation's text is kept only if the page cannot be read any more. It takes in some text
+    that no person sees, and what was typed into an editor.
+    """
+    if (page := course.environment.page) is not None:
+        with contextlib.suppress(Error, TimeoutError):
+            async with asyncio.timeout(HANG_SECONDS):
+                return replace(episode, text=await visible_text(page, course.mask))
+    return episode
 
 
 async def grade(course: Course, episode: Episode) -> Verdict | None:

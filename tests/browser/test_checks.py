@@ -211,3 +211,14 @@ async def test_a_broken_check_is_an_error_and_no_score(grade):
     with pytest.raises(TypeError, match="returned None"):
         await grade(lambda episode: None)
     assert not (await grade({"answer": "no", "judge": "Never asked"})).passed
+
+
+async def test_an_episode_s_text_is_what_a_person_sees(play):
+    digits = "".join(f"<td>{digit}" for digit in "907215")
+    episode = await play(
+        f"""<h1 style="text-transform: uppercase">Cart</h1><iframe srcdoc=Framed></iframe>
+        <p style="position: absolute; clip: rect(0 0 0 0)">Saved<div contenteditable>Draft</div>
+        <table><tr><td>Code{digits}</table><pre>One\nTwo</pre>""",
+        secrets={"code": "907215"},
+    )
+    assert episode.text == "CART\nFramed\nCode {{code}}\nOne\nTwo"
