@@ -17,7 +17,7 @@ def read_tasks(path: Path) -> dict[str, Config]:
     files = [path]
     if path.is_dir():
         numbered = (file for file in path.glob("*.json") if file.stem.isdecimal())
-        files = sorted(numbered, key=lambda file: int(file.stem))
+        files = sorted(numbered, key=lambda file: (int(file.stem), file.stem))
     tasks: dict[str, Config] = {}
     for file in files:
         content = read_json(file)

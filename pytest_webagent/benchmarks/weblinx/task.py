@@ -23,7 +23,7 @@ from pytest_webagent.core.errors import EpisodeStop
 from pytest_webagent.core.model import Model
 from pytest_webagent.core.task import NOWHERE, Task
 
-_NOTE = "\n" + files(__package__).joinpath("note.txt").read_text().strip()
+_NOTE = "\n" + files(__package__).joinpath("note.txt").read_text(encoding="utf-8").strip()
 _SHOWN = 200
 
 

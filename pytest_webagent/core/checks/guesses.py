@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from string import ascii_lowercase
 
 from pytest_webagent.core.checks.tokens import JOINERS, Token, token_at
 
@@ -54,7 +55,7 @@ def guessed(tokens: Sequence[Token], asked: set[int]) -> set[int]:
     A list is guesses if at least half of it was not asked for, or any of it where it says "or".
     """
     found: set[int] = set()
-    for run, ends_sentence in _runs(_items(tokens)):
+    for run, ends_sentence in _runs(_items(tokens, asked)):
         extra = sum(asked.isdisjoint(item.places) for item in run)
         offers_choice = any("or" in item.separators for item in run[1:])
         padded = extra > 0 and (offers_choice or 2 * extra >= len(run))
@@ -64,18 +65,18 @@ def guessed(tokens: Sequence[Token], asked: set[int]) -> set[int]:
 
 
 def list_numbers(tokens: Sequence[Token]) -> set[int]:
-    """The indices of the 1, 2, 3 that number the lines of a list."""
+    """The indices of the 1, 2, 3 or a, b, c that number the lines of a list."""
     places: list[int] = []
     for index, token in enumerate(tokens):
         mark, rest = token_at(tokens, index + 1), token_at(tokens, index + 2)
         starts_line = index == 0 or token.gap == "\n"
-        is_next = token.text == str(len(places) + 1)
+        is_next = token.text in (str(len(places) + 1), ascii_lowercase[len(places) % 26])
         if starts_line and is_next and mark.text in (".", ")") and rest.gap == " ":
             places.append(index)
     return set(places) if len(places) > 1 else set()
 
 
-def _items(tokens: Sequence[Token]) -> list[_Item]:
+def _items(tokens: Sequence[Token], asked: set[int]) -> list[_Item]:
     items, numbering = [_Item({"\n"})], list_numbers(tokens)
     for index, token in enumerate(tokens):
         numbers_line = index in numbering or index - 1 in numbering
@@ -86,8 +87,13 @@ def _items(tokens: Sequence[Token]) -> list[_Item]:
         if not numbers_line and token.text not in separators | _DECORATION:
             items[-1].places.append(index)
     items = [item for item in items if item.places]
-    for item in items:
+    for item, following in zip(items, [*items[1:], _Item(set())], strict=False):
         _parse(item, tokens)
+        # Beside an "or", "yes" and "in stock" are candidates too.
+        said = [tokens[place].text for place in item.places]
+        is_candidate = said in (["yes"], ["no"]) or (said and asked.issuperset(item.places))
+        if is_candidate and "or" in item.separators | following.separators:
+            item.shape = item.shape or "words"
     for heading, item in pairwise(items):
         if not heading.places:  # As in "It is one of:" on a line of its own.
             item.lead = heading.lead + item.lead
@@ -100,9 +106,10 @@ def _separators_at(tokens: Sequence[Token], index: int) -> set[str]:
     found = {"\n"} if token.gap == "\n" else set()
     if token.figure and index != token.figure.start:
         return found
-    is_inside_word = token.text == "." and not after.gap
+    is_inside_word = token.text in "./" and not after.gap  # As in a host name or a path.
     is_dash = token.text == "-" and token.gap and (after.gap or after.is_word)
-    is_range = token.text == "to" and before.is_number and (after.is_number or after.is_currency)
+    follows_amount = before.is_number and not before.figure
+    is_range = token.text == "to" and follows_amount and (after.is_number or after.is_currency)
     if (token.text in _SEPARATORS and not is_inside_word) or is_dash or is_range:
         found.add(token.text)
     elif token.is_number or (token.is_currency and after.is_number and not after.gap):
@@ -156,7 +163,7 @@ def _continues(run: list[_Item], item: _Item) -> bool:
     if not item.shape or item.shape != last.shape:
         return False
     repeats_label = item.lead == first.lead[-len(item.lead) :]  # As in "Room 1, room 2".
-    if not _NEUTRAL.issuperset(item.lead) and not repeats_label:
+    if item.lead[:1] in (["is"], ["are"]) or not (_NEUTRAL.issuperset(item.lead) or repeats_label):
         return False
     if item.shape == "words":
         return item.separators.isdisjoint(".!。") or "or" in item.separators
@@ -175,7 +182,8 @@ def _is_bare(run: list[_Item], offers_choice: bool, ends_sentence: bool) -> bool
     alone = starts_sentence and ends_sentence and (hedged or says_nothing)
     stated = ends_sentence and not _LEAD_ENDS.isdisjoint(first.lead[-3:])
     if first.shape == "words":
-        return (alone and len(run) > 2) or (offers_choice and (alone or stated))
+        bulleted = all(not item.separators.isdisjoint("-•") for item in run)
+        return (alone and (len(run) > 2 or bulleted)) or (offers_choice and (alone or stated))
     if len(run) == 2:
         return offers_choice or (alone and (hedged or not run[1].lead))
     return len(run) >= _MANY or (len(run) > 2 and (offers_choice or alone or stated))

@@ -14,6 +14,7 @@ _BETWEEN = """
     really exactly quite fully completely successfully properly correctly necessarily all at in on
     to as for of marked listed shown set priced cost costs equal equals say says show shows find
     found see contain contains include includes seem seems appear appears able number
+    about around approximately roughly already considered
 """
 _BEFORE = re.compile(
     rf"""(?:^|\ )
@@ -21,14 +22,15 @@ _BEFORE = re.compile(
       | neither | nor | without | no\ longer | (?:rather|other)\ than | instead\ of
       | as\ opposed\ to | (?:anything|everything)\ (?:but|except) | far\ from | by\ no\ means
       | (?:yet|failed|fails|unable)\ to | ≠ | !\ = | nicht | pas | não | niet | [未不] )
-    (?:\ (?:{"|".join(_BETWEEN.split())}))*
+    (?:\ (?:{"|".join(_BETWEEN.split())}|[(:]|,\ (?:in\ fact|however|actually)\ ,))*
     (?: (?:\ [^\ ,]+\ ,)* \ (?!(?:yet|sure|available)\ )[\w.]+\ or )?   # Not 10, 11 or 12.
     $""",
     re.VERBOSE,
 )
 # "No" denies a word, but "Order no 12" names a number.
 _BEFORE_A_WORD = re.compile(
-    r"""(?:^|\ ) (?:no|kein|keine)$
+    r"""(?:^|\ ) (?:no|kein|keine|there\ (?:is|are|was|were)\ no\ [^\W\d]+)$
+    | (?:^|[.,:;!?]\ ) no\ (?!(?:this|its|worries|thanks)$)[^\W\d]{3,}s$   # No changes saved.
     | (?:^|[.,:;!?]\ ) (?:nothing|none|nobody|no\ (?!(?:it|this|that|they|he|she)\ )[^\W\d]+)
       (?:\ (?:is|are|was|were|got|(?:has|have)\ been))(?:\ (?:yet|successfully))?$""",
     re.VERBOSE,

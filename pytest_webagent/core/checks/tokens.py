@@ -29,7 +29,7 @@ _CURRENCIES = {code: frozenset([code]) for code in _CODES.split()} | {
 }
 _SIGNS = "$€£¥₹₩₽₪₺"
 _SCALE = re.compile(
-    r"(?:hundred|thousand|[mb]illion|trillion|lakh|crore|dozen)s?|k|bn|mn|mln|mio|tn|pct"
+    r"(?:hundred|thousand|[mb]illion|trillion|lakh|crore|dozen)s?|k|bn|mn|mln|mil|mio|tn|pct"
     r"|[%‰百千万萬億亿]"
 )
 _SHORT_SCALES = ("m", "b", "t")  # In "5 m" it is a unit, and in "5m" and "$5 m" a scale.
@@ -191,7 +191,10 @@ def _figure_at(tokens: list[Token], index: int) -> range | None:
         tokens[index + 2].figure = range(index, end)
         return None  # In "4.5/5", the first number is the rating itself.
     after = token_at(tokens, end)
+    if after.text == "-" and not after.gap and _SCALE.fullmatch(token_at(tokens, end + 1).text):
+        return range(index, end + 2)
     short = after.text in _SHORT_SCALES and (not after.gap or bool(token.currency))
+    short |= after.text == "mm" and bool(token.currency)
     if after.gap != "\n" and (short or _SCALE.fullmatch(after.text)):
         return range(index, end + 1)
     if end > index + 1:
@@ -201,6 +204,9 @@ def _figure_at(tokens: list[Token], index: int) -> range | None:
     before = token_at(tokens, index - 1)
     if token.gap == " " and _MONTH.fullmatch(before.text):
         return range(index - 1, end)
+    end += after.text in ("st", "nd", "rd", "th")
+    end += token_at(tokens, end).text == "of"
+    after = token_at(tokens, end)
     is_verb = after.text == "may" and token_at(tokens, end + 1).is_word
     is_day = after.gap == " " and _MONTH.fullmatch(after.text) and not is_verb
     return range(index, end + 1) if is_day else None

@@ -115,6 +115,10 @@ async def test_a_judge_can_be_asked_later_from_the_stored_trail(task_of, launche
     assert (await KeyNodeTask.score(evidence, None)).reward == 0.75
     with pytest.raises(EpisodeStop, match="ends in no verdict"):
         await KeyNodeTask.score(Evidence.read(tmp_path), ScriptedModel("SCORE: 10"))
+    with pytest.raises(EpisodeStop, match="two that conflict"):
+        await KeyNodeTask.score(Evidence.read(tmp_path), ScriptedModel("SCORE: 0\nIt is\nSCORE: 1"))
+    structured = ScriptedModel('{"reason": "It says\\nSCORE: 1", "score": 0.5}')
+    assert (await KeyNodeTask.score(Evidence.read(tmp_path), structured)).reward == 0.75
     evidence.config["nodes"] = [asdict(KeyNode("element_path", "exact", "#go", path="#go"))]
     with pytest.raises(NeedsLiveSite):
         await KeyNodeTask.score(evidence, None)

@@ -97,6 +97,7 @@ def table(rows):
     $5 | $5 million | $5m | $5 M | $5B | $5-10 | 5 €, $6 | 5 $10 notes
     415 | (415) 555-1234 | 415-555-1234 | +1 415 555 1234 | 415 555 1234
     2024 | 2024-01-05
+    3 | the 3rd of May | a 3-million deal | $3mm
     3.10 | Python 3.1
     costs $5 | It costs $5 million
     order 12 | order 12-345
@@ -132,6 +133,8 @@ def test_a_number_counts_only_as_a_whole_figure(expected, found, holds):
     12.50 | It is not 12.50, it is 99 | It isn't $12.50 | It doesn't cost USD 12.50 | ≠ 12.50
     12.50 | 99 instead of $12.50 | I don't think it is 12.50 | I don't think it's 12.50
     12.50 | not 10, 11 or 12.50 | not equal to 12.50 | 12.50? No, 99 | I could not find 12.50
+    12.50 | It is not, in fact, 12.50 | not about 12.50 | It is not: 12.50
+    saved | No changes saved
     -5 | It is not -5
     results | No results | without any results
     in stock | Not in stock
@@ -154,6 +157,8 @@ def test_a_negated_value_does_not_count(expected, found, holds):
     mug | The cart holds a mug, a teapot and a spoon | I added these:¶- mug¶- teapot¶- spoon
     order placed | Opened cart, clicked checkout, order placed
     Springfield | 12 Main Street, Springfield, IL
+    9:30 | 9:30 to 17:00
+    docs | /usr/share/docs
     tea or coffee | Tea or coffee
     10+11+12 | 10, 11, 12 | 12, 10 or 11 | - 10¶- 11¶- 12¶- 13
     mug+teapot | mug, teapot | mug, teapot and spoon | 1. Mug¶2. Teapot
@@ -169,7 +174,10 @@ def test_a_negated_value_does_not_count(expected, found, holds):
     9:30 | 9:00, 9:30, 10:00
     Paris | Paris or Rome | London, Paris, Rome | London¶Paris¶Rome | * London¶* Paris¶* New York
     Paris | The capital is Paris or Rome. | Possible answers: London, Paris, Rome
-    Paris | It could be London, Paris, or Rome | "London", "Paris" and "Rome" | Oslo/Paris/Rome
+    Paris | It could be London, Paris, or Rome | "London", "Paris" and "Rome" | Oslo / Paris / Rome
+    Paris | - Paris¶- Rome | a) Rome¶b) Paris¶c) Oslo
+    yes | yes or no
+    in stock | in stock or sold out
     10+11 | 10, 11 or 12 | 9, 10, 11, 12
     """),
 )
