@@ -107,7 +107,7 @@ def _separators_at(tokens: Sequence[Token], index: int) -> set[str]:
     if token.figure and index != token.figure.start:
         return found
     is_inside_word = token.text in "./" and not after.gap  # As in a host name or a path.
-    is_dash = token.text == "-" and token.gap and (after.gap or after.is_word)
+    is_dash = token.text == "-" and (token.gap or not index) and (after.gap or after.is_word)
     follows_amount = before.is_number and not before.figure
     is_range = token.text == "to" and follows_amount and (after.is_number or after.is_currency)
     if (token.text in _SEPARATORS and not is_inside_word) or is_dash or is_range:
