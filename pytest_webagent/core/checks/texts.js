@@ -57,9 +57,11 @@
   const contentArea = (element, style, outer) => {
     const contained = /paint|strict|content/.test(style.contain);
     const clips = (contained || style.overflow !== "visible") && element !== overflowSource && element !== root;
-    if (!clips || /^(inline|table-(row|.*-group))$/.test(style.display) || element.ownerSVGElement) {
+    const hasPort = element instanceof SVGElement ? !element.ownerSVGElement : !/^(inline|table-(row|.*-group))$/.test(style.display);
+    if (!clips || !hasPort) {
       // Until it is scrolled to, such an element has only an estimate of its height.
-      return style.contentVisibility === "auto" && hasRoom(outer) ? { x: outer.x, y: ANYWHERE } : outer;
+      const mayGrow = style.contentVisibility === "auto" && hasRoom(outer) && length(common(areaOf(element.getBoundingClientRect()).y, outer.y)) >= 0;
+      return mayGrow ? { x: outer.x, y: ANYWHERE } : outer;
     }
     const rect = element.getBoundingClientRect();
     const fromEnd = startsAtEnd(style, style.display.endsWith("flex"));
@@ -139,7 +141,7 @@
     const field = inherited.field ?? (editable || element.matches(FIELDS) ? element : null);
     // With no box of its own, an element passes on the areas of its parent.
     if (style.display === "contents") return { rendered: inherited.rendered, opacity: inherited.opacity, flow: inherited.flow, outer: inherited, style, field, hasBackground: false };
-    if (!element.checkVisibility()) return { rendered: false, opacity: 0, flow: NOWHERE, style, field };
+    if (!element.checkVisibility() || element.localName === "defs") return { rendered: false, opacity: 0, flow: NOWHERE, style, field };
 
     const { position } = style;
     const outer = position !== "static" && element.matches(":modal, :popover-open") ? stateOf(undefined) : inherited;
@@ -153,6 +155,10 @@
   };
 
   const alphaOf = (colour) => (colour === "none" ? 0 : +(/(?:^rgba\(.*,|\/) ([\d.e-]+)\)$/.exec(colour)?.[1] ?? 1));
+  const isLike = (one, other) => {
+    const [a, b] = [one, other].map((colour) => /^rgb\((\d+), (\d+), (\d+)\)$/.exec(colour)?.slice(1));
+    return a && b ? a.every((channel, index) => Math.abs(channel - b[index]) <= 4) : one === other;
+  };
   const hasBackground = (style) => style.backgroundImage !== "none" || alphaOf(style.backgroundColor) > 0;
 
   // Whether something of another colour may lie behind the text of an element, such as a picture.
@@ -160,7 +166,7 @@
   const hasBackdrop = (element, colour, holder) => {
     const paints = (style) => hasBackground(style) || style.boxShadow.includes("inset");
     painted ??= [...states.keys(), ...document.querySelectorAll("*")].filter(Boolean).flatMap((each) => {
-      const drawn = each.matches("img, video, canvas, svg, iframe, object, embed") ||
+      const drawn = each.matches(":modal, img, video, canvas, svg, iframe, object, embed") ||
         ["::before", "::after"].map((name) => getComputedStyle(each, name)).some((style) => style.content !== "none" && paints(style));
       const style = getComputedStyle(each);
       const plain = !drawn && style.backgroundImage === "none" && !style.boxShadow.includes("inset");
@@ -168,7 +174,7 @@
     });
     const rect = element.getBoundingClientRect();
     const isBehindHolder = (each) => holder && each !== holder && each.contains(holder);
-    return painted.some((other) => other.colour !== colour && showsIn(rect, other.area) && !isBehindHolder(other.each));
+    return painted.some((other) => !isLike(other.colour, colour) && showsIn(rect, other.area) && !isBehindHolder(other.each));
   };
 
   // A frame, and a page with a dark colour scheme, need not be white where they paint nothing.
@@ -180,7 +186,7 @@
   // Whether the letters of an element differ from what is behind them.
   const hasInk = (element, style) => {
     if (element.ownerSVGElement) return alphaOf(style.fill) * style.fillOpacity >= FAINTEST || style.stroke !== "none";
-    if (style.textShadow !== "none" || parseFloat(style.webkitTextStrokeWidth) > 0) return true;
+    if (style.textShadow !== "none" || style.mixBlendMode !== "normal" || parseFloat(style.webkitTextStrokeWidth) > 0) return true;
     const colour = style.webkitTextFillColor;
     let holder = element;
     for (; holder; holder = parentOf(holder)) {
@@ -189,8 +195,8 @@
     }
     const behind = holder && stateOf(holder).style;
     if (alphaOf(colour) < FAINTEST) return Boolean(behind?.backgroundClip.includes("text"));
-    if (behind) return behind.backgroundImage !== "none" || behind.backgroundColor !== colour || hasBackdrop(element, colour, holder);
-    return colour !== "rgb(255, 255, 255)" || !isBlankWhite || hasBackdrop(element, colour, null);
+    if (behind) return behind.backgroundImage !== "none" || !isLike(behind.backgroundColor, colour) || hasBackdrop(element, colour, holder);
+    return !isLike(colour, "rgb(255, 255, 255)") || !isBlankWhite || hasBackdrop(element, colour, null);
   };
 
   // The words of a text node that show in `area`. A node that shows in part is halved.
