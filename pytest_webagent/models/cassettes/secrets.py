@@ -31,6 +31,8 @@ _CREDENTIAL_FIELD = re.compile(
     r"|api_?key|password|secret_?access_?key|organization|(?:organization|org|project)_?id",
     re.IGNORECASE,
 )
+# A short key such as sk-1234 is no placeholder word, and no text holds it by chance.
+_SHORT_KEY = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\S{6,7}")
 _ACCOUNT_IN_PATH = re.compile(r"(/(?:projects|organizations|accounts)/)([^/]+)(?=/)")
 _SIGN_IN_URL = re.compile(
     r"^https?://(?:login\.microsoftonline\.\w+|(?:sts|oidc|portal\.sso)\.[\w.-]*amazonaws\.com"
@@ -97,6 +99,8 @@ class Secrets:
             elif _is_private(name):
                 scheme, _, token = value.partition(" ")
                 self._suspect(token or value)
+                if name.endswith(("authorization", "key")) and _SHORT_KEY.fullmatch(token or value):
+                    self.add(token or value)
                 if scheme.lower() == "basic":
                     self._suspect(*basic_login(token) or ())
         # Only the top level: deeper down, a "password" is what the agent is to type into a page.

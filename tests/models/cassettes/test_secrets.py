@@ -2,6 +2,7 @@ import pytest
 
 from pytest_webagent import Task
 from pytest_webagent.models.cassettes import CassetteMiss, Tape
+from pytest_webagent.models.cassettes.messages import Response
 from pytest_webagent.models.cassettes.secrets import Secrets
 
 
@@ -102,3 +103,10 @@ def test_a_tasks_secrets_are_taken_out_of_a_prompt_in_any_form_and_its_words_sta
     assert Secrets(task._hidden.values()).text(prompt) == (
         "User admin: http://admin:<secret>@a.test/?token=<secret> <secret> <secret>"
     )
+
+
+@pytest.mark.parametrize(("key", "stored"), [("sk-1234", "<secret>"), ("EMPTY", "EMPTY")])
+def test_a_short_key_is_scrubbed_unless_it_is_a_word(key, stored):
+    secrets = Secrets()
+    secrets.learn_response(Response(200, [("authorization", f"Bearer {key}")], b""))
+    assert secrets.text(f"Wrong key: {key}") == f"Wrong key: {stored}"
