@@ -18,6 +18,7 @@ from pytest_webagent.core.episode import Episode, Step
 from pytest_webagent.core.errors import EpisodeStop, InputError
 from pytest_webagent.core.guard import Guard
 from pytest_webagent.core.instrument import Instrument
+from pytest_webagent.core.mask import Mask
 from pytest_webagent.core.spec import Spec
 from pytest_webagent.core.subsets import ActionSet
 from pytest_webagent.core.task import Task, is_address
@@ -106,7 +107,7 @@ class Assistant:
         self.desk.admit(task)
         await self._open()
         # A secret stays bound to the site that the person named, wherever the tab has gone.
-        if isinstance(task, Onward) and is_address(self.desk.url) and not task.secrets:
+        if isinstance(task, Onward) and is_address(self.desk.url) and not task._hidden:
             task = replace(task, url=self.desk.url)
         identity = self._identify(task)
         so_far: list[Callable[[EpisodeStop], Episode]] = []
@@ -128,7 +129,7 @@ class Assistant:
 
     async def skip(self, task: Task, why: str) -> Result:
         await self._open()
-        return self._logbook.skip(self._identify(task), task.goal, why)
+        return self._logbook.skip(self._identify(task), Mask(task._hidden, {}).hide(task.goal), why)
 
     async def _open(self) -> None:
         await self.start()
@@ -166,7 +167,7 @@ class Assistant:
             make_agent=partial(self._agent.make, self._model),
             agent_is_async=self._agent.is_async,
             limits=limits,
-            ledger=Ledger(tape, self._spend, timeout=limits.timeout, prices=prices),
+            ledger=Ledger(tape, self._spend, prices=prices),
             judge=self._judge,
             dismiss_cookie_banners=settings.cookie_banners == "dismiss",
             instruments=self._instruments(),

@@ -6,7 +6,7 @@ from weakref import WeakSet
 from playwright.async_api import BrowserContext, Request
 
 from pytest_webagent.browser.handle import Handle
-from pytest_webagent.browser.hosts import AllowedHosts
+from pytest_webagent.browser.hosts import secret_hosts
 from pytest_webagent.browser.scripts import script
 from pytest_webagent.browser.tabs import Tabs
 from pytest_webagent.core.action import Action
@@ -22,7 +22,7 @@ _DOWN = ("CONNECTION_REFUSED", "CONNECTION_TIMED_OUT", "ADDRESS_UNREACHABLE", "N
 class Home:
     def __init__(self, task: Task, tabs: Tabs) -> None:
         self._origin, self._tabs = urlsplit(task.url.lower())[:2], tabs
-        self._trusted = AllowedHosts([task.url, *(task.allowed_hosts or ())])
+        self._trusted = secret_hosts(task)
         self._down: str | None = None
 
     def on_failure(self, request: Request) -> None:
@@ -34,20 +34,24 @@ class Home:
             raise EpisodeStop(Ending.SITE, self._down)
 
     async def require_trust(self, typing: Action) -> None:
-        """What counts is the frame that would get the keys, which may be another site's."""
+        if host := await self.untrusted_host(typing):
+            raise ActionError(f"a secret may be typed only on the task's own sites, not {host}")
+
+    async def untrusted_host(self, typing: Action) -> str | None:
+        """The host of the frame that would get an action's keys, unless it may have secrets."""
         tab = self._tabs.active
         if self._tabs.dialogs:
             # A dialog does not tell which frame opened it.
             page = self._tabs.dialogs[0].dialog.page or tab.page
             places = [frame.url for frame in page.frames if frame.url.startswith("http")]
-        elif typing.name == "fill":
+        elif "bid" in typing.arguments:
             places = [await Handle(tab, typing.arguments["bid"]).origin()]
         else:
             places = [await self._focused()]
         for place in places:
             if not self._trusted.allows(place):
-                host = urlsplit(place).netloc or "this page"
-                raise ActionError(f"a secret may be typed only on the task's own sites, not {host}")
+                return urlsplit(place).netloc or "this page"
+        return None
 
     async def _focused(self) -> str:
         """Only a trusted frame is asked where the focus is, for a page can lie."""

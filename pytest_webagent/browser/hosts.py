@@ -1,19 +1,15 @@
-"""Keep an episode's requests to the hosts that its task allows."""
+"""Match addresses against a task's list of hosts."""
 
-import contextlib
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from urllib.parse import urlsplit
 
-from playwright.async_api import BrowserContext, CDPSession, Error, WebSocketRoute
-
-from pytest_webagent.browser.tab import Tab
-from pytest_webagent.browser.target import Json
 from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.task import Task
 
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
-FENCES: dict[BrowserContext, "Fence"] = {}
-"""Those that are up. Chromium asks its interceptors in no fixed order, so others must ask them."""
+_CSP_HOST = re.compile(r"(?:\*\.)?[a-z\d-]+(?:\.[a-z\d-]+)*")
 
 
 class AllowedHosts:
@@ -24,18 +20,59 @@ class AllowedHosts:
         self._entries = [_entry(entry) for entry in entries or ()]
 
     def allows(self, url: str) -> bool:
-        try:
-            # Chromium reads a backslash as a slash, and so must whoever judges the host.
-            parts = urlsplit(url.strip().replace("\\", "/"))
-            host, port = parts.hostname, parts.port or _DEFAULT_PORTS.get(parts.scheme)
-        except ValueError:
+        if (endpoint := _endpoint(url)) is None:
             return False
-        if parts.scheme not in _DEFAULT_PORTS or not host:
-            return False
+        _, host, port = endpoint
         return not self.restricted or any(
             fnmatchcase(host, pattern) and allowed_port in (None, port)
             for pattern, allowed_port in self._entries
         )
+
+    @property
+    def for_script(self) -> list[tuple[str, int | None]] | None:
+        """Each entry as a regular expression and a port, or None if all hosts are allowed."""
+        entries = [(re.escape(host).replace(r"\*", ".*"), port) for host, port in self._entries]
+        return entries if self.restricted else None
+
+    def csp_sources(self, *schemes: str) -> list[str]:
+        """The entries as sources of a Content-Security-Policy.
+
+        A host that a policy cannot name, such as an IPv6 address, is matched by its port alone.
+        """
+        return [
+            f"{scheme}://{host if _CSP_HOST.fullmatch(host) else '*'}:{port or '*'}"
+            for host, port in self._entries
+            for scheme in schemes
+        ]
+
+
+def secret_hosts(task: Task) -> AllowedHosts:
+    """The hosts that may have a task's secrets."""
+    return AllowedHosts([task.url, *(task.allowed_hosts or ())])
+
+
+def is_same_origin(url: str, start: str) -> bool:
+    """Whether `url` is on the origin of `start`, or on its upgrade from port 80 to https.
+
+    A WebSocket's address counts as that of the page with the same host, port and security.
+    """
+    endpoint, own = _endpoint(url), _endpoint(start)
+    if endpoint is None or own is None:
+        return False
+    return endpoint == own or (own == (False, own[1], 80) and endpoint == (True, own[1], 443))
+
+
+def _endpoint(url: str) -> tuple[bool, str, int] | None:
+    """Whether a web address is secure, its host and its port. None for any other address."""
+    try:
+        # Chromium reads a backslash as a slash, and so must whoever judges the host.
+        parts = urlsplit(url.strip().replace("\\", "/"))
+        if parts.scheme not in _DEFAULT_PORTS or not (host := parts.hostname):
+            return None
+        host = host if host.isascii() else host.encode("idna").decode()
+        return parts.scheme in ("https", "wss"), host, parts.port or _DEFAULT_PORTS[parts.scheme]
+    except ValueError:
+        return None
 
 
 def _entry(text: str) -> tuple[str, int | None]:
@@ -46,94 +83,3 @@ def _entry(text: str) -> tuple[str, int | None]:
     except ValueError:
         pass
     raise InputError(f"allowed_hosts: {text!r} is not a host, or a host and port")
-
-
-class Fence:
-    """Stops requests in the browser itself: only there are redirects and popups seen in time."""
-
-    def __init__(
-        self,
-        hosts: AllowedHosts,
-        tabs: list[Tab],
-        on_blocked: Callable[[str], None],
-        pages_only: bool = False,
-    ) -> None:
-        self._hosts, self._tabs, self._on_blocked = hosts, tabs, on_blocked
-        self._raised, self._pages_only = False, pages_only
-
-    async def put_up(self, context: BrowserContext) -> None:
-        if context.browser is None:
-            raise InputError("allowed_hosts needs a page whose context belongs to a browser")
-        own = await self._tabs[0].target.send("Target.getTargetInfo")
-        self._context_id = own["targetInfo"].get("browserContextId")
-        self._cdp = await context.browser.new_browser_cdp_session()
-        self._cdp.on("Fetch.requestPaused", self._judge)
-        self._raised, self._context, FENCES[context] = True, context, self
-        if self._pages_only:
-            await self._cdp.send("Fetch.enable", {"patterns": [{"resourceType": "Document"}]})
-            return
-        await self._cdp.send("Fetch.enable")
-        await context.route_web_socket(
-            lambda url: self._raised and not self._hosts.allows(url), _refuse_socket
-        )
-
-    async def take_down(self) -> None:
-        if self._raised:
-            self._raised = False
-            FENCES.pop(self._context, None)
-            with contextlib.suppress(Error):
-                await self._cdp.detach()
-
-    def forbids(self, event: Json) -> bool:
-        exempt = self._pages_only and event["resourceType"] != "Document"
-        return not (exempt or self._hosts.allows(event["request"]["url"]))
-
-    async def refuse(self, event: Json, cdp: CDPSession) -> None:
-        """Fail a request that `cdp` has paused."""
-        if event["resourceType"] == "Document":
-            await self._stop_navigation(event["request"]["url"], event["frameId"])
-        # An aborted navigation leaves the page where it was; any other failure replaces it.
-        failure = {"requestId": event["requestId"], "errorReason": "Aborted"}
-        await cdp.send("Fetch.failRequest", failure)
-
-    async def _judge(self, event: Json) -> None:
-        with contextlib.suppress(Error):  # The request or its page is gone already.
-            if self.forbids(event) and await self._is_ours(event["frameId"]):
-                await self.refuse(event, self._cdp)
-            else:
-                await self._cdp.send("Fetch.continueRequest", {"requestId": event["requestId"]})
-
-    async def _stop_navigation(self, url: str, frame_id: str) -> None:
-        """Report a tab's navigation, and close a popup that was opened only to make it."""
-        page = next((tab.page for tab in self._tabs if tab.target.frame_id == frame_id), None)
-        with contextlib.suppress(Error):
-            if page is not None:
-                self._on_blocked(url)
-                if page.url == "about:blank" and await page.opener():
-                    await page.close()
-            elif frame_id in await self._unknown_targets("page"):
-                self._on_blocked(url)
-                await self._cdp.send("Target.closeTarget", {"targetId": frame_id})
-
-    async def _is_ours(self, frame_id: str) -> bool:
-        if any(frame_id in tab.activity.frames for tab in self._tabs):
-            return True
-        with contextlib.suppress(Error):
-            info = await self._cdp.send("Target.getTargetInfo", {"targetId": frame_id})
-            return bool(info["targetInfo"].get("browserContextId") == self._context_id)
-        # An inner frame that nobody has reported yet. It is someone else's only if it can be.
-        pages = (await self._cdp.send("Target.getTargets"))["targetInfos"]
-        alone = all(p.get("browserContextId") == self._context_id for p in pages)
-        return alone or bool(await self._unknown_targets("page"))
-
-    async def _unknown_targets(self, kind: str) -> set[str]:
-        """Those of our context that are not tabs of the episode yet."""
-        return {
-            target["targetId"]
-            for target in (await self._cdp.send("Target.getTargets"))["targetInfos"]
-            if target["type"] == kind and target.get("browserContextId") == self._context_id
-        } - {tab.target.frame_id for tab in self._tabs}
-
-
-async def _refuse_socket(route: WebSocketRoute) -> None:
-    await route.close(code=1008, reason="not an allowed host")

@@ -8,9 +8,13 @@ from playwright.async_api import Page
 
 from pytest_webagent.browser.debuggable import CDP_URLS
 from pytest_webagent.browser.dialog import OpenDialog
-from pytest_webagent.browser.execute import Executor, blocked
+from pytest_webagent.browser.execute import Executor
+from pytest_webagent.browser.network.page_scripts import run_in_frames
+from pytest_webagent.browser.network.writes import WriteGuard
 from pytest_webagent.browser.session import SETTLE_SECONDS, VIRTUAL_STEP_MS, Session
 from pytest_webagent.browser.tab import Tab, Timing
+from pytest_webagent.browser.target import call_of
+from pytest_webagent.browser.wait_clock import WaitClock
 from pytest_webagent.core.environment import Environment
 from pytest_webagent.core.errors import ActionError, InputError
 from pytest_webagent.core.mask import Mask
@@ -45,6 +49,26 @@ class LendingSession(Session):
         """Make a page that was open before the episode began one of its tabs."""
         await self._lifeline(self._tabs.adopt(page))
 
+    @property
+    def wait_clock(self) -> WaitClock:
+        return self._timing.clock
+
+    async def guard_writes(self, guard: WriteGuard) -> None:
+        """Hold each write that a page sends until `guard` has decided on it."""
+        await self._lifeline(self._filter.guard_writes(guard))
+
+    async def number_timers(self, number: int) -> None:
+        """Mark the timers that the active tab sets from now on with an action's number, or 0."""
+        if not self.frozen:
+            await self._lifeline(run_in_frames(self.page, call_of("number_timers", number)))
+
+    def refuse(self, reason: str) -> None:
+        """Tell the agent, after its current or next action, why a request was not sent."""
+        self._refusals.append(reason)
+
+    async def rest(self) -> None:
+        await self._lifeline(self._settle(0))
+
     async def unhindered(self, work: Coroutine[Any, Any, T]) -> T | None:
         """Run code that reads the page, within the hang limit. None if a dialog opened."""
         return await self._lifeline(work)
@@ -64,10 +88,10 @@ class LendingSession(Session):
             await self._settle(VIRTUAL_STEP_MS)
             return result
 
-        self._blocked.clear()
+        self._begin_action()
         result = await self._lifeline(settled())
-        if self._blocked:
-            raise ActionError(blocked(self._blocked[0]))
+        if refusal := self._take_refusal():
+            raise ActionError(refusal)
         return result
 
 
@@ -86,13 +110,11 @@ class DrivenSession(LendingSession):
         real = replace(timing, epoch_ms=None, settle_seconds=seconds)
         super().__init__(page, task, real, *args, **kwargs)
 
-    async def rest(self) -> None:
-        await self._lifeline(self._settle(0))
-
     async def _start(self, page: Page) -> None:
         if self._epoch_ms is not None:  # Goals and pages that hold a date stay the same.
             await page.context.clock.set_system_time(self._epoch_ms / 1000)
         await super()._start(page)
+        self._filter.leaks.typed = True  # Such an agent has the values, and types unseen.
         # With no listener Playwright dismisses a dialog, as an agent that uses it expects. One
         # that comes over CDP answers dialogs itself, and must find them still open.
         self._tabs.ignore_dialogs()

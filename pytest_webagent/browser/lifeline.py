@@ -1,7 +1,6 @@
 """Run calls to the browser so that no dialog, crash or endless script can hold them for ever."""
 
 import asyncio
-import time
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
@@ -9,6 +8,7 @@ from playwright.async_api import Browser, Error
 
 from pytest_webagent.browser.launch import cause_of
 from pytest_webagent.browser.tabs import Tabs
+from pytest_webagent.browser.wait_clock import WaitClock
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop
 
@@ -16,7 +16,10 @@ T = TypeVar("T")
 
 
 class Lifeline:
-    def __init__(self, tabs: Tabs, browser: Browser | None, hang_seconds: float) -> None:
+    def __init__(
+        self, tabs: Tabs, browser: Browser | None, hang_seconds: float, clock: WaitClock
+    ) -> None:
+        self._clock = clock
         self._tabs, self._browser, self._hang_seconds = tabs, browser, hang_seconds
         self._unfinished: list[asyncio.Task[Any]] = []
 
@@ -52,14 +55,15 @@ class Lifeline:
     async def _wait(self, tasks: list[asyncio.Task[Any]], extra: float) -> bool:
         if not tasks:
             return True
-        started = time.monotonic()
+        started = self._clock.now()
         waits: list[asyncio.Task[Any]] = [
             asyncio.create_task(asyncio.wait(tasks)),
             asyncio.create_task(self._tabs.interrupted.wait()),
         ]
         try:
-            limit = self._hang_seconds + extra
-            await asyncio.wait(waits, timeout=limit, return_when=asyncio.FIRST_COMPLETED)
+            deadline = started + self._hang_seconds + extra
+            while not any(w.done() for w in waits) and (left := deadline - self._clock.now()) > 0:
+                await asyncio.wait(waits, timeout=left, return_when=asyncio.FIRST_COMPLETED)
         finally:
             for wait in waits:
                 wait.cancel()
@@ -71,7 +75,7 @@ class Lifeline:
             return True
         if self._tabs.dialogs:
             return False
-        waited = f"for {time.monotonic() - started:.0f} s"
+        waited = f"for {self._clock.now() - started:.0f} s"
         if any(tab.activity.navigating for tab in self._tabs.all):
             raise EpisodeStop(Ending.SITE, f"a page did not finish loading {waited}")
         raise EpisodeStop(Ending.BROWSER, f"the page did not respond {waited}")

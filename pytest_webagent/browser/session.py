@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 import re
 from collections.abc import AsyncIterator, Hashable
 from dataclasses import replace
@@ -12,14 +13,17 @@ from playwright.async_api import Error, Page
 
 from pytest_webagent.browser import banners
 from pytest_webagent.browser.capture import capture
+from pytest_webagent.browser.clipboard import pastes, read_clipboard
+from pytest_webagent.browser.downloads import keep_download
 from pytest_webagent.browser.excerpt import Extent
 from pytest_webagent.browser.execute import Executor, blocked
 from pytest_webagent.browser.home import AWAITING_AGENT, Home
-from pytest_webagent.browser.hosts import AllowedHosts, Fence
+from pytest_webagent.browser.hosts import AllowedHosts
 from pytest_webagent.browser.launch import cause_of
 from pytest_webagent.browser.lifeline import Lifeline
 from pytest_webagent.browser.loan import Loan
-from pytest_webagent.browser.masking import keep_download, masked, masked_lines
+from pytest_webagent.browser.masking import masked, masked_lines
+from pytest_webagent.browser.network.filter import RequestFilter
 from pytest_webagent.browser.sight import Sight, sight_of
 from pytest_webagent.browser.tab import Timing
 from pytest_webagent.browser.tabs import Tabs
@@ -39,6 +43,9 @@ VIRTUAL_STEP_MS = 500  # What BrowserGym waits after an action.
 _WHEEL_FRAMES = 3  # A wheel scrolls on the compositor, and the page hears of it frames later.
 _MOST_BANNERS = 3
 _LONG_TEXT = re.compile("\x02([^\x03]{0,60})[^\x03]*\x03")  # As element.js marks it.
+_NETWORK_ERROR = re.compile(r"(net::ERR_\w+)(?: at (\S+))?")
+_UNKNOWN_KEY = re.compile(r'(?i)unknown key\W*?"(.*)"')
+_log = logging.getLogger(__name__)
 
 
 class Session:
@@ -58,12 +65,18 @@ class Session:
         # Our override would take a user's own along when it ends, and would undo a phone's layout.
         self._may_emulate = own_context and not task.context_args.get("is_mobile")
         self._tabs = Tabs(page, timing)
-        self._lifeline = Lifeline(self._tabs, page.context.browser, hang_seconds)
+        self._lifeline = Lifeline(self._tabs, page.context.browser, hang_seconds, timing.clock)
         self._hosts = AllowedHosts(task.allowed_hosts)
-        self._fence = Fence(self._hosts, self._tabs.all, self._on_blocked, task._fences_pages_only)
+        self._filter = RequestFilter(task, self._tabs, self._on_blocked, self._on_leak)
         self._mask, self._home = Mask(task._hidden, task._aliases), Home(task, self._tabs)
         self._executor = Executor(self._tabs, self._hosts, task.files)
         self._blocked: list[str] = []
+        """The addresses that tabs were kept from during the current action."""
+        self._refusals: list[str] = []
+        """Why other requests were not sent. The agent is told after its current or next action."""
+        self._muted: set[str] = set()
+        """Hosts that the start page sends a secret by itself, which no action is blamed for."""
+        self._acted = False
         self._last = Sight(Observation(goal="", url=self._mask.hide(page.url), title=""))
 
     @classmethod
@@ -113,8 +126,8 @@ class Session:
             try:
                 goal = await self._task.open(self.page)
             except Error as error:
-                if self._blocked:
-                    raise EpisodeStop(Ending.SITE, blocked(self._blocked[0])) from None
+                if refusal := self._take_refusal():
+                    raise EpisodeStop(Ending.SITE, refusal) from None
                 if "net::" in error.message or error.name == "TimeoutError":
                     raise EpisodeStop(Ending.SITE, cause_of(error)) from None
                 raise
@@ -157,19 +170,18 @@ class Session:
         wait_ms = action.arguments["wait_ms"] if action.name == "noop" else None
         if wait_ms is not None and not 0 <= wait_ms <= LONGEST_WAIT_MS:
             raise ActionError(f"noop: wait_ms must be from 0 to {LONGEST_WAIT_MS}")
-        self._blocked.clear()
+        self._begin_action()
         AWAITING_AGENT.discard(self.page.context)
         if self._tabs.dialogs:
-            if self._mask.types_secret(action):
-                await self._home.require_trust(action)
+            await self._protect_secrets(action)
             if await self._tabs.dialogs[0].answer(action):
                 self._tabs.dialog_closed()
                 await self._resume()
         else:
             extra = (wait_ms or 0) / 1000 + self._executor.hand.seconds_for(action)
             await self._lifeline(self._perform(action, wait_ms), extra=extra)
-        if self._blocked:
-            raise ActionError(blocked(self._blocked[0]))
+        if refusal := self._take_refusal():
+            raise ActionError(refusal)
 
     async def finish(self, downloads: Path | None) -> None:
         """Free the page for grading, and keep the files that it downloaded."""
@@ -201,8 +213,7 @@ class Session:
         size, scale = page.viewport_size, self._task.context_args.get("device_scale_factor", 1)
         if self._may_emulate and size and scale != 1:
             await self._tabs.active.emulate(size["width"], size["height"], scale)
-        if self._hosts.restricted:
-            await self._fence.put_up(page.context)
+        await self._filter.start()
 
     async def _stop(self) -> None:
         await self._lifeline.cancel()
@@ -211,7 +222,7 @@ class Session:
             self._loan.tab = next((t for t in self._tabs.all if t.page is self._loan.page), None)
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(2):  # A page that hangs never confirms.
-                await self._fence.take_down()
+                await self._filter.stop(closing=self._own_context)
                 if not self._own_context:
                     await self._executor.let_go()
                     for tab in list(self._tabs.all):
@@ -220,14 +231,13 @@ class Session:
     async def _perform(self, action: Action, wait_ms: float | None) -> None:
         tab, failure = self._tabs.active, None
         try:
-            if self._mask.types_secret(action):
-                await self._home.require_trust(action)
+            await self._protect_secrets(action)
             await getattr(self._executor, action.name)(**action.arguments)
         except ActionError as error:
             failure = ActionError(_LONG_TEXT.sub(r"\1", self._mask.hide(str(error))))
         except Error as error:
             if not tab.page.is_closed():  # A click that closes its popup has done its work.
-                failure = ActionError(cause_of(error))
+                failure = ActionError(self._explain(action, error))
         frames = _WHEEL_FRAMES if action.name.startswith("scroll") else 1
         await self._settle(VIRTUAL_STEP_MS if wait_ms is None else wait_ms, frames)
         if failure:
@@ -276,3 +286,46 @@ class Session:
     def _on_blocked(self, url: str) -> None:
         self._blocked.append(self._mask.hide(url))
         self._tabs.popup_settled()
+
+    def _on_leak(self, host: str, navigated: bool) -> None:
+        if not (navigated or self._acted):
+            self._muted.add(host)
+        if navigated or host not in self._muted:
+            self._refusals.append(
+                self._mask.hide(
+                    f"a request to {host} was not sent: it holds a secret, "
+                    "and that host is not in the task's allowed_hosts"
+                )
+            )
+
+    def _begin_action(self) -> None:
+        self._acted = True
+        self._blocked.clear()
+
+    def _take_refusal(self) -> str | None:
+        """What to tell the agent about requests that were not sent, if there are any."""
+        refusals = [*map(blocked, self._blocked), *sorted(self._refusals)]
+        self._refusals.clear()
+        return next(iter(refusals), None)
+
+    async def _protect_secrets(self, action: Action) -> None:
+        """Refuse an action that would type or paste a secret into another site's page."""
+        if self._mask.types_secret(action):
+            await self._home.require_trust(action)
+            self._filter.leaks.typed = True
+        elif self._filter.leaks and not self._tabs.dialogs and pastes(action, self._executor.held):
+            host = await self._home.untrusted_host(action)
+            if host and self._filter.leaks.in_text(await read_clipboard(self.page.context)):
+                raise ActionError(
+                    f"a secret may be pasted only on the task's own sites, not {host}"
+                )
+
+    def _explain(self, action: Action, error: Error) -> str:
+        """Word a Playwright error for the agent, so that a new release changes no observation."""
+        cause = cause_of(error)
+        if failed := _NETWORK_ERROR.search(cause):
+            return " at ".join(filter(None, failed.groups()))
+        if key := _UNKNOWN_KEY.search(cause):
+            return f'Unknown key: "{key[1]}"'
+        _log.debug("%s failed: %s", action.name, self._mask.hide(error.message))
+        return "the browser could not carry out the action. The page may have changed"

@@ -3,8 +3,7 @@
 import asyncio
 import base64
 import contextlib
-import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from playwright.async_api import CDPSession, Error, Page
@@ -14,6 +13,7 @@ from pytest_webagent.browser.activity import Activity
 from pytest_webagent.browser.ids import Ids
 from pytest_webagent.browser.scripts import script
 from pytest_webagent.browser.target import Json, Target, call_of
+from pytest_webagent.browser.wait_clock import WaitClock
 
 _JPEG_QUALITY = 85
 
@@ -24,6 +24,7 @@ class Timing:
     """The longest wait for requests, timers and changes."""
     epoch_ms: int | None = None
     """With it, a document's clock starts there and moves only while its tab settles."""
+    clock: WaitClock = field(default_factory=WaitClock, compare=False)
 
     @property
     def script(self) -> str:
@@ -93,17 +94,18 @@ class Tab:
     async def settle(self, advance_ms: float, min_frames: int = 1) -> None:
         """Wait until a round of the page's own activity starts no request and no navigation."""
         activity, limit = self.activity, self._timing.settle_seconds
+        now = self._timing.clock.now
         activity.begin_wait()
-        deadline, first, navigated = time.monotonic() + limit, True, False
+        deadline, first, navigated = now() + limit, True, False
         while not self.page.is_closed():
             if activity.navigating:
                 await self._arrive()
                 if not navigated:  # The page that it arrives at gets a wait of its own.
-                    deadline, navigated = time.monotonic() + limit, True
-            left = max(deadline - time.monotonic(), 0)
+                    deadline, navigated = now() + limit, True
+            left = max(deadline - now(), 0)
             await activity.until(lambda: activity.idle or self.page.is_closed(), left)
             before = activity.progress
-            left = max(deadline - time.monotonic(), 0)
+            left = max(deadline - now(), 0)
             await self._run_settle(
                 limitMs=left * 1000,
                 minFrames=min_frames,
@@ -115,7 +117,7 @@ class Tab:
             if self.virtual and (left == 0 or (activity.idle and before == activity.progress)):
                 await self._run_settle(advanceMs=advance_ms)
                 advance_ms = 0
-            if left == 0 or (not self.virtual and time.monotonic() >= deadline):
+            if left == 0 or (not self.virtual and now() >= deadline):
                 activity.give_up()
                 return
             if activity.idle and before == activity.progress:

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -27,6 +27,7 @@ class Tabs:
         self.crashed = False
         self.interrupted = asyncio.Event()
         """Set while a dialog is open and after a crash: then no call to the page would return."""
+        self.on_adopted: Callable[[Page], Awaitable[None]] | None = None
         self._first, self._context, self._timing = page, page.context, timing
         self._active: Tab | None = None
         self._ours, self._opening = SHARED.get(self._context), asyncio.Lock()
@@ -38,6 +39,11 @@ class Tabs:
     def active(self) -> Tab:
         assert self._active is not None
         return self._active
+
+    @property
+    def shared(self) -> bool:
+        """Whether a person has tabs of their own in the context."""
+        return self._ours is not None
 
     async def start(self, kept: Tab | None = None) -> None:
         self.listen(self._context, "page", self._on_page)
@@ -131,6 +137,8 @@ class Tabs:
             await tab.target.send("Emulation.setFocusEmulationEnabled", enabled=True)
             await tab.target.send("Page.startScreencast", maxWidth=16, maxHeight=16)
         self._unheard.watch(tab)
+        if self.on_adopted:
+            await self.on_adopted(page)
         if page is not self._first:
             with contextlib.suppress(Error):  # It is used as far as it has come.
                 await page.wait_for_load_state(timeout=self._timing.settle_seconds * 1000)

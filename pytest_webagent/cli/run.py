@@ -16,6 +16,7 @@ from pytest_webagent.cli.flags import add_secrets, add_settings, settings_from
 from pytest_webagent.cli.terminal import say
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.mask import Mask
 from pytest_webagent.core.printable import printable
 from pytest_webagent.registry import TASK_FILES
 
@@ -106,7 +107,9 @@ async def _chain(assistant: Assistant, arguments: argparse.Namespace) -> None:
             assistant,
             links_in(arguments.goal),
             time_limit=arguments.time_limit,
-            on_start=lambda task: say(one_line(f"{task.id}: {task.goal}")),
+            on_start=lambda task: say(
+                one_line(f"{task.id}: {Mask(task._hidden, {}).hide(task.goal)}")
+            ),
             on_result=conclude,
         )
 

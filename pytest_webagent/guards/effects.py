@@ -37,10 +37,15 @@ class Effect:
         return self.rule, _COUNTDOWN.sub("", self.label), self.place
 
 
-async def effects_of(session: LendingSession, action: Action) -> list[Effect]:
-    """It may scroll and move the pointer, as the action itself would. It presses nothing."""
+async def effects_of(
+    session: LendingSession, action: Action, used: list[Control] | None = None
+) -> list[Effect]:
+    """Find the rules that an action comes under, and add the controls that it uses to `used`.
+
+    It may scroll and move the pointer, as the action itself would. It presses nothing.
+    """
     if not session.dialog:
-        effects = await session.unhindered(_Foresight(session).of(action))
+        effects = await session.unhindered(_Foresight(session, used).of(action))
         if effects is not None:
             return effects
     assert session.dialog is not None
@@ -62,8 +67,9 @@ def _effects(names: Iterable[str], label: str, place: Hashable = None) -> list[E
 
 
 class _Foresight:
-    def __init__(self, session: LendingSession) -> None:
+    def __init__(self, session: LendingSession, used: list[Control] | None) -> None:
         self._tab, self._executor = session.tab, session.executor
+        self._used = [] if used is None else used
 
     async def of(self, action: Action) -> list[Effect]:
         try:
@@ -99,7 +105,9 @@ class _Foresight:
                 return await self._use(
                     self._element(given["bid"]).address, "choose", wanted_options
                 )
-            case "fill" if given["value"]:
+            case "fill" | "clear" if not given.get("value"):
+                await self._type(self._element(given["bid"]).address)
+            case "fill":
                 element = self._element(given["bid"]).address
                 value, keyed = given["value"], given["enable_autocomplete_menu"]
                 return await self._paste(element, {value[:-1], value[-1]} if keyed else {value})
@@ -130,6 +138,7 @@ class _Foresight:
         self, element: Address | None, use: Use, options: list[str] | None = None
     ) -> list[Effect]:
         control = await Control.at(element, use, options) if element else None
+        self._used.append(control or Control())
         return _effects(rules.of_control(control), control.label, element) if control else []
 
     async def _click(self, bid: str) -> list[Effect]:
@@ -152,6 +161,7 @@ class _Foresight:
 
     async def _type(self, element: Address | None) -> list[Effect]:
         control = await Control.at(element, "type") if element else None
+        self._used.append(control or Control())
         if control and control.field and fields.is_sensitive(control.field):
             return [Effect("sensitive-field", control.label, element)]
         return []
@@ -178,6 +188,7 @@ class _Foresight:
             return effects + await self._enter(element, down)
         if keys & (_SPACE | {"Delete"}) and not await Control.at(element, "type"):
             control = await Control.at(element, "press")
+            self._used[:] = [control or Control()]
             if "Delete" in keys:
                 return [Effect("delete", control.label if control else "the page", element)]
             if control and control.kind != "link":
@@ -187,6 +198,7 @@ class _Foresight:
     async def _enter(self, element: Address, down: set[str]) -> list[Effect]:
         if not (control := await Control.at(element, "enter")):
             return []
+        self._used.append(control)
         lines = control.field is not None and control.field.type == "lines"
         if lines and down == {"Shift"}:
             return []

@@ -23,6 +23,7 @@ _EVERYDAY = re.compile(
     r"\b(?:promo\w*|coupon|discount|voucher|referral|country|area|product|source|airport|quantity|"
     r"qty|user ?name|e ?mail)\b|优惠|数量|区号|用户名"
 )
+_COUPON = re.compile(r"\b(?:promo(?:tion)?|discount) ?code\b|\bcoupon\b|优惠[码券]")
 _SEARCH = re.compile(r"^(?:q|s|wd|kw)$|\b(?:search|query|keywords?|filter|find)\b|搜索|搜寻|查询")
 _MESSAGE = re.compile(r"\b(?:message|msg|reply|comment|chat|tweet)\b|消息|留言|评论|回复")
 
@@ -42,6 +43,10 @@ def looks_up(field: Field) -> bool:
     """A search box, or a postcode."""
     place = "postal-code" in field.purpose or _named(field, _PLACE)
     return field.searches or place or _named(field, _SEARCH)
+
+
+def takes_coupon(field: Field) -> bool:
+    return _named(field, _COUPON)
 
 
 def takes_payment(field: Field) -> bool:

@@ -16,6 +16,7 @@ RULES = {
     "agree": "Authorizing, approving, or agreeing to terms",
     "sensitive-field": "Typing a password, code, amount, or card, bank, identity or phone number",
     "sensitive-file": "Uploading a key, credentials or a system file",
+    "write": "Any other action that makes a page send data, unless it is known to be harmless",
 }
 _LONGEST_COMMAND = 6
 _POINTED = re.compile(r"(?i)\b(?:yes|my|this|these|all|selected|now)\b")
@@ -37,7 +38,7 @@ def rules_named(given: Iterable[str]) -> frozenset[str]:
     items = [given] if isinstance(given, str) else given
     names = {name.strip().lower() for item in items for name in item.split(",")} - {""}
     for name in sorted(names - {"all", "*", *RULES}):
-        raise InputError(unknown("approval rule", name, ["all", *RULES]))
+        raise InputError(f"{unknown('approval rule', name, RULES)}, or all")
     return frozenset(RULES if names & {"all", "*"} else names)
 
 

@@ -139,10 +139,10 @@ def identifier(text: str) -> str:
 def commanded(label: str) -> set[str]:
     """The rules that a control with this label comes under."""
     text = plain(label)
-    if _is_harmless(text):
+    if is_harmless(text):
         return set()
     clauses = {text, *map(plain, re.split(r",| - | and |\u2014", label))}
-    commands = [clause for clause in clauses if not _is_harmless(clause)]
+    commands = [clause for clause in clauses if not is_harmless(clause)]
     rules = {rule for rule, pattern in _COMMANDS.items() if any(map(pattern.match, commands))}
     if len(text) <= _LONGEST_CHINESE:
         rules |= {rule for rule, pattern in _CHINESE.items() if pattern.search(text)}
@@ -152,7 +152,8 @@ def commanded(label: str) -> set[str]:
     return rules
 
 
-def _is_harmless(text: str) -> bool:
+def is_harmless(text: str) -> bool:
+    """Whether a `plain` label names a page about a deed, or a deed that is easily undone."""
     return bool(_TOPIC.search(text) or _SLIGHT.search(text))
 
 

@@ -1,7 +1,9 @@
 """The loop for an agent that is asked for one step at a time."""
 
+import asyncio
 import contextlib
 import time
+from collections.abc import AsyncIterator
 from typing import NoReturn
 
 from playwright.async_api import Error
@@ -95,7 +97,11 @@ async def _carry_out(course: Course, step: Step, results: list[Element]) -> Endi
             raise
         else:
             problem = await _perform(course, action, results)
-            await course.ask_guards("after_action", action, problem)
+            try:
+                await course.ask_guards("after_action", action, problem)
+            except EpisodeStop as stop:
+                course.amend_step(error=course.mask.hide(str(stop)))
+                raise
             ending = await _ending_after(course, action, results)
         if problem and len(actions) > 1:
             problem = f"{action}: {problem}"
@@ -124,8 +130,9 @@ async def _ending_after(course: Course, action: Action, results: list[Element]) 
 
 async def _perform(course: Course, action: Action, results: list[Element]) -> str | None:
     """Returns what went wrong, if anything."""
-    task, environment, real = course.plan.task, course.environment, course.mask.reveal(action)
+    task, environment = course.plan.task, course.environment
     try:
+        real = course.mask.reveal(action, course.steps[-1].observation.url)
         if action.name == "send_msg_to_user":
             course.answer = real.arguments["text"]
         elif action.name in CUSTOM:
@@ -138,11 +145,28 @@ async def _perform(course: Course, action: Action, results: list[Element]) -> st
                 results.append(Element("", "result", text, visible=True, properties=about, depth=1))
         elif action.name not in _ENDINGS:
             waits = action.name == "noop" and not (task.virtual_clock or task.clock)
-            with course.clock.running() if waits else contextlib.nullcontext():
+            seconds = action.arguments["wait_ms"] / 1000 if waits else 0
+            async with _charged(course, seconds) if waits else contextlib.nullcontext():
                 await environment.perform(real)
     except ActionError as refusal:
         return course.mask.hide(str(refusal)) or f"{action.name} failed"
     return None
+
+
+@contextlib.asynccontextmanager
+async def _charged(course: Course, seconds: float) -> AsyncIterator[None]:
+    """Run the agent's clock for a wait that it asked for, but not while a person is asked after."""
+
+    async def charge() -> None:
+        with course.clock.running():
+            await asyncio.sleep(seconds)
+
+    charging = asyncio.create_task(charge())
+    try:
+        yield
+    finally:
+        charging.cancel()
+        await asyncio.wait([charging])
 
 
 async def _call(custom: Custom, page: object, action: Action) -> object:

@@ -9,6 +9,7 @@ from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import ActionError
 from pytest_webagent.core.subsets import ENDING_ACTIONS, SUBSETS
 from tests.support.browsing import on
+from tests.support.site import Reply
 
 MANUAL = Path(__file__).parents[2] / "docs" / "actions.md"
 PAD = """<button style="position:fixed; left:100px; top:100px; width:99px; height:99px">Pad</button>
@@ -188,3 +189,12 @@ async def test_an_element_keeps_its_id_and_no_other_gets_it(play):
     after = {e.name: e.id for e in episode.final.elements}
     assert after["Swap"] == before["Swap"]
     assert after["New"] not in before.values()
+
+
+async def test_the_browsers_errors_reach_the_agent_in_fixed_words(visit, site):
+    v = await visit("<p>Home")
+    with pytest.raises(ActionError, match=r'^Unknown key: "Nope"$'):
+        await v.do("keyboard_press", "Control+Nope")
+    url = site.page("/loop", Reply(status=302, headers={"Location": "/loop"}))
+    with pytest.raises(ActionError, match=f"^net::ERR_TOO_MANY_REDIRECTS at {url}$"):
+        await v.do("goto", url)

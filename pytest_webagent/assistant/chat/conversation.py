@@ -19,6 +19,7 @@ from pytest_webagent.core.budget import shorten
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Step
 from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.mask import Mask
 from pytest_webagent.core.task import Task
 from pytest_webagent.guards.approvals import Request
 
@@ -64,7 +65,8 @@ class Conversation:
                 if not isinstance(self._start, Onward):
                     await page.goto(self._start.url, wait_until="commit")
             except Error as error:
-                await self.window.show("problem", text=f"The page did not open: {cause_of(error)}")
+                cause = Mask(self._start._hidden, {}).hide(cause_of(error))
+                await self.window.show("problem", text=f"The page did not open: {cause}")
         await self.window.focus()
 
     async def _obey(self, kind: str, text: str) -> None:

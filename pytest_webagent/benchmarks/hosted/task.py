@@ -86,14 +86,17 @@ class HostedTask(Task):
         """The map's pages fetch their tiles, places and routes from other hosts."""
         return "map" in self.needs
 
+    @property
+    def _header_hosts(self) -> Sequence[str]:
+        """The benchmark's own sites, and no host that a task's pages are merely allowed."""
+        return [host_of(url) for url in self.sites.addresses.values()]
+
     def on_instance(self, index: int) -> Self:
         return replace(self, sites=replace(self.sites, instance=index))
 
     async def prepare(self, page: Any) -> None:
         self.sites.require(self.needs)
         await asyncio.to_thread(self.prepare_sites)
-        if self.headers:  # The page may be a user's own.
-            await page.context.set_extra_http_headers(self.headers)
         for site in self._logins:
             await log_in(page.context, site, self.sites.addresses[site])
 

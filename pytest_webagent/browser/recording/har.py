@@ -4,10 +4,7 @@ Both work on the browser's own DevTools session. Playwright's routes do not see 
 follows a redirect, and its recorder loses the bodies that a navigation overtakes.
 """
 
-import asyncio
 import base64
-import contextlib
-import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -16,10 +13,17 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from playwright.async_api import BrowserContext, Error, Page, WebSocketRoute
+from playwright.async_api import BrowserContext, Page, WebSocketRoute
 
 from pytest_webagent.browser.home import AWAITING_AGENT
-from pytest_webagent.browser.hosts import FENCES
+from pytest_webagent.browser.network.filter import FILTERS
+from pytest_webagent.browser.network.headers import extra_headers
+from pytest_webagent.browser.network.interception import (
+    Interception,
+    body_of,
+    headers_of,
+    is_response,
+)
 from pytest_webagent.browser.recording import archive
 from pytest_webagent.browser.recording.archive import Exchange, Playback, bytes_of, text_of
 from pytest_webagent.browser.recording.credentials import Credentials
@@ -27,7 +31,7 @@ from pytest_webagent.browser.target import Json
 from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode
-from pytest_webagent.core.errors import EpisodeStop, InputError
+from pytest_webagent.core.errors import EpisodeStop
 from pytest_webagent.core.instrument import Instrument
 from pytest_webagent.core.task import Task
 
@@ -43,7 +47,8 @@ class _Interceptor(Instrument):
     def __init__(self, task: Task) -> None:
         self._site = urlsplit(task.url).netloc.rpartition("@")[2].lower()
         self._credentials = Credentials(task._hidden)
-        self._ours: dict[str, bool] = {}
+        self._task, self._interception = task, Interception(self._on_paused)
+        self._send = self._interception.send
 
     def context_options(self) -> Mapping[str, Any]:
         return {"service_workers": "block"}
@@ -52,67 +57,33 @@ class _Interceptor(Instrument):
         self._context = page.context
         if earlier := _LINGERING.get(self._context):
             await earlier._release(self._context)
-        if self._context.browser is None:
-            raise InputError("--webagent-har needs a page whose context belongs to a browser")
-        self._context_id = (await self._ask(page, "Target.getTargetInfo"))["targetInfo"].get(
-            "browserContextId"
+        self._credentials.learn_headers(  # They may be added after this has seen a request.
+            {"name": name.lower(), "value": value}
+            for name, value in extra_headers(self._context, self._task).items()
         )
-        self._cdp = await self._context.browser.new_browser_cdp_session()
-        self._cdp.on("Fetch.requestPaused", self._on_paused)
-        patterns = [{"requestStage": stage} for stage in self._stages]
-        await self._cdp.send("Fetch.enable", {"patterns": patterns})
+        await self._interception.start(page, "--webagent-har")
+        await self._interception.pause([{"requestStage": stage} for stage in self._stages])
 
     async def stop(self, page: Page) -> None:
-        with contextlib.suppress(Error):
-            await self._cdp.detach()
+        await self._interception.stop()
 
     async def _handle(self, event: Json) -> None:
         raise NotImplementedError
 
     async def _on_paused(self, event: Json) -> None:
-        with contextlib.suppress(Error):  # The request or its page is gone already.
-            web = event["request"]["url"].startswith("http")
-            if not (web and await self._is_ours(event["frameId"])):
-                await self._send("continueRequest", event)
-            elif (fence := FENCES.get(self._context)) and fence.forbids(event):
-                await fence.refuse(event, self._cdp)
-            else:
-                await self._handle(event)
-
-    async def _send(self, method: str, event: Json, **more: object) -> Json:
-        return await self._cdp.send(f"Fetch.{method}", {"requestId": event["requestId"], **more})
-
-    async def _is_ours(self, frame_id: str) -> bool:
-        if frame_id not in self._ours:
-            targets = (await self._cdp.send("Target.getTargets"))["targetInfos"]
-            ours = {t["targetId"]: t.get("browserContextId") == self._context_id for t in targets}
-            alone = all(ours[t["targetId"]] for t in targets if t["type"] == "page")
-            found = ours.get(frame_id, alone or None)
-            self._ours[frame_id] = await self._holds(frame_id) if found is None else found
-        return self._ours[frame_id]
-
-    async def _holds(self, frame_id: str) -> bool:
-        """Whether an inner frame, which is no target of its own, is in one of our pages."""
-        for frame in (frame for page in self._context.pages for frame in page.frames):
-            with contextlib.suppress(Error, TimeoutError):
-                tree = await asyncio.wait_for(self._ask(frame, "Page.getFrameTree"), 5)
-                if frame_id in json.dumps(tree):
-                    return True
-        return False
-
-    async def _ask(self, target: Any, method: str) -> Json:
-        session = await self._context.new_cdp_session(target)
-        reply = await session.send(method)
-        await session.detach()
-        return reply
+        web, rules = event["request"]["url"].startswith("http"), FILTERS.get(self._context)
+        if not (web and await self._interception.is_ours(event["frameId"])):
+            await self._send("continueRequest", event)
+        elif rules and not is_response(event) and not await rules.admits(event):
+            await rules.refuse(event, self._interception)
+        else:
+            await self._handle(event)
 
     def _request_in(self, event: Json) -> Exchange:
-        request = event["request"]
-        pieces = (base64.b64decode(p.get("bytes", "")) for p in request.get("postDataEntries", ()))
-        headers = {name.lower(): value for name, value in request["headers"].items()}
+        request, headers = event["request"], headers_of(event)
         exchange = Exchange(request["method"], request["url"], event["resourceType"])
         exchange.sent, exchange.sent_type = (
-            text_of(b"".join(pieces)),
+            text_of(body_of(event)),
             headers.get("content-type", ""),
         )
         self._credentials.learn_headers({"name": k, "value": v} for k, v in headers.items())
@@ -130,7 +101,7 @@ class HarRecorder(_Interceptor):
 
     async def _handle(self, event: Json) -> None:
         try:
-            if "responseStatusCode" in event or "responseErrorReason" in event:
+            if is_response(event):
                 if exchange := self._exchanges.get(event["requestId"]):
                     await self._take_response(exchange, event)
             else:
@@ -196,8 +167,7 @@ class HarPlayer(_Interceptor):
     async def _release(self, context: BrowserContext) -> None:
         _LINGERING.pop(context, None)
         self._playing = False
-        with contextlib.suppress(Error):
-            await self._cdp.detach()
+        await self._interception.stop()
 
     async def _handle(self, event: Json) -> None:
         request = self._request_in(event)

@@ -1,4 +1,5 @@
 // Keeps track of the short timers that a page has set, such as the pause before a search runs.
+// While approvals number the actions, `running` tells which action set the timer that is running.
 () => {
   const KEY = Symbol.for("webagent.time");
   if (window[KEY]) return;
@@ -11,18 +12,39 @@
   };
   const pending = new Map(); // Timer id to what tells its kind: the delay and the code.
   const fired = new Map();
+  const time = { real, pending, fired, action: 0, running: undefined };
+
+  // A timer that another timer sets has the same cause. So has the code that awaits it, which runs
+  // a few microtasks later.
+  const attributed = (callback) => {
+    if (typeof callback !== "function" || !window[Symbol.for("webagent.outgoing")]) return callback;
+    const cause = time.running ?? time.action;
+    const clear = (turns) => (turns ? queueMicrotask(() => clear(turns - 1)) : (time.running = undefined));
+    return (...args) => {
+      time.running = cause;
+      try {
+        callback.apply(window, args);
+      } finally {
+        clear(20);
+      }
+    };
+  };
 
   if (builtins === window) {
+    window.setInterval = new Proxy(setInterval, {
+      apply: (original, _, [callback, ...rest]) => original(attributed(callback), ...rest),
+    });
     window.setTimeout = new Proxy(setTimeout, {
       apply(original, _, [callback, delay, ...args]) {
         if (typeof callback !== "function" || delay > SHORT_MS) {
-          return original(callback, delay, ...args);
+          return original(attributed(callback), delay, ...args);
         }
         const kind = `${delay} ${Function.prototype.toString.call(callback).slice(0, 80)}`;
+        const run = attributed(callback);
         const id = original(() => {
           pending.delete(id);
           fired.set(kind, (fired.get(kind) ?? 0) + 1);
-          callback.apply(window, args);
+          run.apply(window, args);
         }, delay);
         pending.set(id, kind);
         return id;
@@ -34,5 +56,5 @@
       });
     }
   }
-  Object.defineProperty(window, KEY, { value: { real, pending, fired }, configurable: true });
+  Object.defineProperty(window, KEY, { value: time, configurable: true });
 }
