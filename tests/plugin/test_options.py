@@ -55,12 +55,12 @@ def test_a_bad_value_names_its_source(pytester, monkeypatch):
 @pytest.mark.parametrize("name", ["fail_under", "fail_under_reward"])
 def test_a_floor_that_could_be_a_share_of_one_is_refused(pytester, monkeypatch, name):
     flag = f"--webagent-{name.replace('_', '-')}"
+    with pytest.raises(InputError, match=r"Write 100 .* or 1% "):
+        Settings.of(pytester.parseconfig(f"{flag}=1.0"))
     for text, value in {"90": 90, "90%": 90, "0.9%": 0.9, "1 %": 1, "0": 0, "1.5": 1.5}.items():
         settings = Settings.of(pytester.parseconfig(f"{flag}={text}"))
         again = Settings.of(pytester.parseconfig(*settings.as_flags(pytester.path)[name]))
         assert getattr(settings, name) == getattr(again, name) == value
-    with pytest.raises(InputError, match=r"Write 100 .* or 1% "):
-        Settings.of(pytester.parseconfig(f"{flag}=1.0"))
     pytester.makepyprojecttoml(f"[tool.pytest]\nwebagent_{name} = 0.57")
     with pytest.raises(InputError, match=rf"webagent_{name} .*Write 57 .* or 0.57% "):
         Settings.of(pytester.parseconfig())
