@@ -109,7 +109,7 @@ class Grader:
         if self._judge is not None:
             evidence.rulings = {}
             tape = partial(Tape, folder / _JUDGE_CASSETTE, "rewrite")
-            ledger = Ledger(tape, self._spend, timeout=Limits.timeout)
+            ledger = Ledger(tape, self._spend)
             judge = ledger.as_judge(self._judge, record.steps)
         episode = Episode(
             task=record.task,

@@ -167,7 +167,8 @@ class Controller:
     def pytest_runtest_logfinish(self) -> None:
         terminal = self._run.config.pluginmanager.get_plugin("terminalreporter")
         if terminal and self.records and (now := time.monotonic()) >= self._progress.due:
-            line = self._progress.line(self.records.values(), self._run.spend.total, now)
+            total, unpriced = self._run.spend.read()
+            line = self._progress.line(self.records.values(), None if unpriced else total, now)
             if line:
                 terminal.ensure_newline()
                 terminal.write_line(f"\n{line}" if terminal._tw.width_of_current_line else line)

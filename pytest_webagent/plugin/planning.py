@@ -49,7 +49,6 @@ def plan_episode(
     ledger = Ledger(
         _tape_opener(run, settings, task, identity, carry_on),
         run.spend,
-        timeout=limits.timeout,
         strict=settings.match == "content",
         prices=getattr(entrant.model, "prices", None),
     )

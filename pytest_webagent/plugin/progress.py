@@ -19,7 +19,7 @@ class Progress:
         self._started, self._done_before = now, done
         self.due = now + _SHORTEST_PAUSE
 
-    def line(self, records: Iterable[Record], spent: float, now: float) -> str | None:
+    def line(self, records: Iterable[Record], spent: float | None, now: float) -> str | None:
         """None unless one is due. Lines come less often as the run gets longer."""
         if now < self.due or not self._done_before < self.done < self.total:
             return None
@@ -29,7 +29,8 @@ class Progress:
         rate = success_rate(records)
         success = f"{rate.value:.1%} success, " if rate else ""
         done = f"{self.done} of {self.total} done"
-        return f"webagent: {done}, {success}${spent:.2f} spent, about {_duration(left)} left"
+        cost = "cost unknown" if spent is None else f"${spent:.2f} spent"
+        return f"webagent: {done}, {success}{cost}, about {_duration(left)} left"
 
 
 class Breaker:

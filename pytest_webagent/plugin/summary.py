@@ -54,7 +54,8 @@ def lines(run: "Run", controller: "Controller") -> Iterator[str]:
         count = counted(len(controller.rerun), "finished test")
         yield f"Run again, as a definition or a site's state had changed: {count}"
     if (retried or run.history) and (spent := run.spend.total):
-        yield f"Paid in all, over every attempt: ${spent:.4f}"
+        _, unpriced = run.spend.read()
+        yield f"Paid in all, over every attempt: {'at least ' * unpriced}${spent:.4f}"
     count, seconds = counted(len(controller.records), "episode"), controller.seconds
     yield f"{count} in {seconds:.1f} s. Run folder: {run.folder.path}"
     yield from _unused_cassettes(run, controller)
