@@ -71,7 +71,7 @@ class Waits:
         threading.Event().wait()
 
 def test_waits(webagent):
-    webagent.run(TASK, agent=Waits)
+    assert not webagent.run(TASK, agent=Waits)
 
 def test_spins(webagent):
     webagent.run(TASK, agent=Spins)

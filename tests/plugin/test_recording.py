@@ -79,6 +79,7 @@ def test_a_broken_recording_replaces_nothing_until_it_is_accepted(project, site,
     project.run(BASELINE, "--webagent-har").assert_outcomes(passed=1, xfailed=1)
 
 
+@pytest.mark.slow
 def test_merge_puts_the_recordings_of_all_shards_in_place_or_none(project, site, server, capsys):
     assert project.run(BASELINE, UPDATE, REWRITE).ret == 0
     good = stored(project)
