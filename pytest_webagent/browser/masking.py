@@ -9,7 +9,6 @@ from typing import Any
 
 from pytest_webagent.browser.capture import Capture
 from pytest_webagent.browser.dom import Document, Node
-from pytest_webagent.browser.downloads import keep_download as keep_download
 from pytest_webagent.core.episode import Episode
 from pytest_webagent.core.mask import Mask, placeholder
 from pytest_webagent.core.observation import Box, Element, Observation

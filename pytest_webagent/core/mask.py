@@ -6,6 +6,7 @@ from urllib.parse import urljoin
 
 from pytest_webagent.core.action import Action
 from pytest_webagent.core.credentials import SHORTEST_DISTINCT, Credential, is_plain, origin_of
+from pytest_webagent.core.errors import ActionError
 from pytest_webagent.core.secret_search import Finding, SecretSearch
 
 _TYPED = {"fill": "value", "keyboard_type": "text", "keyboard_insert_text": "text"}
@@ -128,8 +129,13 @@ class Mask:
     def reveal(self, action: Action, here: str = "") -> Action:
         """The action as the page must get it. `here` is the address of the agent's page.
 
-        A secret is only ever typed, or put back where the start address has it.
+        A secret is only ever typed, or put back where the start address has it. Typing the
+        placeholder of any other credential is an ActionError.
         """
+        typing = action.arguments.get(_TYPED.get(action.name, ""), "")
+        for name in map(placeholder, self._secrets):
+            if name in typing and name not in self._typed:
+                raise ActionError(f"{name} cannot be typed: it is not among the task's secrets")
         for names, table in ((_TYPED, self._typed), (_ADDRESSED, self._real_addresses)):
             if name := names.get(action.name):
                 text = _substituted(action.arguments[name], table)
