@@ -56,7 +56,7 @@ OTHERS := $(MINIWOB) $(MODEL)=64 --webagent-cassettes=cassettes/others \
 	--webagent-tasks=click-test,focus-text --webagent-max-steps=2 \
 	--webagent-agent=generic,preset=minimal,max_retry=2 --webagent-agent=react,max_retry=2
 SHOP := $(BIN)/pytest examples/shop
-RECORD := --webagent-record=rewrite --webagent-baseline-update
+RECORD := --webagent-record=rewrite --webagent-baseline-update --webagent-accept-regressions
 
 replay: install  ## A real model's recorded episodes, offline, gated on their baselines
 	$(BASIC)

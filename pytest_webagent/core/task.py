@@ -24,7 +24,6 @@ Check = Callable[[Episode], bool | Verdict | Awaitable[bool | Verdict]] | Mappin
 Stage = Callable[..., object]
 NOWHERE = "http://blank.invalid/"
 """The url of a task that starts in a blank tab, or whose first page is not known beforehand."""
-_SIGN_IN = (401, 403)  # A sign-in form or a captcha comes with these, and is a page to start on.
 
 
 @dataclass(frozen=True)
@@ -191,7 +190,7 @@ class Task:
     async def open(self, page: Any) -> str:
         """Bring a Playwright page to the start of the task, and return the goal."""
         response = await page.goto(self.url, wait_until="commit")
-        if response is not None and response.status >= 400 and response.status not in _SIGN_IN:
+        if response and response.status >= 400 and response.status not in checks.SIGN_IN_STATUSES:
             raise EpisodeStop(Ending.SITE, f"{self.url} answered with status {response.status}")
         return self.goal
 

@@ -42,7 +42,6 @@ class Ledger:
         open_tape: Callable[..., Tape],
         budget: Budget,
         *,
-        timeout: float = 0.0,
         strict: bool = True,
         prices: Prices | None = None,
     ) -> None:

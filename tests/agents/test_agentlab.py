@@ -107,7 +107,7 @@ def test_a_bridged_agent_on_a_bridged_task(project, monkeypatch):
 async def test_its_calls_replay_with_the_server_stopped(launcher, root, tmp_path, monkeypatch):
     async def run(name, mode):
         tape = partial(Tape, tmp_path / "cassette.yaml", mode)
-        ledger = Ledger(tape, Spend(tmp_path, None), timeout=600)
+        ledger = Ledger(tape, Spend(tmp_path, None))
         task = MiniWoBTask.of(name, 0)
         return await play(task, agent("ASKING", root), launcher=launcher, ledger=ledger)
 

@@ -34,7 +34,7 @@ class NoBudget:
 
 @pytest.fixture
 def ledger(tmp_path):
-    return lambda mode: Ledger(partial(Tape, tmp_path / "a.yaml", mode), NoBudget(), timeout=600)
+    return lambda mode: Ledger(partial(Tape, tmp_path / "a.yaml", mode), NoBudget())
 
 
 @pytest.fixture

@@ -171,7 +171,7 @@ def taped(tmp_path, monkeypatch):
 
     async def run(server, mode, limit=None, **options):
         spend = Spend(tmp_path, limit)
-        ledger = Ledger(partial(Tape, tmp_path / "tape.yaml", mode), spend, timeout=60)
+        ledger = Ledger(partial(Tape, tmp_path / "tape.yaml", mode), spend)
         with load_model(Spec.parse("openai/gpt-4o"), base_url=server.url) as model:
             options |= {"model": model, "lesson_model": model, "ledger": ledger}
             return await play(counting(check=None), "basic", **options), spend.total
