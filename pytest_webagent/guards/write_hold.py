@@ -4,14 +4,16 @@ import asyncio
 import contextlib
 import re
 import secrets
+from collections import deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from playwright.async_api import APIResponse, Page
 
 from pytest_webagent.browser.lending import LendingSession
 from pytest_webagent.browser.network.api_calls import Fetch, wrapped_api_calls
+from pytest_webagent.browser.network.page_scripts import run_in_frames
 from pytest_webagent.browser.network.writes import READ_METHODS, Write
 from pytest_webagent.browser.tab import Tab
 from pytest_webagent.core.action import Action
@@ -19,7 +21,8 @@ from pytest_webagent.core.catalog import CUSTOM
 from pytest_webagent.core.errors import ActionError
 from pytest_webagent.guards.harmless import is_harmless_write
 
-_REPORT_SECONDS = 0.5
+_FLUSH_SECONDS = 3
+_POLL_SECONDS = 0.02
 _MOST_REMEMBERED = 1000
 _CHANGING_WORD = re.compile(r"[\w.-]*\d[\w.-]*")
 
@@ -45,6 +48,13 @@ class Cause:
         return same or self.action.name in CUSTOM
 
 
+class _Report(NamedTuple):
+    """A page's word that it is sending a write, and the action behind that write."""
+
+    write: Write
+    cause: Cause | None
+
+
 class WriteHold:
     """Traces each write to an action or to the page itself, and asks once about each action.
 
@@ -59,8 +69,7 @@ class WriteHold:
         self._session, self._require_yes = session, require_yes
         self._causes: dict[int, Cause] = {}
         self._current: Cause | None = None
-        self._reports: list[tuple[Write, Cause | None]] = []
-        self._reported = asyncio.Event()
+        self._reports: deque[_Report] = deque(maxlen=_MOST_REMEMBERED)
         self._unprompted: dict[tuple[str, ...], None] = {}
         self._questions: dict[Cause, asyncio.Task[None]] = {}
         self._asking, self._custom = asyncio.Lock(), contextlib.ExitStack()
@@ -108,18 +117,18 @@ class WriteHold:
             cause = self._causes.get(timer)
         else:
             cause = self._current if self._current and self._current.reaches(page) else None
-        self._reports = [*self._reports[-_MOST_REMEMBERED:], (write, cause)]
-        self._reported.set()
+        self._reports.append(_Report(write, cause))
 
     async def allows(self, write: Write) -> bool:
-        cause = await self._cause_of(write)
-        if cause is None:
-            self._unprompted[_kind_of(write)] = None
-            if len(self._unprompted) > _MOST_REMEMBERED:
-                del self._unprompted[next(iter(self._unprompted))]
-        if cause is None or is_harmless_write(write) or _kind_of(write) in self._unprompted:
+        if is_harmless_write(write) or _kind_of(write) in self._unprompted:
+            self._take_report(write)
             return True
-        return await self._is_approved(cause, write)
+        if cause := await self._cause_of(write):
+            return await self._is_approved(cause, write)
+        self._unprompted[_kind_of(write)] = None
+        if len(self._unprompted) > _MOST_REMEMBERED:
+            del self._unprompted[next(iter(self._unprompted))]
+        return True
 
     def close(self) -> None:
         self._closed, self._current = True, None
@@ -144,23 +153,33 @@ class WriteHold:
         return bool(cause.allowed)
 
     async def _cause_of(self, write: Write) -> Cause | None:
-        """The page's report may come after the request, and a worker's request has none."""
+        """Find the action behind a write. A worker's has no report, and is the current action's."""
         current = self._current
         fallback = current if current and current.reaches(current.tab.page) else None
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(_REPORT_SECONDS):
-                while (found := self._report_of(write)) is None:
-                    self._reported.clear()
-                    await self._reported.wait()
-                return self._reports.pop(found)[1]
-        return fallback
+        report = self._take_report(write)
+        # A report can come after its request. The page sends it before its answer to a later call.
+        flushing = None
+        try:
+            while report is None and not (flushing and flushing.done()):
+                flushing = flushing or asyncio.create_task(self._flush())
+                await asyncio.wait([flushing], timeout=_POLL_SECONDS)
+                report = self._take_report(write)
+        finally:
+            if flushing:
+                flushing.cancel()
+        return report.cause if report else fallback
 
-    def _report_of(self, write: Write) -> int | None:
-        """The index of the latest report of this write. One with the same body comes first."""
+    async def _flush(self) -> None:
+        with contextlib.suppress(TimeoutError):  # A dialog or a held navigation freezes a page.
+            await asyncio.wait_for(run_in_frames(self._session.page, "0"), _FLUSH_SECONDS)
+
+    def _take_report(self, write: Write) -> _Report | None:
+        """Remove and return the latest report of this write. One with the same body comes first."""
         for body in (write.body, ""):
-            for index in reversed(range(len(self._reports))):
-                if self._reports[index][0] == Write(write.method, write.url, body):
-                    return index
+            sent = Write(write.method, write.url, body)
+            if report := next((r for r in reversed(self._reports) if r.write == sent), None):
+                self._reports.remove(report)
+                return report
         return None
 
     async def _ask(self, cause: Cause, write: Write) -> None:

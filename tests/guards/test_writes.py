@@ -137,11 +137,11 @@ async def test_a_websocket_message_is_held_and_a_refusal_can_let_the_episode_go_
 async def test_harmless_controls_and_the_pages_own_writes_are_not_held(run, site):
     site.page("/next", f"<title>Next</title><script>{POST}</script>")
     html = f"""<script>post = (url, body) => fetch(url, {{method: 'POST', body}})
-        setInterval(() => window.opened && post('/tick'), 20)</script>
+        setInterval(() => window.opened && post('/tick'), 100)</script>
         <button onclick="{POST}">Add to cart</button>
         <input type=search aria-label=Query oninput="{POST}">
         <button onclick="confirm('Sicher?') && post('/deleted')">Delete</button>
-        <button onclick="opened = true; setTimeout(() => 0, 200); post('/api/analytics');
+        <button onclick="opened = true; setTimeout(() => 0, 300); post('/api/analytics');
             post('/graphql', JSON.stringify({{query: 'query A {{ a }}'}}))">Öffnen</button>
         <a href=/next>Weiter</a>"""
     steps = on("Add to cart"), on("Query", "fill", "mug"), on("Delete"), "click('ok')"
