@@ -12,6 +12,7 @@ from pytest_webagent.agents.host import describe_crash
 from pytest_webagent.browser.launch import cause_of
 from pytest_webagent.browser.lending import DrivenSession, LendingSession
 from pytest_webagent.browser.loan import Loan
+from pytest_webagent.browser.network.headers import scoped_headers
 from pytest_webagent.browser.session import HANG_SECONDS
 from pytest_webagent.core.clock import AgentClock
 from pytest_webagent.core.ending import Ending
@@ -117,6 +118,7 @@ async def _environment(
         if not isinstance(task, Standalone):
             opened = await stack.enter_async_context(opening)
             page, loan = (opened.page, opened) if isinstance(opened, Loan) else (opened, None)
+            await stack.enter_async_context(scoped_headers(page, task, own_context=own_context))
             for instrument in plan.instruments:
                 await instrument.start(page)
                 stack.push_async_callback(instrument.stop, page)
