@@ -61,8 +61,10 @@ async def follow(
         left = time_limit and time_limit - (time.monotonic() - started)
         if left is not None and left <= 0:
             halt = halt or f"the chain used up its {time_limit:g} s"
-        if why := halt or _obstacle(link, results):
-            result = await assistant.skip(link.task, why)
+        obstacle = _obstacle(link, results)
+        if why := halt or obstacle:
+            blocked = link.task.check is not None and obstacle is not None
+            result = await assistant.skip(link.task, why, blocked=blocked)
         else:
             goal = ANSWER.sub(lambda found: results[found[1]].answer or "", link.task.goal)
             await notify(on_start, task := replace(link.task, goal=goal))

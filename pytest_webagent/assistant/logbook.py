@@ -113,10 +113,12 @@ class Logbook:
         trace = path.relative_to(self.folder.path).as_posix()
         return self._append(Record.of(identity, episode, trace=trace), episode)
 
-    def skip(self, identity: Identity, goal: str, why: str) -> Result:
-        return self._append(
-            Record(**asdict(identity), outcome="skipped", goal=goal, detail=why), None
+    def skip(self, identity: Identity, goal: str, why: str, *, blocked: bool) -> Result:
+        """A goal that is `blocked` by one that did not finish counts as a miss."""
+        record = Record(
+            **asdict(identity), outcome="skipped", goal=goal, detail=why, blocked=blocked
         )
+        return self._append(record, None)
 
     def close(self, stopped: str | None) -> None:
         with self._claim:

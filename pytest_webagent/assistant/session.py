@@ -127,9 +127,10 @@ class Assistant:
             raise InputError(reworded(str(error))) from None
         return self._logbook.add(identity, replace(episode, detail=reworded(episode.detail)))
 
-    async def skip(self, task: Task, why: str) -> Result:
+    async def skip(self, task: Task, why: str, *, blocked: bool = False) -> Result:
         await self._open()
-        return self._logbook.skip(self._identify(task), Mask(task._hidden, {}).hide(task.goal), why)
+        goal = Mask(task._hidden, {}).hide(task.goal)
+        return self._logbook.skip(self._identify(task), goal, why, blocked=blocked)
 
     async def _open(self) -> None:
         await self.start()

@@ -1,7 +1,6 @@
 """Every setting of the assistant, defined once: its keyword, flag and variable come from here."""
 
 import contextlib
-import io
 import os
 import sys
 from collections.abc import Iterator, Mapping
@@ -9,9 +8,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from dotenv import load_dotenv
-
-from pytest_webagent.benchmarks.taskfile import nodes
+from pytest_webagent.assistant.env_file import load_env_file
 from pytest_webagent.core.errors import EpisodeStop, InputError, unknown
 from pytest_webagent.core.folders import user_path
 from pytest_webagent.core.spec import convert
@@ -98,16 +95,6 @@ def has_screen() -> bool:
 
 def flag_of(name: str) -> str:
     return f"--{name.replace('_', '-')}"
-
-
-def load_env_file(path: Path = Path(".env")) -> None:
-    """A variable that is set already keeps its value. A folder of that name is a virtualenv."""
-    if not path.is_file():
-        return
-    try:
-        load_dotenv(stream=io.StringIO(nodes.text_in(path), newline=None))
-    except (nodes.Fault, OSError, ValueError) as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def reworded(message: str) -> str:

@@ -80,6 +80,11 @@ def find_access(name: str, provider: Provider, settings: Settings) -> Access:
     return Access(url, key, variable, None, aws_credentials, region, trusted)
 
 
+def is_own_or_local(url: str, provider: Provider) -> bool:
+    """Whether an address is the provider's own or on this machine, and so may have its key."""
+    return _in_domains(url, provider) or _is_loopback(url)
+
+
 def _read(variable: str) -> str:
     return os.environ.get(variable, "").strip()
 

@@ -21,7 +21,7 @@ tasks:
     after: price
   - {{id: price, goal: Read the price}}
   - {{id: wrong, goal: Say 3, check: {{answer: "4"}}}}
-  - {{id: needy, goal: "Say ${{wrong.answer}}"}}
+  - {{id: needy, goal: "Say ${{wrong.answer}}", check: {{answer: "3"}}}}
   - {{id: slow, goal: Hang, after: wrong}}
 """
 
@@ -47,6 +47,7 @@ async def test_a_chain_passes_an_answer_on(folder, shop):
         ("slow", True, "bye"),
     ]
     assert results[3].detail == "it needs wrong, which did not finish"
+    assert results[3].record.blocked
     assert [each.record for each in results] == RunFolder(results[0].folder).records()
     with pytest.raises(InputError, match=r"\$\{price.answer\} is filled in only by"):
         TaskFile("chain.yaml").tasks(["quote"], None)

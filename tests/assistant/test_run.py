@@ -149,3 +149,20 @@ def test_the_function_names_a_wrong_keyword(folder):
 async def test_the_blocking_function_points_to_the_other_in_a_loop(folder):
     with pytest.raises(InputError, match="await arun_goal"):
         run_goal("Go")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "OPENAI_BASE_URL=http://far.invalid/v1",
+        "PYTEST_WEBAGENT_MODEL=openai/m,base_url=http://far.invalid/v1,key_env=OPENAI_API_KEY",
+    ],
+)
+def test_an_env_file_cannot_redirect_a_key_that_it_does_not_hold(folder, shop, capsys, line):
+    os.environ["OPENAI_API_KEY"] = "dummy"
+    Path(".env").write_text(line)
+    assert main(["run", "Look", IDLE, "--url", shop.url()]) == 2
+    assert "would send the OPENAI_API_KEY of your environment" in capsys.readouterr().err
+    Path(".env").write_text(f"OPENAI_API_KEY=dummy\n{line}")
+    assert main(["run", "Look", IDLE, "--timeout=0"]) == 2
+    assert "--timeout must be at least" in capsys.readouterr().err
