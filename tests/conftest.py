@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_webagent.browser.discovery import _playwright_cache, find_browser
+from pytest_webagent.browser.pages.discovery import _playwright_cache, find_browser
 from pytest_webagent.core.errors import InputError
 from tests.support.hub import hub  # noqa: F401
 from tests.support.project import Project
@@ -37,7 +37,7 @@ def project(pytester, monkeypatch):
 
 @pytest.fixture(scope="session")
 async def launcher():
-    from pytest_webagent.browser.launch import Launcher
+    from pytest_webagent.browser.pages.launch import Launcher
 
     launcher = Launcher(find_browser(os.environ.get("PYTEST_WEBAGENT_BROWSER")))
     yield launcher
@@ -47,7 +47,7 @@ async def launcher():
 @pytest.fixture(scope="session")
 async def full_launcher():
     """The whole Chromium, which runs each site in a process of its own."""
-    from pytest_webagent.browser.launch import Launcher
+    from pytest_webagent.browser.pages.launch import Launcher
 
     try:
         launcher = Launcher(find_browser(headed=True))

@@ -54,4 +54,4 @@ def _typing(arguments: str, observation: Observation) -> tuple[Action, ...]:
     if flag and flag[1] == "0":
         return (fill,)
     enters = (Action("keyboard_press", "Enter"), Action("press", bid.strip(), "Enter"))
-    return (fill, *[each for each in enters if each.name in observation._actions.names][:1])
+    return (fill, *[each for each in enters if each.name in observation.allowed_actions.names][:1])

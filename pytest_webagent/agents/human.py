@@ -58,7 +58,7 @@ def _obey(line: str, observation: Observation) -> tuple[Action, ...]:
             raise EpisodeStop(Ending.CANCELLED, "you stopped the run", fatal=True)
         case _:
             actions = parse_actions(line)
-            observation._actions.admit(actions)
+            observation.allowed_actions.admit(actions)
             return actions
     return ()
 

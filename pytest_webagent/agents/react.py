@@ -47,7 +47,9 @@ class ReactAgent(PromptedAgent):
             observation, partial(self._prompt, observation), page, partial(_read, observation)
         )
         self.history.add(observation, actions, notes)
-        if not observation._actions.several:  # Then `type` takes two steps, and one model call.
+        if (
+            not observation.allowed_actions.several
+        ):  # Then `type` takes two steps, and one model call.
             actions, self._enter = actions[:1], actions[1:]
         return Decision(actions, notes.get("thought", ""))
 
@@ -55,7 +57,7 @@ class ReactAgent(PromptedAgent):
         words = passages("react")
         rules = [words["role"], observation.action_help, words["form"], self._extra_instructions]
         messages = [Message("system", rules, cache=True)]
-        if self._use_examples and {"click", "fill"} <= set(observation._actions.names):
+        if self._use_examples and {"click", "fill"} <= set(observation.allowed_actions.names):
             for number in "12":
                 messages.append(Message("user", words[f"question {number}"]))
                 messages.append(Message("assistant", words[f"answer {number}"]))
@@ -88,10 +90,10 @@ def _read(observation: Observation, reply: Reply) -> Reading:
         notes.setdefault(name, text[label.end() : following and following.start()].strip())
     for candidate in _candidates(notes.pop("action", None), text):
         if actions := read_brackets(candidate, observation):
-            observation._actions.admit(actions[:1])
+            observation.allowed_actions.admit(actions[:1])
             return actions, notes
     actions = actions_in(reply)
-    observation._actions.admit(actions)
+    observation.allowed_actions.admit(actions)
     return actions, notes
 
 

@@ -57,8 +57,8 @@ class VisionAgent(PromptedAgent):
         self.history.see(observation)
         words, marks = passages("vision"), marks_of(observation) if self._marks else []
         rules = [words["role"], words["marks" if self._marks else "no marks"]]
-        rules += [words["several" if observation._actions.several else "one"]]
-        rules += [observation._notes.strip(), self._extra_instructions]
+        rules += [words["several" if observation.allowed_actions.several else "one"]]
+        rules += [observation.action_notes.strip(), self._extra_instructions]
         goal, view = self.goal_of(observation), self._view(observation, marks)
         hints = self._hints(observation)
 
@@ -72,7 +72,7 @@ class VisionAgent(PromptedAgent):
 
         def read(reply: Reply) -> Reading:
             actions, notes = read_reply(reply, ["thought"])
-            observation._actions.admit(actions)
+            observation.allowed_actions.admit(actions)
             said = reply.text if reply.tool_calls else ""
             return actions, {"thought": notes.get("thought") or said or reply.reasoning}
 

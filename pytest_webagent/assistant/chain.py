@@ -54,7 +54,7 @@ async def follow(
         raise InputError(f"the time limit must be more than 0 seconds, not {time_limit!r}")
     ordered = _in_order(links)
     for link in ordered:
-        assistant.desk.admit(link.task)
+        assistant.user_browser.admit(link.task)
     results: dict[str, Result] = {}
     started, halt = time.monotonic(), None
     for link in ordered:

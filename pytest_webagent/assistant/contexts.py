@@ -11,8 +11,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 from playwright.async_api import BrowserContext, Error, Playwright
 
-from pytest_webagent.browser import launch
-from pytest_webagent.browser.discovery import Location
+from pytest_webagent.browser.pages import launch
+from pytest_webagent.browser.pages.discovery import Location
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.results.provenance import without_credentials
 

@@ -9,16 +9,16 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from pytest_webagent.assistant.desk import Desk
 from pytest_webagent.assistant.goals import Onward
 from pytest_webagent.assistant.logbook import Logbook, Result
 from pytest_webagent.assistant.settings import Settings, reworded, rewording
+from pytest_webagent.assistant.user_browser import UserBrowser
+from pytest_webagent.cassettes import Cassette, cassette_path
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode, Step
 from pytest_webagent.core.errors import EpisodeStop, InputError
 from pytest_webagent.core.guard import Guard
 from pytest_webagent.core.instrument import Instrument
-from pytest_webagent.core.mask import Mask
 from pytest_webagent.core.spec import Spec
 from pytest_webagent.core.subsets import ActionSet
 from pytest_webagent.core.task import Task, is_address
@@ -28,14 +28,15 @@ from pytest_webagent.guards.network import Proxy, Stealth
 from pytest_webagent.guards.pace import HumanPace
 from pytest_webagent.memory import Memory
 from pytest_webagent.models import load_model
-from pytest_webagent.models.cassettes import Tape, cassette_path
-from pytest_webagent.models.ledger import Ledger
+from pytest_webagent.models.call_log import CallLog
 from pytest_webagent.models.model import ProviderModel
-from pytest_webagent.registry import find_agent
+from pytest_webagent.redaction import secrets_of
+from pytest_webagent.redaction.mask import Mask
 from pytest_webagent.results.record import Identity
 from pytest_webagent.results.spend import Spend
 from pytest_webagent.runner import Plan, run_episode
 from pytest_webagent.runner.limits import limits_for
+from pytest_webagent.runner.registry import find_agent
 
 _CAPTCHA_SECONDS = 300
 _UNSEEN_CAPTCHA_SECONDS = 10  # Nobody can solve it, but some clear by themselves.
@@ -72,7 +73,7 @@ class Assistant:
                 self._memory.check()
             self._logbook = Logbook(settings)
             proxy = Proxy(settings.proxy).context_options() if settings.proxy else {}
-            self.desk = Desk(settings, proxy)
+            self.user_browser = UserBrowser(settings, proxy)
         self._spend = Spend(self._logbook.folder.path, settings.max_cost)
 
     @property
@@ -89,11 +90,11 @@ class Assistant:
         finally:
             for model in filter(None, (self._model, self._judge)):
                 model.close()
-            await self.desk.close()
+            await self.user_browser.close()
 
     async def start(self) -> None:
         with rewording():
-            await self.desk.open()
+            await self.user_browser.open()
 
     async def do(
         self,
@@ -104,17 +105,17 @@ class Assistant:
         briefing: str = "",
     ) -> Result:
         """Only bad input and cancellation are raised. A cancelled goal keeps its trace."""
-        self.desk.admit(task)
+        self.user_browser.admit(task)
         await self._open()
         # A secret stays bound to the site that the person named, wherever the tab has gone.
-        if isinstance(task, Onward) and is_address(self.desk.url) and not task._hidden:
-            task = replace(task, url=self.desk.url)
+        if isinstance(task, Onward) and is_address(self.user_browser.url) and not secrets_of(task):
+            task = replace(task, url=self.user_browser.url)
         identity = self._identify(task)
         so_far: list[Callable[[EpisodeStop], Episode]] = []
         try:
             episode = await run_episode(
                 replace(self._plan(task, identity), give_notes=give_notes, briefing=briefing),
-                self.desk.page(task),
+                self.user_browser.page(task),
                 own_context=bool(task.context_options),
                 on_start=lambda _, end: so_far.append(end),
                 time_limit=time_limit,
@@ -129,12 +130,12 @@ class Assistant:
 
     async def skip(self, task: Task, why: str, *, blocked: bool = False) -> Result:
         await self._open()
-        goal = Mask(task._hidden, {}).hide(task.goal)
+        goal = Mask(secrets_of(task), {}).hide(task.goal)
         return self._logbook.skip(self._identify(task), goal, why, blocked=blocked)
 
     async def _open(self) -> None:
         await self.start()
-        browser = self.desk.context and self.desk.context.browser
+        browser = self.user_browser.context and self.user_browser.context.browser
         self._logbook.open(browser.version if browser else None)
 
     def _identify(self, task: Task) -> Identity:
@@ -153,14 +154,14 @@ class Assistant:
             task, self._agent, settings.max_steps, settings.actions, settings.timeout
         )
         cassette = cassette_path(folder.cassettes, identity.agent, identity.model, identity.case)
-        tape = partial(
-            Tape,
+        open_cassette = partial(
+            Cassette,
             cassette,
             "rewrite",
             header={"episode": identity.case, "agent": identity.agent, "model": identity.model},
             partial=cassette,
             roots={"root": Path.cwd()},
-            secrets=task._hidden.values(),
+            secrets=secrets_of(task).values(),
         )
         prices = self._model.prices if self._model else None
         return Plan(
@@ -168,11 +169,11 @@ class Assistant:
             make_agent=partial(self._agent.make, self._model),
             agent_is_async=self._agent.is_async,
             limits=limits,
-            ledger=Ledger(tape, self._spend, prices=prices),
+            call_log=CallLog(open_cassette, self._spend, prices=prices),
             judge=self._judge,
             dismiss_cookie_banners=settings.cookie_banners == "dismiss",
             instruments=self._instruments(),
-            guards=[self.desk, *self._guards()],
+            guards=[self.user_browser, *self._guards()],
             on_step=self._on_step,
             downloads=folder.episode(identity.id) / "downloads",
             memory=self._memory,

@@ -6,19 +6,19 @@ from typing import Any, TypeVar
 
 from playwright.async_api import Page
 
-from pytest_webagent.browser.debuggable import CDP_URLS
-from pytest_webagent.browser.dialog import OpenDialog
-from pytest_webagent.browser.execute import Executor
+from pytest_webagent.browser.act.execute import Executor
 from pytest_webagent.browser.network.page_scripts import run_in_frames
 from pytest_webagent.browser.network.writes import WriteGuard
+from pytest_webagent.browser.pages.debuggable import CDP_URLS
+from pytest_webagent.browser.pages.dialog import OpenDialog
+from pytest_webagent.browser.pages.tab import Tab, Timing
+from pytest_webagent.browser.pages.target import call_of
+from pytest_webagent.browser.pages.wait_clock import WaitClock
 from pytest_webagent.browser.session import SETTLE_SECONDS, VIRTUAL_STEP_MS, Session
-from pytest_webagent.browser.tab import Tab, Timing
-from pytest_webagent.browser.target import call_of
-from pytest_webagent.browser.wait_clock import WaitClock
 from pytest_webagent.core.environment import Environment
 from pytest_webagent.core.errors import ActionError, InputError
-from pytest_webagent.core.mask import Mask
 from pytest_webagent.core.task import Task
+from pytest_webagent.redaction.mask import Mask
 
 T = TypeVar("T")
 
@@ -47,7 +47,7 @@ class LendingSession(Session):
 
     async def adopt(self, page: Page) -> None:
         """Make a page that was open before the episode began one of its tabs."""
-        await self._lifeline(self._tabs.adopt(page))
+        await self._hang_guard(self._tabs.adopt(page))
 
     @property
     def wait_clock(self) -> WaitClock:
@@ -55,23 +55,23 @@ class LendingSession(Session):
 
     async def guard_writes(self, guard: WriteGuard) -> None:
         """Hold each write that a page sends until `guard` has decided on it."""
-        await self._lifeline(self._filter.guard_writes(guard))
+        await self._hang_guard(self._filter.guard_writes(guard))
 
     async def number_timers(self, number: int) -> None:
         """Mark the timers that the active tab sets from now on with an action's number, or 0."""
         if not self.frozen:
-            await self._lifeline(run_in_frames(self.page, call_of("number_timers", number)))
+            await self._hang_guard(run_in_frames(self.page, call_of("number_timers", number)))
 
     def refuse(self, reason: str) -> None:
         """Tell the agent, after its current or next action, why a request was not sent."""
         self._refusals.append(reason)
 
     async def rest(self) -> None:
-        await self._lifeline(self._settle(0))
+        await self._hang_guard(self._settle(0))
 
     async def unhindered(self, work: Coroutine[Any, Any, T]) -> T | None:
         """Run code that reads the page, within the hang limit. None if a dialog opened."""
-        return await self._lifeline(work)
+        return await self._hang_guard(work)
 
     async def lend(self, work: Coroutine[Any, Any, T]) -> T | None:
         """Run code that uses the page as if it were an action. None if it opened a dialog."""
@@ -89,7 +89,7 @@ class LendingSession(Session):
             return result
 
         self._begin_action()
-        result = await self._lifeline(settled())
+        result = await self._hang_guard(settled())
         if refusal := self._take_refusal():
             raise ActionError(refusal)
         return result

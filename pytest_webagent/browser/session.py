@@ -11,29 +11,30 @@ from pathlib import Path
 
 from playwright.async_api import Error, Page
 
-from pytest_webagent.browser import banners
-from pytest_webagent.browser.capture import capture
-from pytest_webagent.browser.clipboard import pastes, read_clipboard
-from pytest_webagent.browser.downloads import keep_download
-from pytest_webagent.browser.excerpt import Extent
-from pytest_webagent.browser.execute import Executor, blocked
-from pytest_webagent.browser.home import AWAITING_AGENT, Home
-from pytest_webagent.browser.hosts import AllowedHosts
-from pytest_webagent.browser.launch import cause_of
-from pytest_webagent.browser.lifeline import Lifeline
-from pytest_webagent.browser.loan import Loan
-from pytest_webagent.browser.masking import masked, masked_lines
+from pytest_webagent.browser.act import banners
+from pytest_webagent.browser.act.clipboard import pastes, read_clipboard
+from pytest_webagent.browser.act.execute import Executor, blocked
 from pytest_webagent.browser.network.filter import RequestFilter
-from pytest_webagent.browser.sight import Sight, sight_of
-from pytest_webagent.browser.tab import Timing
-from pytest_webagent.browser.tabs import Tabs
+from pytest_webagent.browser.network.hosts import AllowedHosts
+from pytest_webagent.browser.network.task_site import AWAITING_AGENT, TaskSite
+from pytest_webagent.browser.observe.capture import capture
+from pytest_webagent.browser.observe.excerpt import Extent
+from pytest_webagent.browser.observe.masking import masked, masked_lines
+from pytest_webagent.browser.observe.snapshot import PageSnapshot, snapshot_of
+from pytest_webagent.browser.pages.downloads import keep_download
+from pytest_webagent.browser.pages.hang_guard import HangGuard
+from pytest_webagent.browser.pages.launch import cause_of
+from pytest_webagent.browser.pages.pooled_page import PooledPage
+from pytest_webagent.browser.pages.tab import Timing
+from pytest_webagent.browser.pages.tabs import Tabs
 from pytest_webagent.core import budget
 from pytest_webagent.core.action import Action
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import ActionError, EpisodeStop
-from pytest_webagent.core.mask import Mask
 from pytest_webagent.core.observation import Element, Observation
 from pytest_webagent.core.task import Task
+from pytest_webagent.redaction import secrets_of
+from pytest_webagent.redaction.mask import Mask
 
 HANG_SECONDS = 30.0
 SETTLE_SECONDS = 5.0
@@ -57,18 +58,21 @@ class Session:
         own_context: bool,
         hang_seconds: float,
         dismiss_cookie_banners: bool,
-        loan: Loan | None,
+        pooled: PooledPage | None,
     ) -> None:
-        self._loan = loan or Loan(page)
+        self._pooled = pooled or PooledPage(page)
         self._task, self._own_context, self._hang_seconds = task, own_context, hang_seconds
         self._timing, self._dismiss_banners = timing, dismiss_cookie_banners
         # Our override would take a user's own along when it ends, and would undo a phone's layout.
         self._may_emulate = own_context and not task.context_args.get("is_mobile")
         self._tabs = Tabs(page, timing)
-        self._lifeline = Lifeline(self._tabs, page.context.browser, hang_seconds, timing.clock)
+        self._hang_guard = HangGuard(self._tabs, page.context.browser, hang_seconds, timing.clock)
         self._hosts = AllowedHosts(task.allowed_hosts)
         self._filter = RequestFilter(task, self._tabs, self._on_blocked, self._on_leak)
-        self._mask, self._home = Mask(task._hidden, task._aliases), Home(task, self._tabs)
+        self._mask, self._site = (
+            Mask(secrets_of(task), task.site_aliases),
+            TaskSite(task, self._tabs),
+        )
         self._executor = Executor(self._tabs, self._hosts, task.files)
         self._blocked: list[str] = []
         """The addresses that tabs were kept from during the current action."""
@@ -77,7 +81,7 @@ class Session:
         self._muted: set[str] = set()
         """Hosts that the start page sends a secret by itself, which no action is blamed for."""
         self._acted = False
-        self._last = Sight(Observation(goal="", url=self._mask.hide(page.url), title=""))
+        self._last = PageSnapshot(Observation(goal="", url=self._mask.hide(page.url), title=""))
 
     @classmethod
     @contextlib.asynccontextmanager
@@ -91,7 +95,7 @@ class Session:
         settle_seconds: float | None = None,
         clock: datetime | None = None,
         dismiss_cookie_banners: bool = False,
-        loan: Loan | None = None,
+        pooled: PooledPage | None = None,
     ) -> AsyncIterator["Session"]:
         """With `clock`, pages run on the virtual clock from that instant (UTC by default)."""
         clock = clock or (VIRTUAL_EPOCH if task.virtual_clock else None)
@@ -102,9 +106,9 @@ class Session:
             # A virtual clock promises that load changes nothing, so it waits as long as it can.
             settle_seconds = min(hang_seconds / 3, hang_seconds if clock else SETTLE_SECONDS)
         timing = Timing(settle_seconds, epoch_ms)
-        session = cls(page, task, timing, own_context, hang_seconds, dismiss_cookie_banners, loan)
+        session = cls(page, task, timing, own_context, hang_seconds, dismiss_cookie_banners, pooled)
         try:
-            await session._lifeline(session._start(page))
+            await session._hang_guard(session._start(page))
             yield session
         finally:
             await session._stop()
@@ -134,12 +138,12 @@ class Session:
             await self._settle(VIRTUAL_STEP_MS)
             return goal
 
-        return self._loan.goal or await self._lifeline(opening()) or self._task.goal
+        return self._pooled.goal or await self._hang_guard(opening()) or self._task.goal
 
     async def poll(self) -> Ending | None:
         if self._tabs.dialogs:
             return None
-        return await self._lifeline(self._task.poll(self.page), extra=self._task._poll_seconds)
+        return await self._hang_guard(self._task.poll(self.page), extra=self._task.poll_seconds)
 
     async def observe(
         self,
@@ -147,12 +151,12 @@ class Session:
         screenshot: bool,
         max_tokens: int | None = budget.DEFAULT_TOKENS,
         viewport_only: bool = False,
-    ) -> Sight:
+    ) -> PageSnapshot:
         """The tree and the HTML each keep to `max_tokens`."""
         if not self._tabs.dialogs:
-            sight = await self._lifeline(self._look(screenshot, max_tokens, viewport_only))
-            self._last = sight or self._last
-            self._home.require_up()
+            snapshot = await self._hang_guard(self._look(screenshot, max_tokens, viewport_only))
+            self._last = snapshot or self._last
+            self._site.require_up()
         AWAITING_AGENT.add(self.page.context)
         if not self._tabs.dialogs:
             return self._last
@@ -162,8 +166,8 @@ class Session:
         nodes = budget.fit(
             (root, *masked_lines(self._tabs.dialogs[0].nodes, self._mask)), max_tokens
         )
-        shown = replace(last, url=url, nodes=nodes, _html=str)
-        return Sight(shown, (self._last.state, shown.tree), self._last.text)
+        shown = replace(last, url=url, nodes=nodes, render_html=str)
+        return PageSnapshot(shown, (self._last.state, shown.tree), self._last.text)
 
     async def perform(self, action: Action) -> None:
         """Carry out an action and wait for the page. An ActionError is for the agent's eyes."""
@@ -178,8 +182,8 @@ class Session:
                 self._tabs.dialog_closed()
                 await self._resume()
         else:
-            extra = (wait_ms or 0) / 1000 + self._executor.hand.seconds_for(action)
-            await self._lifeline(self._perform(action, wait_ms), extra=extra)
+            extra = (wait_ms or 0) / 1000 + self._executor.device.seconds_for(action)
+            await self._hang_guard(self._perform(action, wait_ms), extra=extra)
         if refusal := self._take_refusal():
             raise ActionError(refusal)
 
@@ -199,13 +203,13 @@ class Session:
             path = path.with_stem(f"{path.stem}-{number}") if path.exists() else path
             with contextlib.suppress(Error, TimeoutError):
                 await asyncio.wait_for(
-                    keep_download(download, path, self._task._hidden), self._hang_seconds
+                    keep_download(download, path, secrets_of(self._task)), self._hang_seconds
                 )
 
     async def _start(self, page: Page) -> None:
-        kept, self._loan.tab = self._loan.tab, None
+        kept, self._pooled.tab = self._pooled.tab, None
         await self._tabs.start(kept)
-        self._tabs.listen(page.context, "requestfailed", self._home.on_failure)
+        self._tabs.listen(page.context, "requestfailed", self._site.on_failure)
         if self._own_context and not kept:
             page.set_default_navigation_timeout(0)  # It would run on while a dialog is open.
             # Only Playwright can reach a popup or a foreign frame before its scripts run.
@@ -216,10 +220,12 @@ class Session:
         await self._filter.start()
 
     async def _stop(self) -> None:
-        await self._lifeline.cancel()
+        await self._hang_guard.cancel()
         await self._tabs.stop()
         if self._executor.left_no_mark and not self._tabs.interrupted.is_set():
-            self._loan.tab = next((t for t in self._tabs.all if t.page is self._loan.page), None)
+            self._pooled.tab = next(
+                (t for t in self._tabs.all if t.page is self._pooled.page), None
+            )
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(2):  # A page that hangs never confirms.
                 await self._filter.stop(closing=self._own_context)
@@ -244,8 +250,8 @@ class Session:
             raise failure
 
     async def _resume(self) -> None:
-        if await self._lifeline.resume():
-            await self._lifeline(self._settle(0))
+        if await self._hang_guard.resume():
+            await self._hang_guard(self._settle(0))
 
     async def _settle(self, advance_ms: float, frames: int = 1) -> None:
         AWAITING_AGENT.discard(self.page.context)
@@ -256,7 +262,9 @@ class Session:
             await settled.settle(advance_ms, frames)
             await self._tabs.catch_up()
 
-    async def _look(self, screenshot: bool, max_tokens: int | None, viewport_only: bool) -> Sight:
+    async def _look(
+        self, screenshot: bool, max_tokens: int | None, viewport_only: bool
+    ) -> PageSnapshot:
         extent = Extent(budget.characters_in(max_tokens), viewport_only)
         await self._tabs.catch_up()
         for _ in range(_MOST_BANNERS if self._dismiss_banners else 0):
@@ -281,7 +289,7 @@ class Session:
         tabs = await self._tabs.describe(taken.document.url, taken.document.title)
         tabs = tuple(each._replace(url=hide(each.url), title=hide(each.title)) for each in tabs)
         downloads = [hide(download.suggested_filename) for download in self._tabs.downloads]
-        return sight_of(taken, tabs, downloads, max_tokens, viewport_only)
+        return snapshot_of(taken, tabs, downloads, max_tokens, viewport_only)
 
     def _on_blocked(self, url: str) -> None:
         self._blocked.append(self._mask.hide(url))
@@ -311,10 +319,10 @@ class Session:
     async def _protect_secrets(self, action: Action) -> None:
         """Refuse an action that would type or paste a secret into another site's page."""
         if self._mask.types_secret(action):
-            await self._home.require_trust(action)
+            await self._site.require_trust(action)
             self._filter.leaks.typed = True
         elif self._filter.leaks and not self._tabs.dialogs and pastes(action, self._executor.held):
-            host = await self._home.untrusted_host(action)
+            host = await self._site.untrusted_host(action)
             if host and self._filter.leaks.in_text(await read_clipboard(self.page.context)):
                 raise ActionError(
                     f"a secret may be pasted only on the task's own sites, not {host}"

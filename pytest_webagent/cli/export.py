@@ -9,10 +9,10 @@ from pathlib import Path
 
 from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.errors import InputError
-from pytest_webagent.registry import BENCHMARKS
 from pytest_webagent.results.analysis import load_run
 from pytest_webagent.results.record import Record
 from pytest_webagent.results.wording import counted
+from pytest_webagent.runner.registry import BENCHMARKS
 
 _CHOICES = ("benchmark", "agent", "model", "seed")
 

@@ -7,7 +7,7 @@ from typing import Literal, get_args, get_origin
 
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.spec import Spec, settings_of
-from pytest_webagent.registry import AGENTS, BENCHMARKS, find_benchmark
+from pytest_webagent.runner.registry import AGENTS, BENCHMARKS, find_benchmark
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,8 +4,8 @@ import argparse
 import asyncio
 import os
 
-from pytest_webagent.browser.discovery import Location, find_browser
-from pytest_webagent.browser.launch import Launcher, fresh_page
+from pytest_webagent.browser.pages.discovery import Location, find_browser
+from pytest_webagent.browser.pages.launch import Launcher, fresh_page
 from pytest_webagent.results.provenance import without_credentials
 
 

@@ -16,18 +16,18 @@ from pytest_webagent.benchmarks.hosted.listing import read_tasks
 from pytest_webagent.benchmarks.hosted.task import HostedTask
 from pytest_webagent.benchmarks.openweb.benchmark import OpenWebBenchmark
 from pytest_webagent.benchmarks.openweb.question import Question
+from pytest_webagent.cassettes import Cassette
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode, Limits
 from pytest_webagent.core.errors import EpisodeStop, InputError
 from pytest_webagent.core.model import Usage
 from pytest_webagent.core.spec import Spec
 from pytest_webagent.models import load_model
-from pytest_webagent.models.cassettes import Tape
-from pytest_webagent.models.ledger import Ledger
-from pytest_webagent.registry import BENCHMARKS
+from pytest_webagent.models.call_log import CallLog
 from pytest_webagent.results.folder import RunFolder
 from pytest_webagent.results.record import FAILED_BY_TEST, Identity, Record
 from pytest_webagent.results.spend import Spend
+from pytest_webagent.runner.registry import BENCHMARKS
 
 _JUDGE_CASSETTE = "rescore.yaml"
 _GRADED = (
@@ -105,12 +105,12 @@ class Grader:
     async def _graded(
         self, record: Record, task_type: type[HostedTask], evidence: Evidence, folder: Path
     ) -> Record:
-        ledger = judge = None
+        call_log = judge = None
         if self._judge is not None:
             evidence.rulings = {}
-            tape = partial(Tape, folder / _JUDGE_CASSETTE, "rewrite")
-            ledger = Ledger(tape, self._spend)
-            judge = ledger.as_judge(self._judge, record.steps)
+            cassette = partial(Cassette, folder / _JUDGE_CASSETTE, "rewrite")
+            call_log = CallLog(cassette, self._spend)
+            judge = call_log.as_judge(self._judge, record.steps)
         episode = Episode(
             task=record.task,
             seed=record.seed,
@@ -129,8 +129,8 @@ class Grader:
             if stop.fatal or isinstance(stop, NeedsJudge):
                 raise
             episode = replace(episode, ending=stop.ending, detail=str(stop))
-        if ledger is not None and ledger.tape.live_calls:
-            episode = ledger.settle(episode)
+        if call_log is not None and call_log.cassette.live_calls:
+            episode = call_log.settle(episode)
         cost = sum((call.usage for call in episode.calls), Usage(cost=record.judge_cost)).cost
         new = Record.of(Identity(case=record.case, task=record.task, agent=record.agent), episode)
         return replace(record, judge_cost=cost, **{name: getattr(new, name) for name in _GRADED})

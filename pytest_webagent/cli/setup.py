@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pytest_webagent.bridge.upstream import AGENTLAB
-from pytest_webagent.browser.discovery import find_browser
+from pytest_webagent.browser.pages.discovery import find_browser
 from pytest_webagent.cli.probe import add_browser_arguments, working_browser
 from pytest_webagent.core.errors import EpisodeStop, InputError
 from pytest_webagent.core.spec import Spec
-from pytest_webagent.registry import find_benchmark
+from pytest_webagent.runner.registry import find_benchmark
 
 _DOWNLOAD_SECONDS = 600
 _FONTS = ("fonts-liberation",)  # Arial and its kin, with the same widths.

@@ -94,9 +94,9 @@ class Observation:
     error: str | None = None
     """What went wrong with the last step's actions."""
     step: int = 0
-    _actions: ActionSet = field(default=ActionSet(), repr=False)
-    _notes: str = field(default="", repr=False)
-    _html: Callable[[], str] = field(default=str, repr=False, compare=False)
+    allowed_actions: ActionSet = field(default=ActionSet(), repr=False)
+    action_notes: str = field(default="", repr=False)
+    render_html: Callable[[], str] = field(default=str, repr=False, compare=False)
 
     @cached_property
     def elements(self) -> tuple[Element, ...]:
@@ -109,13 +109,13 @@ class Observation:
 
     @cached_property
     def html(self) -> str:
-        return self._html()
+        return self.render_html()
 
     @property
     def action_help(self) -> str:
-        return self._actions.help + self._notes
+        return self.allowed_actions.help + self.action_notes
 
     @property
     def tools(self) -> tuple[Tool, ...]:
         """The allowed actions, for `model.complete(prompt, tools=...)`."""
-        return self._actions.tools
+        return self.allowed_actions.tools

@@ -11,13 +11,13 @@ from typing import Any, ClassVar, Self
 from urllib.parse import urlsplit
 
 from pytest_webagent.core import checks
-from pytest_webagent.core.credentials import credentials_of, redacted
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode, Limits, Verdict
 from pytest_webagent.core.errors import EpisodeStop, InputError, unknown
-from pytest_webagent.core.mask import Mask
 from pytest_webagent.core.model import Image, Model
 from pytest_webagent.core.threads import call_off_loop
+from pytest_webagent.redaction.credentials import credentials_of, redacted
+from pytest_webagent.redaction.mask import Mask
 
 File = str | os.PathLike[str]
 Check = Callable[[Episode], bool | Verdict | Awaitable[bool | Verdict]] | Mapping[str, Any]
@@ -66,9 +66,9 @@ class Task:
 
     default_limits: ClassVar[Limits] = Limits()
     virtual_clock: ClassVar[bool] = False
-    _poll_seconds: ClassVar[float] = 0
+    poll_seconds: ClassVar[float] = 0
     """How much longer than a page `poll` may take to respond."""
-    _uses_memory: ClassVar[bool] = True
+    uses_memory: ClassVar[bool] = True
     _outer_options: ClassVar[Mapping[str, Any]] = {}
     """The context's options that come from outside the task. `_within` sets them on a copy."""
 
@@ -106,7 +106,7 @@ class Task:
             raise InputError(f"storage_state: {os.fspath(self.storage_state)!r} is not a file")
         if not all(isinstance(value, str) for value in (self.headers or {}).values()):
             raise InputError("headers: each value must be a text")
-        _ = _zone(self.timezone), self._start_time, self.context_options
+        _ = _zone(self.timezone), self.start_time, self.context_options
 
     def __repr__(self) -> str:
         shown = {f.name: getattr(self, f.name) for f in fields(self) if f.repr}
@@ -122,7 +122,7 @@ class Task:
         )
 
     @property
-    def _start_time(self) -> datetime | None:
+    def start_time(self) -> datetime | None:
         """A time with no offset is in the task's time zone."""
         if self.clock is None:
             return None
@@ -169,17 +169,17 @@ class Task:
         return task
 
     @property
-    def _aliases(self) -> Mapping[str, str]:
+    def site_aliases(self) -> Mapping[str, str]:
         """For each real address of a site, the one that the agent is shown."""
         return {}
 
     @property
-    def _fences_pages_only(self) -> bool:
+    def loads_from_any_host(self) -> bool:
         """Pages must be on `allowed_hosts`, but may load their resources from anywhere."""
         return False
 
     @property
-    def _header_hosts(self) -> Sequence[str]:
+    def header_hosts(self) -> Sequence[str]:
         """The hosts that get `headers`, besides the start page's origin."""
         return self.allowed_hosts or ()
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
+from pytest_webagent.browser.pages.target import Address, Json, value_of
 from pytest_webagent.browser.scripts import script
-from pytest_webagent.browser.target import Address, Json, value_of
 
 Use = Literal["press", "drop", "enter", "type", "choose"]
 

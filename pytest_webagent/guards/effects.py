@@ -7,12 +7,12 @@ from pathlib import Path
 
 from playwright.async_api import Error
 
-from pytest_webagent.browser.dialog import OpenDialog
-from pytest_webagent.browser.hand import Point
-from pytest_webagent.browser.handle import Handle
+from pytest_webagent.browser.act.handle import Handle
+from pytest_webagent.browser.act.input_device import Point
+from pytest_webagent.browser.act.pointing import element_at
 from pytest_webagent.browser.lending import LendingSession
-from pytest_webagent.browser.pointing import element_at
-from pytest_webagent.browser.target import Address
+from pytest_webagent.browser.pages.dialog import OpenDialog
+from pytest_webagent.browser.pages.target import Address
 from pytest_webagent.core.action import Action
 from pytest_webagent.core.errors import ActionError
 from pytest_webagent.guards import fields, rules, wording

@@ -6,9 +6,9 @@ import re
 from random import Random
 from typing import Any
 
-from pytest_webagent.browser.hand import Hand, Point
+from pytest_webagent.browser.act.input_device import InputDevice, Point
 from pytest_webagent.browser.lending import LendingSession, session_of
-from pytest_webagent.browser.tab import Tab
+from pytest_webagent.browser.pages.tab import Tab
 from pytest_webagent.core.action import Action
 from pytest_webagent.core.environment import Environment
 from pytest_webagent.core.guard import Guard
@@ -25,18 +25,18 @@ class HumanPace(Guard):
     _session: LendingSession
 
     def __init__(self, seed: int = 0) -> None:
-        self._hand = HumanHand(Random(seed))
+        self._device = HumanInputDevice(Random(seed))
 
     async def start(self, environment: Environment) -> None:
         self._session = session_of(environment, "human pace")
-        self._session.executor.hand = self._hand
+        self._session.executor.device = self._device
 
     async def before_action(self, page: Any, observation: Observation, action: Action) -> None:
         if action.name not in (*ENDING_ACTIONS, "noop"):
-            await self._hand.pause(self._session.tab, 0.2, 0.8)
+            await self._device.pause(self._session.tab, 0.2, 0.8)
 
 
-class HumanHand(Hand):
+class HumanInputDevice(InputDevice):
     def __init__(self, random: Random) -> None:
         self._random = random
         self._at: dict[Tab, Point] = {}

@@ -15,7 +15,7 @@ from pytest_webagent.browser.lending import LendingSession
 from pytest_webagent.browser.network.api_calls import Fetch, wrapped_api_calls
 from pytest_webagent.browser.network.page_scripts import run_in_frames
 from pytest_webagent.browser.network.writes import READ_METHODS, Write
-from pytest_webagent.browser.tab import Tab
+from pytest_webagent.browser.pages.tab import Tab
 from pytest_webagent.core.action import Action
 from pytest_webagent.core.catalog import CUSTOM
 from pytest_webagent.core.errors import ActionError

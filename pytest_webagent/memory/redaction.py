@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterable, Iterator
 
 from pytest_webagent.core.episode import Episode
-from pytest_webagent.core.mask import Mask, replaced
 from pytest_webagent.core.observation import Element
 from pytest_webagent.core.portable import without_ports
 from pytest_webagent.core.printable import printable
-from pytest_webagent.core.secret_search import spellings
+from pytest_webagent.redaction.mask import Mask, replaced
+from pytest_webagent.redaction.search import spellings
 
 HIDDEN = "<secret>"
 _LONGEST_READ = 20_000

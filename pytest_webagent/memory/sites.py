@@ -4,8 +4,8 @@ import re
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from pytest_webagent.core.credentials import origin_of, redacted
 from pytest_webagent.core.errors import InputError
+from pytest_webagent.redaction.credentials import origin_of, redacted
 
 _HOST = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*|[0-9a-f]*:[0-9a-f.]*:[0-9a-f:.]*")
 _DOMAIN = re.compile(r"[^:]+\.[a-z][^.:]*")

@@ -9,7 +9,7 @@ from enum import Enum, auto
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from pytest_webagent.models.cassettes.content import IMAGE
+from pytest_webagent.cassettes.content import IMAGE
 
 
 class Purpose(Enum):

@@ -10,6 +10,8 @@ from concurrent.futures import Future
 from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
+from pytest_webagent.cassettes import Cassette
+from pytest_webagent.cassettes.routing import current
 from pytest_webagent.core.clock import off_the_clock
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop, InputError
@@ -17,8 +19,6 @@ from pytest_webagent.core.model import Prompt, Reply, Tool
 from pytest_webagent.core.spec import Spec
 from pytest_webagent.models.access import Access, check_url, find_access, replay_access
 from pytest_webagent.models.call import Call
-from pytest_webagent.models.cassettes import Tape
-from pytest_webagent.models.cassettes.routing import current
 from pytest_webagent.models.loop import PrivateLoop
 from pytest_webagent.models.prompt import images_of, messages_of
 from pytest_webagent.models.providers import TEXT_ONLY_NAMES, matches, split_name
@@ -141,8 +141,8 @@ class ProviderModel:
             return await self._converse(call, loop)
         except EpisodeStop as stop:
             # An agent may catch it, and the run must still stop.
-            if stop.fatal and isinstance(tape := current(), Tape):
-                tape.halt(stop)
+            if stop.fatal and isinstance(cassette := current(), Cassette):
+                cassette.halt(stop)
             raise
 
     async def _converse(self, call: Call, loop: PrivateLoop) -> Reply:

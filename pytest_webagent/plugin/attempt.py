@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from playwright.async_api import Browser, Page
 
-from pytest_webagent.browser.loan import Loan
+from pytest_webagent.browser.pages.pooled_page import PooledPage
 from pytest_webagent.core.clock import AgentClock
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode, Verdict
@@ -39,7 +39,7 @@ class Attempt:
     def place(
         self,
         loop: asyncio.AbstractEventLoop,
-        page: AbstractAsyncContextManager[Page | Loan],
+        page: AbstractAsyncContextManager[Page | PooledPage],
         *,
         own_context: bool,
     ) -> None:
@@ -73,8 +73,10 @@ class Attempt:
         return episode
 
     def end(self, episode: Episode) -> None:
-        calls, ledger = episode.calls, self.plan.ledger
-        if ledger and not ledger.tape.replaying:  # This run paid for those of an earlier attempt.
+        calls, call_log = episode.calls, self.plan.call_log
+        if (
+            call_log and not call_log.cassette.replaying
+        ):  # This run paid for those of an earlier attempt.
             calls = tuple(replace(call, live=True) for call in calls)
         self.episode = replace(episode, task=self._identity.task, calls=calls)
 

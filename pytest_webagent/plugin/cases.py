@@ -12,7 +12,7 @@ from pytest_webagent.core.selection import parse_seeds, select_names
 from pytest_webagent.core.spec import Spec
 from pytest_webagent.core.task import Task
 from pytest_webagent.plugin.options import Settings
-from pytest_webagent.registry import find_benchmark
+from pytest_webagent.runner.registry import find_benchmark
 
 _SELECTORS = ("tasks", "split", "seeds")
 _DEFAULTS = ("data", "start_url")

@@ -23,10 +23,11 @@ from types import FunctionType, ModuleType
 
 import pytest
 
-from pytest_webagent.core.mask import Mask
 from pytest_webagent.core.task import Task
 from pytest_webagent.plugin.cases import Case
 from pytest_webagent.plugin.overrides import OVERRIDABLE
+from pytest_webagent.redaction import secrets_of
+from pytest_webagent.redaction.mask import Mask
 
 # Of these fields and keyword arguments, only the presence counts.
 _CREDENTIALS = frozenset(
@@ -57,7 +58,7 @@ class Definitions:
         parameters = getattr(getattr(item, "callspec", None), "params", {})
         given = [each.task if isinstance(each, Case) else each for each in parameters.values()]
         tasks = [
-            self._data(task, Mask(task._hidden, task._aliases), 0)
+            self._data(task, Mask(secrets_of(task), task.site_aliases), 0)
             for task in given
             if isinstance(task, Task)
         ]

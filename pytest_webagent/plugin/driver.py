@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 import pytest
 from playwright.async_api import Browser, Page
 
-from pytest_webagent.browser.debuggable import debuggable_page
-from pytest_webagent.browser.launch import fresh_page
-from pytest_webagent.browser.loan import Loan
-from pytest_webagent.browser.reuse import Stateless, is_plain
+from pytest_webagent.browser.pages.debuggable import debuggable_page
+from pytest_webagent.browser.pages.launch import fresh_page
+from pytest_webagent.browser.pages.pool import Stateless, is_plain
+from pytest_webagent.browser.pages.pooled_page import PooledPage
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.environment import Attached, Standalone
 from pytest_webagent.core.episode import Episode
@@ -31,8 +31,8 @@ from pytest_webagent.plugin.pages import is_async, launcher_for, with_loop
 from pytest_webagent.plugin.planning import plan_episode
 from pytest_webagent.plugin.preflight import needs_browser
 from pytest_webagent.plugin.worker import PLAYED, EpisodeError, Played
-from pytest_webagent.registry import find_agent
 from pytest_webagent.runner import Plan
+from pytest_webagent.runner.registry import find_agent
 
 if TYPE_CHECKING:
     from pytest_webagent.plugin.run import Run
@@ -140,11 +140,11 @@ class Webagent:
             launcher, loop = (awaited and self._test_launcher) or self._run.worker_browser()
 
         @contextlib.asynccontextmanager
-        async def open_page() -> AsyncIterator[Page | Loan]:
+        async def open_page() -> AsyncIterator[Page | PooledPage]:
             live = attempt.browser = browser or await launcher.browser()
             self._run.browser_version = live.version
             options = {**self._context_args, **plan.context_options}
-            opening: contextlib.AbstractAsyncContextManager[Page | Loan]
+            opening: contextlib.AbstractAsyncContextManager[Page | PooledPage]
             if browser is not None:
                 opening = fresh_page(live, options)
             elif isinstance(plan.task, Attached):
@@ -154,7 +154,7 @@ class Webagent:
             elif plan.driving == "cdp":
                 opening = debuggable_page(launcher, options)
             elif not self._settings.headed and _leaves_no_trace(plan, options):
-                opening = launcher.shelf.lend(live, options, plan.task, self._following())
+                opening = launcher.pool.lend(live, options, plan.task, self._following())
             else:
                 opening = fresh_page(live, options)
             async with opening as fresh:

@@ -11,7 +11,7 @@ from pytest_webagent.core.spec import Spec
 from pytest_webagent.models import load_model
 from pytest_webagent.models.model import ProviderModel
 from pytest_webagent.plugin.options import Settings
-from pytest_webagent.registry import find_agent
+from pytest_webagent.runner.registry import find_agent
 
 
 @dataclass(frozen=True, repr=False)
@@ -105,7 +105,7 @@ def named_pair(settings: Settings, root: Path) -> tuple[Sequence[object], Sequen
     cassettes = Cassettes.of(settings, root)
     if cassettes is None or models:
         return agents or ["basic" if models else "reference"], models
-    from pytest_webagent.models.cassettes import pairs_in
+    from pytest_webagent.cassettes import pairs_in
 
     cassettes.check()
     pairs = pairs_in(cassettes.folder)

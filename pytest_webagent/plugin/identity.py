@@ -7,8 +7,8 @@ from pytest_webagent.plugin.cases import Case
 from pytest_webagent.plugin.collection import BenchmarkModule
 from pytest_webagent.plugin.conditions import conditions_of
 from pytest_webagent.plugin.entrants import Entrant, name_of
-from pytest_webagent.registry import TASK_FILES
 from pytest_webagent.results.record import Identity
+from pytest_webagent.runner.registry import TASK_FILES
 
 
 def case_of(item: pytest.Item) -> Case | None:

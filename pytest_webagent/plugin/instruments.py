@@ -16,6 +16,7 @@ from pytest_webagent.plugin.entrants import Cassettes
 from pytest_webagent.plugin.options import Settings
 from pytest_webagent.plugin.recordings import cassette_of
 from pytest_webagent.plugin.secrecy import keep_secret
+from pytest_webagent.redaction import secrets_of
 from pytest_webagent.results.record import Identity
 
 if TYPE_CHECKING:
@@ -30,16 +31,16 @@ _NOT_KEPT = (
 def instruments_for(
     run: "Run", settings: Settings, task: Task, identity: Identity
 ) -> list[Instrument]:
-    if task._hidden:
-        keep_secret(run.config, task._hidden)
+    if secrets_of(task):
+        keep_secret(run.config, secrets_of(task))
     chosen = [_har(run, settings, task, identity)] if settings.har else []
     if settings.tracing == settings.video == "off":
         return chosen
     if task.secrets:
         _warn(run.config, _NOT_KEPT)
         return chosen
-    from pytest_webagent.browser.recording.tracing import Tracing
-    from pytest_webagent.browser.recording.video import Video
+    from pytest_webagent.browser.record.tracing import Tracing
+    from pytest_webagent.browser.record.video import Video
 
     plugins, folder = run.config.pluginmanager, run.episode_folder(identity)
     if not plugins.has_plugin(_SWEEPER):
@@ -55,14 +56,14 @@ def instruments_for(
                 kind(
                     folder / name,
                     partial(sweeper.wants, keep, folder / name, identity),
-                    task._hidden,
+                    secrets_of(task),
                 )
             )
     return chosen
 
 
 def _har(run: "Run", settings: Settings, task: Task, identity: Identity) -> Instrument:
-    from pytest_webagent.browser.recording.har import HarPlayer, HarRecorder
+    from pytest_webagent.browser.record.har import HarPlayer, HarRecorder
 
     own_copy = cassette_of(identity, run.folder.cassettes).with_suffix(".har")
     if not (cassettes := Cassettes.of(settings, run.config.rootpath)):

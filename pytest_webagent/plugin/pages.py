@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 from playwright.async_api import Browser, Page
 
-from pytest_webagent.browser.launch import fresh_page
+from pytest_webagent.browser.pages.launch import fresh_page
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.plugin.blocking import Blocking, unwrap
 from pytest_webagent.plugin.engine import wait_for

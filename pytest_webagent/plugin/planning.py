@@ -6,16 +6,17 @@ from functools import partial
 from typing import TYPE_CHECKING, cast
 
 from pytest_webagent.agents.kind import AgentKind
+from pytest_webagent.cassettes import Cassette, Mode
 from pytest_webagent.core.episode import Limits
 from pytest_webagent.core.task import Task
-from pytest_webagent.models.cassettes import Mode, Tape
-from pytest_webagent.models.ledger import Ledger
+from pytest_webagent.models.call_log import CallLog
 from pytest_webagent.plugin.entrants import Cassettes, Entrant
 from pytest_webagent.plugin.guarding import guards_for, network_for
 from pytest_webagent.plugin.instruments import instruments_for
 from pytest_webagent.plugin.options import Settings
 from pytest_webagent.plugin.preflight import check_recording
 from pytest_webagent.plugin.recordings import cassette_of
+from pytest_webagent.redaction import secrets_of
 from pytest_webagent.results.record import Identity
 from pytest_webagent.runner import Plan
 from pytest_webagent.runner.limits import limits_for
@@ -46,20 +47,20 @@ def plan_episode(
     """With `carry_on`, the calls that an earlier attempt recorded are not made again."""
     entrant.agent.check(entrant.model)
     limits = _limits(task, entrant.agent, settings)
-    ledger = Ledger(
-        _tape_opener(run, settings, task, identity, carry_on),
+    call_log = CallLog(
+        _cassette_opener(run, settings, task, identity, carry_on),
         run.spend,
         strict=settings.match == "content",
         prices=getattr(entrant.model, "prices", None),
     )
     model, judge = entrant.model, run.models.find(settings.judge_model, settings, judge=True)
-    if ledger.tape.replaying:
+    if call_log.cassette.replaying:
         judge = judge or run.models.find(
-            ledger.tape.recorded_header.get("judge"), settings, judge=True
+            call_log.cassette.recorded_header.get("judge"), settings, judge=True
         )
         model, judge = run.models.for_replay(model), run.models.for_replay(judge)
     elif judge is not None:
-        ledger.tape.header["judge"] = judge.name
+        call_log.cassette.header["judge"] = judge.name
     memory = None
     if settings.memory and not entrant.agent.scripted:
         from pytest_webagent.memory import Memory
@@ -71,7 +72,7 @@ def plan_episode(
         agent_is_async=entrant.agent.is_async,
         driving=entrant.agent.driving,
         limits=limits,
-        ledger=ledger,
+        call_log=call_log,
         judge=judge,
         screenshots=settings.screenshots,
         dismiss_cookie_banners=settings.cookie_banners == "dismiss",
@@ -83,9 +84,9 @@ def plan_episode(
     )
 
 
-def _tape_opener(
+def _cassette_opener(
     run: "Run", settings: Settings, task: Task, identity: Identity, carry_on: bool
-) -> Callable[..., Tape]:
+) -> Callable[..., Cassette]:
     """Live calls are always kept in the run folder too, so that any run can be replayed."""
     cassettes = Cassettes.of(settings, run.config.rootpath)
     own_copy = cassette_of(identity, run.folder.cassettes)
@@ -99,12 +100,12 @@ def _tape_opener(
         path, mode = own_copy, "rewrite"
     check_recording(run, identity)
     return partial(
-        Tape,
+        Cassette,
         path,
         cast(Mode, "resume" if records and carry_on and own_copy.exists() else mode),
         match=settings.match,
         header={"episode": identity.case, "agent": identity.agent, "model": identity.model},
         partial=own_copy,
         roots={"root": run.config.rootpath},
-        secrets=task._hidden.values(),
+        secrets=secrets_of(task).values(),
     )

@@ -4,7 +4,7 @@ import filecmp
 from collections.abc import Iterable
 from pathlib import Path
 
-from pytest_webagent.models.cassettes import cassette_path
+from pytest_webagent.cassettes import cassette_path
 from pytest_webagent.plugin.entrants import Cassettes
 from pytest_webagent.results.record import Identity, Record
 

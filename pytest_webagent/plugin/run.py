@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from pytest_webagent.browser.discovery import Location, find_browser
+from pytest_webagent.browser.pages.discovery import Location, find_browser
 from pytest_webagent.core.model import Model
 from pytest_webagent.core.spec import Spec
 from pytest_webagent.plugin import cases, preflight
@@ -25,10 +25,10 @@ from pytest_webagent.plugin.resume import History, Past, check_settings
 from pytest_webagent.plugin.scheduling.dispatch import Dispatch
 from pytest_webagent.plugin.shipping import Outpost, RemoteSpend
 from pytest_webagent.plugin.worker import Worker
-from pytest_webagent.registry import find_agent
 from pytest_webagent.results.folder import RunFolder
 from pytest_webagent.results.record import Identity
 from pytest_webagent.results.spend import Spend
+from pytest_webagent.runner.registry import find_agent
 
 if TYPE_CHECKING:
     from pytest_webagent.plugin.supervision import SupervisedLauncher

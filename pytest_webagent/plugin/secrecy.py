@@ -5,7 +5,7 @@ from collections.abc import Generator, Mapping
 
 import pytest
 
-from pytest_webagent.core.mask import Mask
+from pytest_webagent.redaction.mask import Mask
 
 _NAME = "webagent-secrecy"
 

@@ -141,7 +141,7 @@ def _unused_cassettes(run: "Run", controller: "Controller") -> Iterator[str]:
     cassettes = Cassettes.of(run.settings, run.config.rootpath)
     if cassettes is None or not controller.complete:
         return
-    from pytest_webagent.models.cassettes import cassette_path, unused_in
+    from pytest_webagent.cassettes import cassette_path, unused_in
 
     used = defaultdict(list)
     for r in controller.records.values():
@@ -161,7 +161,7 @@ def _is_unused(
     cassette: Path, controller: "Controller", absence: Callable[[Record], Absence]
 ) -> bool:
     """Whether a cassette that this run did not read is of no use to another selection either."""
-    from pytest_webagent.models.cassettes.file import read_header
+    from pytest_webagent.cassettes.file import read_header
 
     try:
         header = read_header(cassette)

@@ -6,8 +6,8 @@ from functools import cached_property
 
 from playwright.async_api import Browser, CDPSession, Error
 
-from pytest_webagent.browser.launch import Launcher
-from pytest_webagent.browser.reuse import Shelf
+from pytest_webagent.browser.pages.launch import Launcher
+from pytest_webagent.browser.pages.pool import PagePool
 from pytest_webagent.browser.session import HANG_SECONDS
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop, InputError
@@ -17,8 +17,8 @@ _PROBES: dict[Browser, CDPSession] = {}
 
 class SupervisedLauncher(Launcher):
     @cached_property
-    def shelf(self) -> Shelf:
-        return Shelf()
+    def pool(self) -> PagePool:
+        return PagePool()
 
     async def browser(self) -> Browser:
         """A start that fails stops the run, so it gets a second try: it may have been killed."""

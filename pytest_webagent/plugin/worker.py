@@ -19,10 +19,10 @@ from pytest_webagent.plugin.failure import explain, rerun_command
 from pytest_webagent.plugin.identity import identify
 from pytest_webagent.plugin.interrupts import INTERRUPTED
 from pytest_webagent.plugin.unread import UnreadFailure, has_own_grader, unread_failure
-from pytest_webagent.registry import find_agent
 from pytest_webagent.results.folder import explain_write_error
 from pytest_webagent.results.record import FAILED_BY_TEST, Identity, Record
 from pytest_webagent.results.trace import TRACE_FILE, write_trace
+from pytest_webagent.runner.registry import find_agent
 
 if TYPE_CHECKING:
     from pytest_webagent.plugin.attempt import Attempt

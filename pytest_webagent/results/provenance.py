@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
 
-from pytest_webagent.core.credentials import redacted_parameters
+from pytest_webagent.redaction.credentials import redacted_parameters
 
 _PACKAGES = ("pytest-webagent", "pytest", "playwright", "miniwob", "anthropic", "openai")
 _URL_SECRETS = re.compile(

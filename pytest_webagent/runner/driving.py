@@ -7,8 +7,8 @@ from concurrent.futures import Future
 from dataclasses import replace
 from typing import NoReturn
 
-from pytest_webagent.browser.debuggable import CDP_URLS
 from pytest_webagent.browser.lending import DrivenSession
+from pytest_webagent.browser.pages.debuggable import CDP_URLS
 from pytest_webagent.core.action import Action
 from pytest_webagent.core.checkpoint import gated_by
 from pytest_webagent.core.ending import Ending
@@ -16,22 +16,22 @@ from pytest_webagent.core.episode import Step
 from pytest_webagent.core.errors import EpisodeStop, InputError
 from pytest_webagent.core.guard import Guard
 from pytest_webagent.core.task import Task
-from pytest_webagent.runner.course import Course, ended
+from pytest_webagent.runner.state import EpisodeState, ended
 
 _CLEAN_UP_SECONDS = 5
 
 
-async def let_drive(course: Course) -> NoReturn:
+async def let_drive(state: EpisodeState) -> NoReturn:
     """Ends by raising the EpisodeStop that says why."""
-    session = course.environment
+    session = state.environment
     if not isinstance(session, DrivenSession):
-        raise InputError(f"{course.plan.task.id} has no page for a self-driving agent to drive")
-    for guard in course.guards:
+        raise InputError(f"{state.plan.task.id} has no page for a self-driving agent to drive")
+    for guard in state.guards:
         if type(guard).before_action is not Guard.before_action:
             name = type(guard).__name__
             raise InputError(f"{name} must see each action, and a self-driving agent shows none")
     extras = {}
-    if course.plan.driving == "cdp":
+    if state.plan.driving == "cdp":
         if session.page.context not in CDP_URLS:
             raise InputError(
                 "the agent asks for a cdp_url, which only a browser that webagent starts has. "
@@ -39,13 +39,13 @@ async def let_drive(course: Course) -> NoReturn:
             )
         extras["cdp_url"] = CDP_URLS[session.page.context]
 
-    gate = _Gate(course)
-    course.steps.append(Step(observation=(await course.observe()).observation))
-    task, page, agent = _brief(course), session.page, course.host.agent
-    with course.listening(0), gated_by(gate):
-        running = course.host.begin(lambda: agent.run(task, page, **extras))
+    gate = _Gate(state)
+    state.steps.append(Step(observation=(await state.observe()).observation))
+    task, page, agent = _brief(state), session.page, state.host.agent
+    with state.listening(0), gated_by(gate):
+        running = state.host.begin(lambda: agent.run(task, page, **extras))
     try:
-        await _follow(course, session, gate, running)
+        await _follow(state, session, gate, running)
     finally:
         gate.close()
         running.cancel()
@@ -53,51 +53,51 @@ async def let_drive(course: Course) -> NoReturn:
 
 
 async def _follow(
-    course: Course, session: DrivenSession, gate: "_Gate", running: asyncio.Task[object]
+    state: EpisodeState, session: DrivenSession, gate: "_Gate", running: asyncio.Task[object]
 ) -> NoReturn:
-    ledger = course.plan.ledger
+    call_log = state.plan.call_log
     while True:
         started, stop = time.monotonic(), None
         try:
-            if ledger and not ledger.tape.unused:
-                ledger.end_if_recording_timed_out(len(course.steps) - 1)
-            with course.listening(len(course.steps) - 1):
+            if call_log and not call_log.cassette.unused:
+                call_log.end_if_recording_timed_out(len(state.steps) - 1)
+            with state.listening(len(state.steps) - 1):
                 gate.open()
-                answer = await course.host.outcome(running, unless=gate.reached)
-            if ledger:
-                ledger.end_if_recording_timed_out(len(course.steps) - 1)
+                answer = await state.host.outcome(running, unless=gate.reached)
+            if call_log:
+                call_log.end_if_recording_timed_out(len(state.steps) - 1)
         except EpisodeStop as error:
             if error.ending.is_error:
                 raise
             stop = error
             gate.close()
             running.cancel()
-        course.amend_step(reply=gate.reply, agent_seconds=time.monotonic() - started)
+        state.amend_step(reply=gate.reply, agent_seconds=time.monotonic() - started)
         if stop is None and running.done() and not gate.refused:
             stop = ended(Ending.ANSWERED)
             if answer is not None:
-                said = Action("send_msg_to_user", course.mask.hide(str(answer)))
-                course.answer = course.mask.reveal(said).arguments["text"]
-                course.amend_step(actions=(said,))
-        await course.show_step()
+                said = Action("send_msg_to_user", state.mask.hide(str(answer)))
+                state.answer = state.mask.reveal(said).arguments["text"]
+                state.amend_step(actions=(said,))
+        await state.show_step()
         await session.rest()
-        sight = await course.observe()
+        snapshot = await state.observe()
         if ending := await session.poll():
             raise ended(ending)
         if stop:
             raise stop
-        if len(course.steps) >= course.plan.limits.max_steps:
-            raise course.out_of_steps()
-        course.steps.append(Step(observation=sight.observation))
+        if len(state.steps) >= state.plan.limits.max_steps:
+            raise state.out_of_steps()
+        state.steps.append(Step(observation=snapshot.observation))
 
 
 class _Gate:
     """Holds a call that would be the second of its step, until the page has been looked at."""
 
-    def __init__(self, course: Course) -> None:
+    def __init__(self, state: EpisodeState) -> None:
         self.reached = asyncio.Event()
         self.refused = False
-        self._course, self._ledger = course, course.plan.ledger
+        self._state, self._call_log = state, state.plan.call_log
         self._loop, self._thread = asyncio.get_running_loop(), threading.current_thread()
         self._lock = threading.Lock()
         self._held: list[Future[bool]] = []
@@ -106,21 +106,21 @@ class _Gate:
 
     @property
     def reply(self) -> str:
-        calls = self._ledger.calls[self._calls_before :] if self._ledger else ()
+        calls = self._call_log.calls[self._calls_before :] if self._call_log else ()
         return "\n".join(call.reply for call in calls)
 
     def _begin_step(self) -> None:
-        ledger = self._ledger
-        self._calls_before = len(ledger.calls) if ledger else 0
-        self._decisions_before = ledger.decisions if ledger else 0
+        call_log = self._call_log
+        self._calls_before = len(call_log.calls) if call_log else 0
+        self._decisions_before = call_log.decisions if call_log else 0
 
     def _step_goes_on(self) -> bool:
         """Whether the next call belongs to this step. A replay keeps to its recording's steps."""
-        ledger = self._ledger
+        call_log = self._call_log
         return (
-            ledger is None
-            or ledger.decisions == self._decisions_before
-            or ledger.tape.next_recorded_step == len(self._course.steps) - 1
+            call_log is None
+            or call_log.decisions == self._decisions_before
+            or call_log.cassette.next_recorded_step == len(self._state.steps) - 1
         )
 
     def __call__(self, blocks: bool) -> Future[bool]:
@@ -157,32 +157,32 @@ class _Gate:
 
     def _step_unseen(self) -> bool:
         """A blocking client on our own loop leaves no time to look, but its calls still count."""
-        course = self._course
-        if len(course.steps) >= course.plan.limits.max_steps:
+        state = self._state
+        if len(state.steps) >= state.plan.limits.max_steps:
             self.refused = self._closed = True
             self.reached.set()
             return False
-        course.amend_step(reply=self.reply)
-        course.steps.append(
-            Step(observation=replace(course.steps[-1].observation, step=len(course.steps)))
+        state.amend_step(reply=self.reply)
+        state.steps.append(
+            Step(observation=replace(state.steps[-1].observation, step=len(state.steps)))
         )
         self._begin_step()
-        if self._ledger:
-            self._ledger.tape.step = len(course.steps) - 1
+        if self._call_log:
+            self._call_log.cassette.step = len(state.steps) - 1
         return True
 
 
-def _brief(course: Course) -> Task:
+def _brief(state: EpisodeState) -> Task:
     """The task with its real goal, and without its check or a benchmark's answers."""
-    task = course.plan.task
+    task = state.plan.task
     return Task(
-        course.instructions,
+        state.instructions,
         task.url,
         id=task.id,
         seed=task.seed,
-        max_steps=course.plan.limits.max_steps,
+        max_steps=state.plan.limits.max_steps,
         allowed_hosts=task.allowed_hosts,
         files=task.files,
-        goal_images=[image.data for image in course.images],
+        goal_images=[image.data for image in state.images],
         secrets=task.secrets,
     )

@@ -9,17 +9,17 @@ from dataclasses import replace
 from playwright.async_api import Error, Page
 
 from pytest_webagent.agents.host import describe_crash
-from pytest_webagent.browser.launch import cause_of
 from pytest_webagent.browser.lending import DrivenSession, LendingSession
-from pytest_webagent.browser.loan import Loan
 from pytest_webagent.browser.network.headers import scoped_headers
+from pytest_webagent.browser.pages.launch import cause_of
+from pytest_webagent.browser.pages.pooled_page import PooledPage
 from pytest_webagent.browser.session import HANG_SECONDS
 from pytest_webagent.core.clock import AgentClock
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.environment import Environment, Standalone
 from pytest_webagent.core.episode import Episode
 from pytest_webagent.core.errors import EpisodeStop, InputError
-from pytest_webagent.runner.course import Course
+from pytest_webagent.redaction import secrets_of
 from pytest_webagent.runner.driving import let_drive
 from pytest_webagent.runner.grading import (
     grade,
@@ -30,6 +30,7 @@ from pytest_webagent.runner.plan import Plan
 from pytest_webagent.runner.remembering import recall, remember
 from pytest_webagent.runner.secrecy import without_secrets
 from pytest_webagent.runner.stages import run_stage
+from pytest_webagent.runner.state import EpisodeState
 from pytest_webagent.runner.stepping import take_steps
 
 _SHORTEST_HANG_SECONDS = 10.0
@@ -37,7 +38,7 @@ _SHORTEST_HANG_SECONDS = 10.0
 
 async def run_episode(
     plan: Plan,
-    page: AbstractAsyncContextManager[Page | Loan],
+    page: AbstractAsyncContextManager[Page | PooledPage],
     *,
     own_context: bool = True,
     on_start: Callable[[AgentClock, Callable[[EpisodeStop], Episode]], None] | None = None,
@@ -50,23 +51,23 @@ async def run_episode(
     `page` is not entered for a task that brings its own environment.
     `time_limit` counts every second until the episode is graded, not only the agent's.
     """
-    course = Course(plan)
+    state = EpisodeState(plan)
     if on_start:
-        on_start(course.clock, lambda stop: _settled(plan, course.episode(stop)))
+        on_start(state.clock, lambda stop: _settled(plan, state.episode(stop)))
     try:
-        course.recalled = await recall(plan, plan.task.url)
-        episode = await _within(time_limit, _play(course, _environment(plan, page, own_context)))
+        state.recalled = await recall(plan, plan.task.url)
+        episode = await _within(time_limit, _play(state, _environment(plan, page, own_context)))
         if episode is None:
-            episode = course.episode(EpisodeStop(Ending.TIMEOUT, "the time limit was reached"))
+            episode = state.episode(EpisodeStop(Ending.TIMEOUT, "the time limit was reached"))
             plan = replace(plan, lesson_model=None)  # No time is left to ask it.
     except BaseException as error:
-        if plan.ledger:
-            plan.ledger.tape.close()
+        if plan.call_log:
+            plan.call_log.cassette.close()
         if isinstance(error, asyncio.CancelledError):
-            await remember(plan, course.episode(EpisodeStop(Ending.CANCELLED, "")))
+            await remember(plan, state.episode(EpisodeStop(Ending.CANCELLED, "")))
         raise
     finally:
-        course.host.close()
+        state.host.close()
     for instrument in () if isinstance(plan.task, Standalone) else plan.instruments:
         episode = instrument.conclude(episode)
     return await remember(plan, _settled(plan, episode))
@@ -82,42 +83,44 @@ async def _within(seconds: float | None, playing: Awaitable[Episode]) -> Episode
         return None
 
 
-async def _play(course: Course, opening: AbstractAsyncContextManager[Environment]) -> Episode:
-    plan = course.plan
+async def _play(state: EpisodeState, opening: AbstractAsyncContextManager[Environment]) -> Episode:
+    plan = state.plan
     try:
         async with opening as environment:
             try:
-                await course.open(environment)
-                await refuse_checks_that_hold_at_start(course)
-                await course.start_agent()
-                await (let_drive if plan.driving else take_steps)(course)
+                await state.open(environment)
+                await refuse_checks_that_hold_at_start(state)
+                await state.start_agent()
+                await (let_drive if plan.driving else take_steps)(state)
             except EpisodeStop as stop:
                 if stop.ending.is_error:
                     raise
-                episode = course.episode(stop)
+                episode = state.episode(stop)
             await environment.finish(plan.downloads)
-            episode = await with_visible_text(course, episode)
-            return replace(episode, verdict=await grade(course, episode), seconds=course.seconds)
+            episode = await with_visible_text(state, episode)
+            return replace(episode, verdict=await grade(state, episode), seconds=state.seconds)
     except EpisodeStop as stop:
-        return course.episode(stop)
+        return state.episode(stop)
     except Error as error:
-        return course.episode(EpisodeStop(Ending.BROWSER, cause_of(error)))
+        return state.episode(EpisodeStop(Ending.BROWSER, cause_of(error)))
     except Exception as error:
         if isinstance(error, InputError) or not isinstance(plan.task, Standalone):
             raise
-        return course.episode(EpisodeStop(Ending.SITE, describe_crash("the environment", error)))
+        return state.episode(EpisodeStop(Ending.SITE, describe_crash("the environment", error)))
 
 
 @contextlib.asynccontextmanager
 async def _environment(
-    plan: Plan, opening: AbstractAsyncContextManager[Page | Loan], own_context: bool
+    plan: Plan, opening: AbstractAsyncContextManager[Page | PooledPage], own_context: bool
 ) -> AsyncIterator[Environment]:
     task = plan.task
     async with contextlib.AsyncExitStack() as stack:
-        page = loan = None
+        page = pooled = None
         if not isinstance(task, Standalone):
             opened = await stack.enter_async_context(opening)
-            page, loan = (opened.page, opened) if isinstance(opened, Loan) else (opened, None)
+            page, pooled = (
+                (opened.page, opened) if isinstance(opened, PooledPage) else (opened, None)
+            )
             await stack.enter_async_context(scoped_headers(page, task, own_context=own_context))
             for instrument in plan.instruments:
                 await instrument.start(page)
@@ -133,13 +136,13 @@ async def _environment(
             task,
             own_context=own_context,
             hang_seconds=min(HANG_SECONDS, max(plan.limits.timeout, _SHORTEST_HANG_SECONDS)),
-            clock=task._start_time,
+            clock=task.start_time,
             dismiss_cookie_banners=plan.dismiss_cookie_banners,
-            loan=loan,
+            pooled=pooled,
         )
         yield await stack.enter_async_context(session)
 
 
 def _settled(plan: Plan, episode: Episode) -> Episode:
-    episode = without_secrets(episode, plan.task._hidden)
-    return plan.ledger.settle(episode) if plan.ledger else episode
+    episode = without_secrets(episode, secrets_of(plan.task))
+    return plan.call_log.settle(episode) if plan.call_log else episode

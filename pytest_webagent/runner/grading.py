@@ -17,7 +17,7 @@ from pytest_webagent.core.episode import Episode, Verdict
 from pytest_webagent.core.errors import EpisodeStop, InputError
 from pytest_webagent.core.task import Task
 from pytest_webagent.core.watched import watch
-from pytest_webagent.runner.course import Course
+from pytest_webagent.runner.state import EpisodeState
 
 _PAGE_CHECKS = ("url", "text", "script")
 """The named checks that can hold before the agent has said anything, cheapest first."""
@@ -29,28 +29,28 @@ _REMEDY = (
 )
 
 
-async def with_visible_text(course: Course, episode: Episode) -> Episode:
+async def with_visible_text(state: EpisodeState, episode: Episode) -> Episode:
     """The episode with the last page's text as the `text` check reads it.
 
     An observation's text is kept only if the page cannot be read any more. It takes in some text
     that no person sees, and what was typed into an editor.
     """
-    if (page := course.environment.page) is not None:
+    if (page := state.environment.page) is not None:
         with contextlib.suppress(Error, TimeoutError):
             async with asyncio.timeout(HANG_SECONDS):
-                return replace(episode, text=await visible_text(page, course.mask))
+                return replace(episode, text=await visible_text(page, state.mask))
     return episode
 
 
-async def grade(course: Course, episode: Episode) -> Verdict | None:
+async def grade(state: EpisodeState, episode: Episode) -> Verdict | None:
     """The task's verdict on the episode. A check that raises ends it as a `grader` error."""
-    plan, judge = course.plan, course.plan.judge
-    if judge and plan.ledger:
-        judge = plan.ledger.as_judge(judge, len(course.steps))
+    plan, judge = state.plan, state.plan.judge
+    if judge and plan.call_log:
+        judge = plan.call_log.as_judge(judge, len(state.steps))
     watched, read = watch(episode)
     try:
         async with asyncio.timeout(max(plan.limits.timeout, HANG_SECONDS)):
-            verdict = await plan.task.grade(course.environment.page, watched, judge)
+            verdict = await plan.task.grade(state.environment.page, watched, judge)
     except EpisodeStop as stop:
         if stop.ending.is_error:
             raise
@@ -69,16 +69,16 @@ async def grade(course: Course, episode: Episode) -> Verdict | None:
         verdict.passed
         and ignored_agent
         and _must_change(plan.task)
-        and _did_nothing(course, episode)
+        and _did_nothing(state, episode)
     ):
         message = f"the task's check holds although the agent stopped without acting, {_REMEDY}"
         raise EpisodeStop(Ending.GRADER, message)
-    return replace(verdict, reason=course.mask.hide(verdict.reason))
+    return replace(verdict, reason=state.mask.hide(verdict.reason))
 
 
-async def refuse_checks_that_hold_at_start(course: Course) -> None:
+async def refuse_checks_that_hold_at_start(state: EpisodeState) -> None:
     """End the episode as a `grader` error if the task's named checks all hold on the start page."""
-    task, session = course.plan.task, course.environment
+    task, session = state.plan.task, state.environment
     wanted = task.check
     if not (
         isinstance(wanted, Mapping) and set(wanted) <= set(_PAGE_CHECKS) and _must_change(task)
@@ -86,8 +86,8 @@ async def refuse_checks_that_hold_at_start(course: Course) -> None:
         return
     if not isinstance(session, LendingSession) or session.frozen:
         return
-    start = course.episode(EpisodeStop(Ending.DONE, ""))
-    evidence = checks.Evidence(session.page, start, None, task.url, course.mask)
+    start = state.episode(EpisodeStop(Ending.DONE, ""))
+    evidence = checks.Evidence(session.page, start, None, task.url, state.mask)
 
     async def all_hold() -> bool:
         try:
@@ -110,8 +110,8 @@ def _must_change(task: Task) -> bool:
     return not task.passes_at_start and type(task).grade is Task.grade
 
 
-def _did_nothing(course: Course, episode: Episode) -> bool:
+def _did_nothing(state: EpisodeState, episode: Episode) -> bool:
     """Whether the agent neither acted on the page nor finished."""
     names = {action.name for step in episode.steps for action in step.actions}
-    acted = course.plan.driving or names - {"report_infeasible"}
+    acted = state.plan.driving or names - {"report_infeasible"}
     return not acted and not episode.ending.is_finished

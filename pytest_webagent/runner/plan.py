@@ -11,7 +11,7 @@ from pytest_webagent.core.guard import Guard
 from pytest_webagent.core.instrument import Instrument
 from pytest_webagent.core.model import Model
 from pytest_webagent.core.task import Task
-from pytest_webagent.models.ledger import Ledger
+from pytest_webagent.models.call_log import CallLog
 
 if TYPE_CHECKING:
     from pytest_webagent.memory import Memory
@@ -25,7 +25,7 @@ class Plan:
     limits: Limits
     driving: Driving = None
     """With "cdp", the page must be in `browser.debuggable.CDP_URLS`."""
-    ledger: Ledger | None = None
+    call_log: CallLog | None = None
     judge: Model | None = None
     screenshots: bool = True
     dismiss_cookie_banners: bool = False

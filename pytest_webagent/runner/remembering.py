@@ -11,6 +11,7 @@ from dataclasses import replace
 from pytest_webagent.core.episode import Episode
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.task import NOWHERE, is_address
+from pytest_webagent.redaction import secrets_of
 from pytest_webagent.runner.plan import Plan
 
 _HEADER = "memory"
@@ -20,21 +21,21 @@ _log = logging.getLogger(__name__)
 
 async def recall(plan: Plan, url: str) -> str:
     """What follows the goal of an agent that starts at `url`."""
-    tape, notes = plan.ledger and plan.ledger.tape, ""
-    if tape and (tape.replaying or tape.recorded_header):
-        notes = str(tape.recorded_header.get(_HEADER, ""))
+    cassette, notes = plan.call_log and plan.call_log.cassette, ""
+    if cassette and (cassette.replaying or cassette.recorded_header):
+        notes = str(cassette.recorded_header.get(_HEADER, ""))
     elif plan.memory and plan.give_notes and (site := _first_site(plan, [url])):
         from pytest_webagent.memory.notes import notes_on
 
         notes = await asyncio.to_thread(notes_on, site, plan.memory)
-    if tape and notes:
-        tape.header[_HEADER] = notes
+    if cassette and notes:
+        cassette.header[_HEADER] = notes
     return notes
 
 
 async def remember(plan: Plan, episode: Episode) -> Episode:
     """Returns the episode with the lesson's call. Nothing that fails here may cost the episode."""
-    if plan.memory is None or (plan.ledger and plan.ledger.tape.replaying):
+    if plan.memory is None or (plan.call_log and plan.call_log.cassette.replaying):
         return episode
     visited = [*(step.observation.url for step in episode.steps), episode.url]
     if site := _first_site(plan, [plan.task.url, *visited]):
@@ -42,7 +43,7 @@ async def remember(plan: Plan, episode: Episode) -> Episode:
             await _store(plan, site, episode)
         except InputError as error:
             _log.warning("this run is not remembered: %s", error)
-    return replace(episode, calls=tuple(plan.ledger.calls)) if plan.ledger else episode
+    return replace(episode, calls=tuple(plan.call_log.calls)) if plan.call_log else episode
 
 
 async def _store(plan: Plan, site: str, episode: Episode) -> None:
@@ -51,7 +52,7 @@ async def _store(plan: Plan, site: str, episode: Episode) -> None:
 
     memory = plan.memory
     assert memory is not None
-    redaction = Redaction(episode, plan.task._hidden.values())
+    redaction = Redaction(episode, secrets_of(plan.task).values())
     entry = entry_of(site, episode, redaction)
     number = await asyncio.to_thread(memory.add, entry)
     if not entry.lesson or (model := plan.lesson_model) is None:
@@ -59,8 +60,8 @@ async def _store(plan: Plan, site: str, episode: Episode) -> None:
     question = question_about(episode, redaction)
     try:
         async with asyncio.timeout(_LESSON_SECONDS):
-            if plan.ledger:
-                reply = await plan.ledger.ask_aside(model, question, len(episode.steps))
+            if plan.call_log:
+                reply = await plan.call_log.ask_aside(model, question, len(episode.steps))
             else:
                 reply = await model.complete(question)
     except Exception as error:
@@ -74,7 +75,7 @@ def _first_site(plan: Plan, urls: Iterable[str]) -> str | None:
     """A person's browser may start on a blank tab."""
     from pytest_webagent.memory import site_of
 
-    if not plan.task._uses_memory:
+    if not plan.task.uses_memory:
         return None
     try:
         return next((site_of(url) for url in urls if is_address(url) and url != NOWHERE), None)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from pytest_webagent.core.action import Action
 from pytest_webagent.core.episode import Episode, Step
-from pytest_webagent.core.mask import Mask, distinct_secrets
+from pytest_webagent.redaction.mask import Mask, distinct_secrets
 
 
 def without_secrets(episode: Episode, secrets: Mapping[str, str]) -> Episode:

@@ -9,8 +9,8 @@ from typing import NoReturn
 from playwright.async_api import Error
 
 from pytest_webagent.agents.host import describe_crash
-from pytest_webagent.browser.launch import cause_of
 from pytest_webagent.browser.lending import LendingSession
+from pytest_webagent.browser.pages.launch import cause_of
 from pytest_webagent.core.action import Action
 from pytest_webagent.core.agent import actions_in, text_of, thought_of
 from pytest_webagent.core.budget import shorten
@@ -22,32 +22,32 @@ from pytest_webagent.core.errors import ActionError, EpisodeStop
 from pytest_webagent.core.observation import Element, Observation
 from pytest_webagent.core.progress import LoopDetector
 from pytest_webagent.core.threads import call_off_loop
-from pytest_webagent.runner.course import Course, ended
+from pytest_webagent.runner.state import EpisodeState, ended
 
 MAX_UNREADABLE_REPLIES = 3
 LONGEST_RESULT = 4000
 _ENDINGS = {"send_msg_to_user": Ending.ANSWERED, "report_infeasible": Ending.INFEASIBLE}
 
 
-async def take_steps(course: Course) -> NoReturn:
+async def take_steps(state: EpisodeState) -> NoReturn:
     """Ends by raising the EpisodeStop that says why."""
-    limits = course.plan.limits
+    limits = state.plan.limits
     loops, unreadable = LoopDetector(limits.loop_limit), 0
-    before = await course.observe()
-    while len(course.steps) < limits.max_steps:
-        course.steps.append(step := await _decide(course, before.observation))
+    before = await state.observe()
+    while len(state.steps) < limits.max_steps:
+        state.steps.append(step := await _decide(state, before.observation))
         started = time.monotonic()
         results: list[Element] = []
         try:
-            ending = await _carry_out(course, step, results)
+            ending = await _carry_out(state, step, results)
         except EpisodeStop as stop:
-            await course.show_step()
+            await state.show_step()
             if not stop.ending.is_error:  # The page is graded, so it must be seen as it is.
-                await course.observe(course.steps[-1].error)
+                await state.observe(state.steps[-1].error)
             raise
-        await course.show_step()
-        after = await course.observe(course.steps[-1].error, tuple(results))
-        course.amend_step(browser_seconds=time.monotonic() - started)
+        await state.show_step()
+        after = await state.observe(state.steps[-1].error, tuple(results))
+        state.amend_step(browser_seconds=time.monotonic() - started)
         if ending is not None:
             raise ended(ending)
         unreadable = 0 if step.actions else unreadable + 1
@@ -57,18 +57,18 @@ async def take_steps(course: Course) -> NoReturn:
         if step.actions and loops.is_stuck(before.state, step.actions, after.state):
             raise EpisodeStop(Ending.LOOP, "the agent kept repeating steps that led nowhere new")
         before = after
-    raise course.out_of_steps()
+    raise state.out_of_steps()
 
 
-async def _decide(course: Course, observation: Observation) -> Step:
-    if ledger := course.plan.ledger:
-        ledger.end_if_recording_timed_out(observation.step)
+async def _decide(state: EpisodeState, observation: Observation) -> Step:
+    if call_log := state.plan.call_log:
+        call_log.end_if_recording_timed_out(observation.step)
     started, answer = time.monotonic(), None
     try:
-        with course.listening(observation.step):
-            answer = await course.host.act(observation)
+        with state.listening(observation.step):
+            answer = await state.host.act(observation)
         actions, error = actions_in(answer), None
-        course.actions.admit(actions)
+        state.actions.admit(actions)
     except ActionError as refusal:
         actions, error = (), str(refusal)
     return Step(
@@ -81,28 +81,28 @@ async def _decide(course: Course, observation: Observation) -> Step:
     )
 
 
-async def _carry_out(course: Course, step: Step, results: list[Element]) -> Ending | None:
+async def _carry_out(state: EpisodeState, step: Step, results: list[Element]) -> Ending | None:
     """Run a step's actions until one fails, navigates or ends the episode."""
-    environment, actions = course.environment, step.actions
+    environment, actions = state.environment, step.actions
     place = environment.place
     for count, action in enumerate(actions, start=1):
-        course.amend_step(actions=actions[:count])
+        state.amend_step(actions=actions[:count])
         ending, left = None, len(actions) - count
         try:
-            await course.ask_guards("before_action", step.observation, action)
+            await state.ask_guards("before_action", step.observation, action)
         except ActionError as refusal:
-            problem: str | None = course.mask.hide(str(refusal))
+            problem: str | None = state.mask.hide(str(refusal))
         except EpisodeStop as stop:
-            course.amend_step(error=course.mask.hide(f"it was not run: {stop}"))
+            state.amend_step(error=state.mask.hide(f"it was not run: {stop}"))
             raise
         else:
-            problem = await _perform(course, action, results)
+            problem = await _perform(state, action, results)
             try:
-                await course.ask_guards("after_action", action, problem)
+                await state.ask_guards("after_action", action, problem)
             except EpisodeStop as stop:
-                course.amend_step(error=course.mask.hide(str(stop)))
+                state.amend_step(error=state.mask.hide(str(stop)))
                 raise
-            ending = await _ending_after(course, action, results)
+            ending = await _ending_after(state, action, results)
         if problem and len(actions) > 1:
             problem = f"{action}: {problem}"
         if left and not problem and not ending and environment.place != place:
@@ -110,13 +110,15 @@ async def _carry_out(course: Course, step: Step, results: list[Element]) -> Endi
         if problem and left:
             problem += f". The {left} after it {'was' if left == 1 else 'were'} not run"
         if ending or problem:
-            course.amend_step(error=problem)
+            state.amend_step(error=problem)
             return ending
     return None
 
 
-async def _ending_after(course: Course, action: Action, results: list[Element]) -> Ending | None:
-    task, environment = course.plan.task, course.environment
+async def _ending_after(
+    state: EpisodeState, action: Action, results: list[Element]
+) -> Ending | None:
+    task, environment = state.plan.task, state.environment
     if not isinstance(task, Conversing):
         return _ENDINGS.get(action.name) or await environment.poll()
     task.hear(environment.page, action)
@@ -128,37 +130,37 @@ async def _ending_after(course: Course, action: Action, results: list[Element]) 
     return ending
 
 
-async def _perform(course: Course, action: Action, results: list[Element]) -> str | None:
+async def _perform(state: EpisodeState, action: Action, results: list[Element]) -> str | None:
     """Returns what went wrong, if anything."""
-    task, environment = course.plan.task, course.environment
+    task, environment = state.plan.task, state.environment
     try:
-        real = course.mask.reveal(action, course.steps[-1].observation.url)
+        real = state.mask.reveal(action, state.steps[-1].observation.url)
         if action.name == "send_msg_to_user":
-            course.answer = real.arguments["text"]
+            state.answer = real.arguments["text"]
         elif action.name in CUSTOM:
             work = _call(CUSTOM[action.name], environment.page, action)
             lends = isinstance(environment, LendingSession)
             result = await (environment.lend(work) if lends else work)  # type: ignore[attr-defined]
             if result is not None:
-                text = shorten(course.mask.hide(str(result)), LONGEST_RESULT)
+                text = shorten(state.mask.hide(str(result)), LONGEST_RESULT)
                 about = {"of": action.name}
                 results.append(Element("", "result", text, visible=True, properties=about, depth=1))
         elif action.name not in _ENDINGS:
             waits = action.name == "noop" and not (task.virtual_clock or task.clock)
             seconds = action.arguments["wait_ms"] / 1000 if waits else 0
-            async with _charged(course, seconds) if waits else contextlib.nullcontext():
+            async with _charged(state, seconds) if waits else contextlib.nullcontext():
                 await environment.perform(real)
     except ActionError as refusal:
-        return course.mask.hide(str(refusal)) or f"{action.name} failed"
+        return state.mask.hide(str(refusal)) or f"{action.name} failed"
     return None
 
 
 @contextlib.asynccontextmanager
-async def _charged(course: Course, seconds: float) -> AsyncIterator[None]:
+async def _charged(state: EpisodeState, seconds: float) -> AsyncIterator[None]:
     """Run the agent's clock for a wait that it asked for, but not while a person is asked after."""
 
     async def charge() -> None:
-        with course.clock.running():
+        with state.clock.running():
             await asyncio.sleep(seconds)
 
     charging = asyncio.create_task(charge())

@@ -10,8 +10,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from benchmark_parts.running import peer, result_of
 
 from pytest_webagent.bridge.upstream import BROWSERGYM
-from pytest_webagent.browser.discovery import find_browser
-from pytest_webagent.browser.launch import Launcher, fresh_page
+from pytest_webagent.browser.pages.discovery import find_browser
+from pytest_webagent.browser.pages.launch import Launcher, fresh_page
 from pytest_webagent.browser.session import Session
 from pytest_webagent.core.budget import DEFAULT_TOKENS
 from pytest_webagent.core.errors import InputError

@@ -12,8 +12,8 @@ from urllib.parse import quote, quote_plus
 from pytest_webagent.benchmarks.grading.judge import Judge
 from pytest_webagent.benchmarks.mind2web_live import Mind2WebLive
 from pytest_webagent.benchmarks.mind2web_live.nodes import KeyNode, site_of
-from pytest_webagent.browser.discovery import find_browser
-from pytest_webagent.browser.launch import Launcher
+from pytest_webagent.browser.pages.discovery import find_browser
+from pytest_webagent.browser.pages.launch import Launcher
 from pytest_webagent.core.guard import Guard
 from pytest_webagent.core.model import Reply
 from tests.support.episodes import play

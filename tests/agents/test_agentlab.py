@@ -4,12 +4,12 @@ from functools import partial
 import pytest
 
 from pytest_webagent.benchmarks.miniwob.task import MiniWoBTask
+from pytest_webagent.cassettes import Cassette
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.task import Task
-from pytest_webagent.models.cassettes import Tape
-from pytest_webagent.models.ledger import Ledger
-from pytest_webagent.registry import find_agent
+from pytest_webagent.models.call_log import CallLog
 from pytest_webagent.results.spend import Spend
+from pytest_webagent.runner.registry import find_agent
 from tests.support.bridge import PYTHON, needs_browsergym
 from tests.support.episodes import counting, play
 from tests.support.model_server import ModelServer
@@ -106,10 +106,10 @@ def test_a_bridged_agent_on_a_bridged_task(project, monkeypatch):
 @needs_browsergym
 async def test_its_calls_replay_with_the_server_stopped(launcher, root, tmp_path, monkeypatch):
     async def run(name, mode):
-        tape = partial(Tape, tmp_path / "cassette.yaml", mode)
-        ledger = Ledger(tape, Spend(tmp_path, None))
+        cassette = partial(Cassette, tmp_path / "cassette.yaml", mode)
+        call_log = CallLog(cassette, Spend(tmp_path, None))
         task = MiniWoBTask.of(name, 0)
-        return await play(task, agent("ASKING", root), launcher=launcher, ledger=ledger)
+        return await play(task, agent("ASKING", root), launcher=launcher, call_log=call_log)
 
     with ModelServer(answer, key=KEY) as server:
         monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")

@@ -15,7 +15,7 @@ from pytest_webagent.core.errors import EpisodeStop
 from pytest_webagent.core.parsing import parse_actions
 from pytest_webagent.core.subsets import ActionSet
 from pytest_webagent.models.shrink import size_of
-from pytest_webagent.registry import find_agent
+from pytest_webagent.runner.registry import find_agent
 from tests.support.browsing import scripted
 from tests.support.episodes import ScriptedModel, play
 from tests.support.observations import SHOP
@@ -67,7 +67,7 @@ async def third_prompt(spec):
     agent, limits = kind.make(model), kind.limits
     allowed = ActionSet(limits.get("actions", "all"), limits.get("multi_action", True))
     for step, error in enumerate([None, "first fault", "second fault"]):
-        decision = await agent.act(replace(SHOP, step=step, error=error, _actions=allowed))
+        decision = await agent.act(replace(SHOP, step=step, error=error, allowed_actions=allowed))
         assert (decision.actions, decision.thought) == ((Action("click", "2"),), "Mugs first.")
     assert model.prompts[0][0] == model.prompts[2][0]
     assert model.prompts[0][0].cache
@@ -96,7 +96,7 @@ async def test_presets_differ_and_a_flag_beats_them():
 
 async def test_a_bad_reply_is_sent_back_with_what_was_wrong():
     model = ScriptedModel("Hmm.", "<action>goto('/')</action>", "click('2')")
-    seen = replace(SHOP, _actions=ActionSet("bid"))
+    seen = replace(SHOP, allowed_actions=ActionSet("bid"))
     assert (await GenericAgent(model).act(seen)).actions == (Action("click", "2"),)
     assert [m.role for m in model.prompts[2]] == ["system", "user", *["assistant", "user"] * 2]
     assert "no action was found" in model.prompts[2][3].content

@@ -2,7 +2,7 @@ import pytest
 
 from pytest_webagent.cli import main
 from pytest_webagent.core.errors import InputError
-from pytest_webagent.registry import find_agent
+from pytest_webagent.runner.registry import find_agent
 from tests.support.episodes import ScriptedModel
 
 

@@ -9,7 +9,7 @@ import pytest
 from pytest_webagent import Action, Image, Task
 from pytest_webagent.core.errors import EpisodeStop
 from pytest_webagent.models.shrink import size_of
-from pytest_webagent.registry import find_agent
+from pytest_webagent.runner.registry import find_agent
 from tests.support.browsing import scripted
 from tests.support.episodes import ScriptedModel, play
 from tests.support.model_server import Answer, ModelServer

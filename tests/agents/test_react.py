@@ -72,6 +72,6 @@ async def test_webarenas_syntax(text, calls):
 @pytest.mark.parametrize(("error", "second"), [(None, "press('3', 'Enter')"), ("gone", "noop()")])
 async def test_with_one_action_a_step_enter_comes_next_unless_typing_failed(error, second):
     agent = ReactAgent(ScriptedModel("Action: type [3] [mug]", "noop()"))
-    seen = replace(SHOP, _actions=ActionSet("workarena", several=False))
+    seen = replace(SHOP, allowed_actions=ActionSet("workarena", several=False))
     decisions = [await agent.act(seen), await agent.act(replace(seen, error=error))]
     assert [[*map(str, each.actions)] for each in decisions] == [["fill('3', 'mug')"], [second]]

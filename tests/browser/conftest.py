@@ -2,7 +2,7 @@ import contextlib
 
 import pytest
 
-from pytest_webagent.browser.launch import fresh_page
+from pytest_webagent.browser.pages.launch import fresh_page
 from pytest_webagent.browser.session import Session
 from pytest_webagent.core.episode import Limits
 from pytest_webagent.core.task import Task
@@ -51,7 +51,7 @@ async def visit(chosen, site):
             await opened.session.open()
             await opened.look()
             if impatient:
-                opened.session._lifeline._hang_seconds = 3
+                opened.session._hang_guard._hang_seconds = 3
             return opened
 
         yield visit

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_webagent.browser.execute import Executor
+from pytest_webagent.browser.act.execute import Executor
 from pytest_webagent.core.catalog import DEFINITIONS
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import ActionError

@@ -26,7 +26,7 @@ def answers(site):
 )
 async def test_a_banner_is_dismissed_by_declining_where_it_can_be(visit, site, html, answer):
     v = await visit(f"<h1>Shop</h1>{html}", dismiss_cookie_banners=True)
-    assert (v.sight.text, answers(site)) == ("Shop", [answer])
+    assert (v.snapshot.text, answers(site)) == ("Shop", [answer])
 
 
 async def test_a_banner_in_a_foreign_frame_or_one_that_comes_later(visit, site, other_site):
@@ -36,7 +36,7 @@ async def test_a_banner_in_a_foreign_frame_or_one_that_comes_later(visit, site, 
         "h => document.body.insertAdjacentHTML('beforeend', h)", banner(TEXT, "OK")
     )
     await v.look()
-    assert (v.sight.text, answers(other_site), answers(site)) == ("", ["Decline"], ["OK"])
+    assert (v.snapshot.text, answers(other_site), answers(site)) == ("", ["Decline"], ["OK"])
 
 
 async def test_nothing_else_is_ever_answered(visit, site):

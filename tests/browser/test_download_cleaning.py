@@ -9,8 +9,8 @@ import zlib
 
 import pytest
 
-from pytest_webagent.browser import downloads
-from pytest_webagent.core.mask import Mask
+from pytest_webagent.browser.pages import downloads
+from pytest_webagent.redaction.mask import Mask
 
 KEY = b"Zq7xK9mPw2Lr5t"
 

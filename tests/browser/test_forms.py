@@ -117,7 +117,7 @@ async def test_a_password_shows_as_filled_and_never_as_itself(visit, padding):
     )
     assert v.find("One").value
     assert v.find("Two").value
-    assert "hunter" not in json.dumps([v.tree, v.seen.html, v.sight.text, repr(v.seen.nodes)])
+    assert "hunter" not in json.dumps([v.tree, v.seen.html, v.snapshot.text, repr(v.seen.nodes)])
 
 
 async def test_a_target_that_cannot_be_used_gets_its_cause(visit):

@@ -42,7 +42,7 @@ async def test_frames_of_other_sites_are_read_and_used_however_nested(visit, sit
     await v.do("mouse_click", box.x + 10 * scale, box.y + 10 * scale)
     offsets = map(int, (await v.page.frames[2].title()).split(","))
     assert list(offsets) == pytest.approx([8, 8], abs=1)  # Less the button's border.
-    assert "Middle" in v.sight.text
+    assert "Middle" in v.snapshot.text
 
 
 async def test_a_frame_that_changes_site_is_followed(visit, site, other_site):
@@ -78,7 +78,7 @@ async def test_foreign_and_sandboxed_frames_follow_the_virtual_clock(visit, site
         clock=NOON,
     )
     await v.do("noop", 1000)
-    assert v.sight.text.split() == ["t6"] * 3
+    assert v.snapshot.text.split() == ["t6"] * 3
 
 
 async def test_fields_deep_in_shadow_roots_are_filled(visit):

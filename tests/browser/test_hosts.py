@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_webagent.browser.launch import fresh_page
+from pytest_webagent.browser.pages.launch import fresh_page
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import ActionError
 from tests.support.browsing import on

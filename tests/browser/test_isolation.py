@@ -1,4 +1,4 @@
-from pytest_webagent.browser.launch import fresh_page
+from pytest_webagent.browser.pages.launch import fresh_page
 from pytest_webagent.browser.session import Session
 from pytest_webagent.core.task import Task
 from tests.support.browsing import NOON, find, on

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from pytest_webagent import Action, Task
-from pytest_webagent.browser.launch import fresh_page
+from pytest_webagent.browser.pages.launch import fresh_page
 from pytest_webagent.browser.session import Session
 from tests.support.browsing import find, on
 from tests.support.site import Reply
@@ -104,7 +104,7 @@ async def test_a_secret_is_typed_only_on_the_tasks_own_sites(play, other_site, a
 async def test_an_alias_replaces_the_sites_address(launcher, site):
     class Aliased(Task):
         @property
-        def _aliases(self):
+        def site_aliases(self):
             return {site.origin: "http://shop.test"}
 
     task = Aliased("Look", site.page("/", f"<a href=/a>Link</a> See {site.origin}/b"))

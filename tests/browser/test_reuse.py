@@ -4,9 +4,9 @@ import contextlib
 import pytest
 
 from pytest_webagent.benchmarks.miniwob.task import MiniWoBTask
-from pytest_webagent.browser import reuse
-from pytest_webagent.browser.launch import fresh_page
-from pytest_webagent.browser.reuse import Shelf, is_plain
+from pytest_webagent.browser.pages import pool as reuse
+from pytest_webagent.browser.pages.launch import fresh_page
+from pytest_webagent.browser.pages.pool import PagePool, is_plain
 from pytest_webagent.core.catalog import CUSTOM
 from pytest_webagent.core.episode import Limits
 from pytest_webagent.runner import Plan, run_episode
@@ -67,14 +67,14 @@ def _patient(monkeypatch):
 
 
 @pytest.fixture
-async def on_shelf(chromium):
-    shelf, before = Shelf(), set(chromium.contexts)
+async def on_pool(chromium):
+    pool, before = PagePool(), set(chromium.contexts)
 
-    def on_shelf(*steps, task=TASK, following=None, options=OPTIONS, errors=()):
-        opening = shelf.lend(chromium, options, task, following)
+    def on_pool(*steps, task=TASK, following=None, options=OPTIONS, errors=()):
+        opening = pool.lend(chromium, options, task, following)
         return play(opening, *steps, task=task, errors=errors)
 
-    yield on_shelf
+    yield on_pool
     for context in set(chromium.contexts) - before:
         await context.close()
 
@@ -84,45 +84,49 @@ async def in_new_page(chromium):
     return (await play(fresh_page(chromium, OPTIONS), *PROBE))[1]
 
 
-async def test_a_kept_page_cannot_be_told_from_a_new_one(on_shelf, in_new_page):
-    first, _ = await on_shelf(*MESS)
-    assert await on_shelf(*PROBE) == (first, in_new_page)
+async def test_a_kept_page_cannot_be_told_from_a_new_one(on_pool, in_new_page):
+    first, _ = await on_pool(*MESS)
+    assert await on_pool(*PROBE) == (first, in_new_page)
 
 
-async def test_nor_can_one_that_was_opened_during_the_episode_before(on_shelf, in_new_page):
-    first, _ = await on_shelf(*MESS)
-    second, _ = await on_shelf(*MESS, task=OTHER, following=TASK)
+async def test_nor_can_one_that_was_opened_during_the_episode_before(on_pool, in_new_page):
+    first, _ = await on_pool(*MESS)
+    second, _ = await on_pool(*MESS, task=OTHER, following=TASK)
     loads = []
     first.on("load", loads.append)
-    assert await on_shelf(*PROBE) == (first, in_new_page)
+    assert await on_pool(*PROBE) == (first, in_new_page)
     assert (loads, second.is_closed()) == ([], True)
 
 
-async def test_a_page_that_was_opened_in_vain_is_dropped(on_shelf, in_new_page):
-    first, _ = await on_shelf()
-    second, _ = await on_shelf(*MESS, following=OTHER)
-    assert await on_shelf(*PROBE) == (second, in_new_page)
+async def test_a_page_that_was_opened_in_vain_is_dropped(on_pool, in_new_page):
+    first, _ = await on_pool()
+    second, _ = await on_pool(*MESS, following=OTHER)
+    assert await on_pool(*PROBE) == (second, in_new_page)
     assert first.is_closed()
 
 
-async def test_so_is_one_that_was_too_slow_to_open(on_shelf, in_new_page, monkeypatch):
-    first, _ = await on_shelf()
+async def test_so_is_one_that_was_too_slow_to_open(on_pool, in_new_page, monkeypatch):
+    first, _ = await on_pool()
     monkeypatch.setattr(reuse, "_OPENING_SECONDS", 0)
-    second, _ = await on_shelf(*MESS, task=OTHER, following=TASK)
-    assert await on_shelf(*PROBE) == (second, in_new_page)
+    second, _ = await on_pool(*MESS, task=OTHER, following=TASK)
+    assert await on_pool(*PROBE) == (second, in_new_page)
     assert first.is_closed()
 
 
-async def test_copied_text_is_gone_though_its_page_was_not_kept(on_shelf, in_new_page):
-    await on_shelf()
-    second, _ = await on_shelf(*MESS, "mouse_down(5, 5)", following=TASK)
+async def test_copied_text_is_gone_though_its_page_was_not_kept(on_pool, in_new_page):
+    await on_pool()
+    second, _ = await on_pool(*MESS, "mouse_down(5, 5)", following=TASK)
     assert second.is_closed()
-    assert (await on_shelf(*PROBE))[1] == in_new_page
+    assert (await on_pool(*PROBE))[1] == in_new_page
 
 
 async def test_opening_the_next_task_leaves_a_drop_down_open(full_launcher):
     """It would close if the other page took the focus."""
-    browser, shelf, task = await full_launcher.browser(), Shelf(), MiniWoBTask.of("choose-list", 0)
+    browser, pool, task = (
+        await full_launcher.browser(),
+        PagePool(),
+        MiniWoBTask.of("choose-list", 0),
+    )
     dropped, opened = asyncio.Event(), asyncio.Event()
 
     class Late(MiniWoBTask):
@@ -132,47 +136,47 @@ async def test_opening_the_next_task_leaves_a_drop_down_open(full_launcher):
             opened.set()
             return goal
 
-    first, _ = await play(shelf.lend(browser, OPTIONS, TASK), "mouse_click(120, 245)")
-    async with shelf.lend(browser, OPTIONS, task, Late.of("enter-text", 0)) as loan:
-        await task.open(loan.page)
-        await loan.page.click("select")
-        await loan.page.wait_for_selector("select:open")
+    first, _ = await play(pool.lend(browser, OPTIONS, TASK), "mouse_click(120, 245)")
+    async with pool.lend(browser, OPTIONS, task, Late.of("enter-text", 0)) as pooled:
+        await task.open(pooled.page)
+        await pooled.page.click("select")
+        await pooled.page.wait_for_selector("select:open")
         dropped.set()
         await asyncio.wait_for(opened.wait(), reuse._OPENING_SECONDS)
         await first.screenshot()
-        assert await loan.page.locator("select:open").count() == 1
+        assert await pooled.page.locator("select:open").count() == 1
     await first.context.close()
 
 
-async def test_copied_text_is_gone_though_the_caret_was_left_in_a_password_field(on_shelf):
+async def test_copied_text_is_gone_though_the_caret_was_left_in_a_password_field(on_pool):
     task = MiniWoBTask.of("login-user", 0)
     tab, select, copy, paste = (
         f"keyboard_press({key!r})" for key in ("Tab", "Control+a", "Control+c", "Control+v")
     )
     steps = tab, paste, "keyboard_type('left')", select, copy, tab
-    first, (digest, *_) = await on_shelf(*steps, task=task)
-    page, (again, *_) = await on_shelf(*steps, task=task)
+    first, (digest, *_) = await on_pool(*steps, task=task)
+    page, (again, *_) = await on_pool(*steps, task=task)
     assert (page, again) == (first, digest)
 
 
-async def test_a_page_is_not_kept_if_its_episode_could_have_marked_it(on_shelf):
-    page, _ = await on_shelf("mouse_down(5, 5)")
+async def test_a_page_is_not_kept_if_its_episode_could_have_marked_it(on_pool):
+    page, _ = await on_pool("mouse_down(5, 5)")
     assert page.is_closed()
 
-    page, _ = await on_shelf()
+    page, _ = await on_pool()
     await page.context.new_page()
-    again, _ = await on_shelf()
+    again, _ = await on_pool()
     assert page.is_closed()
 
-    await on_shelf(options={**OPTIONS, "locale": "fr-FR"})
+    await on_pool(options={**OPTIONS, "locale": "fr-FR"})
     assert again.is_closed()
 
 
-async def test_an_earlier_episode_is_not_in_the_history(on_shelf):
-    first, _ = await on_shelf()
-    page, _ = await on_shelf("go_back()", errors=["there is no earlier page in this tab"])
+async def test_an_earlier_episode_is_not_in_the_history(on_pool):
+    first, _ = await on_pool()
+    page, _ = await on_pool("go_back()", errors=["there is no earlier page in this tab"])
     assert page is first
-    await on_shelf(f"goto('{TASK.url}#top')")
+    await on_pool(f"goto('{TASK.url}#top')")
     assert page.is_closed()
 
 

@@ -18,7 +18,7 @@ async def test_a_page_that_moves_on_is_observed_where_it_arrives(visit, site, le
     site.page("/hop", Reply(status=302, headers={"Location": "/end"}))
     site.page("/end", "<h1>Arrived</h1>")
     v = await visit(f"<h1>Leaving</h1>{leave}")
-    assert (v.seen.url, v.sight.text) == (site.url("/end"), "Arrived")
+    assert (v.seen.url, v.snapshot.text) == (site.url("/end"), "Arrived")
 
 
 async def test_a_page_that_navigates_while_it_is_read_is_never_shown_mixed(visit, site):
@@ -64,7 +64,7 @@ async def test_a_page_that_never_rests_is_waited_for_only_once(visit, site, monk
     site.page("/stream", lambda _: Reply(stream(), content_type="text/event-stream"))
     v = await visit(f"{COUNTER}<p id=out></p><script>{restless}</script>", settle_seconds=1)
     gave_up = []
-    monkeypatch.setattr("pytest_webagent.browser.activity.Activity.give_up", gave_up.append)
+    monkeypatch.setattr("pytest_webagent.browser.pages.activity.Activity.give_up", gave_up.append)
     await v.click("Count")
     assert ((await v.click("Count")).title, gave_up) == ("2", [])
 

@@ -2,7 +2,7 @@ import gc
 
 import pytest
 
-from pytest_webagent.browser.dom import Node
+from pytest_webagent.browser.observe.dom import Node
 
 ROW = "<tr><td>Item {0}<td><a href=/{0}>Open {0}</a><td><button onclick=buy({0})>Buy {0}</button>"
 RICH = """<!doctype html><style>.star::before { content: "★ " } .go { cursor: pointer }</style>
@@ -37,7 +37,7 @@ async def test_a_table_of_20000_rows_is_shown_around_the_view(visit):
     assert len(v.tree) > 60_000
     assert "cut 'more below'" in v.tree
     assert "<!-- cut -->" in v.seen.html
-    assert v.sight.text.endswith("Buy 19999\nThe end")
+    assert v.snapshot.text.endswith("Buy 19999\nThe end")
 
     await v.page.evaluate("document.querySelectorAll('tr')[12000].scrollIntoView()")
     await v.look(max_tokens=2000)
@@ -58,7 +58,7 @@ async def test_what_floats_over_a_large_page_is_in_view(visit):
 async def test_a_large_page_in_a_frame_is_read_in_part_too(visit, other_site):
     v = await visit(f"<iframe width=900 src={other_site.page('/', table(2000))}></iframe>")
     assert_within(v.seen, 20_000)
-    assert "Buy 1999" in v.sight.text
+    assert "Buy 1999" in v.snapshot.text
     await v.click("Buy 2")
     assert await v.page.frames[1].title() == "2"
 
@@ -66,7 +66,7 @@ async def test_a_large_page_in_a_frame_is_read_in_part_too(visit, other_site):
 async def test_a_page_read_in_part_has_the_lines_of_one_read_whole(visit, monkeypatch):
     v = await visit(RICH)
     whole = v.seen
-    monkeypatch.setattr("pytest_webagent.browser.excerpt.LARGE_ELEMENTS", 0)
+    monkeypatch.setattr("pytest_webagent.browser.observe.excerpt.LARGE_ELEMENTS", 0)
     part = await v.look()
     assert part.tree.splitlines() == whole.tree.splitlines()
     for ours, theirs in zip(part.elements, whole.elements, strict=True):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_webagent.browser.discovery import find_browser
+from pytest_webagent.browser.pages.discovery import find_browser
 from pytest_webagent.cli import doctor, main
 from pytest_webagent.core.errors import InputError
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from pytest_webagent.browser.launch import fresh_page
+from pytest_webagent.browser.pages.launch import fresh_page
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.task import Task
 from pytest_webagent.guards.captchas import Captchas, captcha_in

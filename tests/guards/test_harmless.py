@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from pytest_webagent.browser.lifeline import Lifeline
 from pytest_webagent.browser.network.writes import MESSAGE, Write
-from pytest_webagent.browser.wait_clock import WaitClock
+from pytest_webagent.browser.pages.hang_guard import HangGuard
+from pytest_webagent.browser.pages.wait_clock import WaitClock
 from pytest_webagent.guards.control import Control, Field, Form
 from pytest_webagent.guards.harmless import is_harmless_control, is_harmless_write
 
@@ -72,11 +72,11 @@ def test_only_analytics_upkeep_and_queries_are_harmless_writes():
 async def test_the_hang_limit_waits_while_a_person_is_asked(asking):
     clock, other = WaitClock(), WaitClock()
     tabs = SimpleNamespace(interrupted=asyncio.Event(), crashed=False, dialogs=[], all=[])
-    lifeline, answer = Lifeline(tabs, None, 0.01, clock), asyncio.Event()
+    hang_guard, answer = HangGuard(tabs, None, 0.01, clock), asyncio.Event()
     with (clock if asking else other).stopped():
-        waiting = asyncio.create_task(lifeline(answer.wait()))
+        waiting = asyncio.create_task(hang_guard(answer.wait()))
         # A limit that starts later and is longer runs out first only if this one stands still.
-        later = asyncio.create_task(Lifeline(tabs, None, 0.1, WaitClock())(answer.wait()))
+        later = asyncio.create_task(HangGuard(tabs, None, 0.1, WaitClock())(answer.wait()))
         await asyncio.gather(later, return_exceptions=True)
         answer.set()
         [result] = await asyncio.gather(waiting, return_exceptions=True)

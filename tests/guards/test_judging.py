@@ -4,9 +4,9 @@ import contextlib
 
 import pytest
 
-from pytest_webagent.browser.launch import fresh_page
 from pytest_webagent.browser.lending import LendingSession
-from pytest_webagent.browser.target import Frame
+from pytest_webagent.browser.pages.launch import fresh_page
+from pytest_webagent.browser.pages.target import Frame
 from pytest_webagent.core.action import Action
 from pytest_webagent.core.errors import ActionError
 from pytest_webagent.core.task import Task

@@ -10,7 +10,7 @@ from contextvars import ContextVar
 import httpx2
 import pytest
 
-from pytest_webagent.models.cassettes import Tape
+from pytest_webagent.cassettes import Cassette
 from tests.support.model_server import HANG, Fault
 
 EPISODE = ContextVar("episode", default=None)
@@ -103,15 +103,15 @@ async def test_a_cassette_miss_passes_through(each_api, load, intercept):
     ],
 )
 def test_a_replay_by_name_sends_the_same_bytes(spec, load, server, monkeypatch, intercept, waits):
-    tape, send = [], httpx2.AsyncHTTPTransport.handle_async_request
+    cassette, send = [], httpx2.AsyncHTTPTransport.handle_async_request
 
     async def record(transport, request):
         response = await send(transport, request)
-        tape.append((request.content, response.status_code, await response.aread()))
+        cassette.append((request.content, response.status_code, await response.aread()))
         return response
 
     def replay(request):
-        sent, status, content = tape.pop(0)
+        sent, status, content = cassette.pop(0)
         assert (request.content, request.url.host.split(".")[-1]) == (sent, "invalid")
         assert "dummy" not in str(request.headers.raw)
         return httpx2.Response(status, content=content)
@@ -125,7 +125,7 @@ def test_a_replay_by_name_sends_the_same_bytes(spec, load, server, monkeypatch, 
     waits.clear()
     offline = load(live.name, base_url=None, offline=True)
     assert offline.complete_sync("word " * 1000) == recorded
-    assert (tape, waits) == ([], [])
+    assert (cassette, waits) == ([], [])
     assert (recorded.usage.cost is None) == (spec == "openai/local")
 
 
@@ -137,11 +137,11 @@ def test_episodes_that_shared_a_model_replay_in_any_order(spec, load, tmp_path, 
     live = load(f"{spec},temperature=0", *answers, "one", *answers, "two")
 
     def episode(model, name, mode):
-        tape = Tape(tmp_path / f"{name}.yaml", mode)
-        with tape.active():
+        cassette = Cassette(tmp_path / f"{name}.yaml", mode)
+        with cassette.active():
             reply = model.complete_sync(name)
-        tape.save()
-        return reply.text, tape.unused
+        cassette.save()
+        return reply.text, cassette.unused
 
     recorded = [episode(live, name, "rewrite") for name in ("one", "two")]
     offline = load(live.name, base_url=None, offline=True)

@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_webagent.browser.discovery import find_browser
+from pytest_webagent.browser.pages.discovery import find_browser
 from tests.support.site import Site
 
 PAGE = """<button onclick="cart.textContent++; localStorage.seen = 1">Add</button> <b id=cart>0</b>

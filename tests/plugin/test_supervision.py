@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from pytest_webagent.browser.discovery import find_browser
+from pytest_webagent.browser.pages.discovery import find_browser
 
 
 def playwright_server(binary, folder):

@@ -14,7 +14,7 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest_webagent
-from pytest_webagent import plugin, registry
+from pytest_webagent import plugin
 from pytest_webagent.assistant.mcp.jobs import Jobs
 from pytest_webagent.assistant.mcp.server import server_for
 from pytest_webagent.assistant.settings import Settings
@@ -25,6 +25,7 @@ from pytest_webagent.guards.approvals import Request
 from pytest_webagent.plugin.option import OPTIONS
 from pytest_webagent.plugin.run import Run
 from pytest_webagent.results import analysis, record, statistics
+from pytest_webagent.runner import registry
 
 PINNED = Path(__file__).with_name("surface.txt")
 ROOT = Path(__file__).parents[2]

@@ -7,14 +7,14 @@ import pytest
 
 from pytest_webagent import Task
 from pytest_webagent.benchmarks.miniwob.task import MiniWoBTask
-from pytest_webagent.browser.debuggable import debuggable_page
+from pytest_webagent.browser.pages.debuggable import debuggable_page
+from pytest_webagent.cassettes import Cassette
 from pytest_webagent.core.episode import Limits
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.guard import Guard
 from pytest_webagent.core.spec import Spec
 from pytest_webagent.models import load_model
-from pytest_webagent.models.cassettes import Tape
-from pytest_webagent.models.ledger import Ledger
+from pytest_webagent.models.call_log import CallLog
 from pytest_webagent.runner import Plan, run_episode
 from tests.support.browsing import scripted
 from tests.support.episodes import counting, play
@@ -33,8 +33,8 @@ class NoBudget:
 
 
 @pytest.fixture
-def ledger(tmp_path):
-    return lambda mode: Ledger(partial(Tape, tmp_path / "a.yaml", mode), NoBudget())
+def call_log(tmp_path):
+    return lambda mode: CallLog(partial(Cassette, tmp_path / "a.yaml", mode), NoBudget())
 
 
 @pytest.fixture
@@ -56,7 +56,7 @@ def ask_blocking(server, text):
     urllib.request.urlopen(request).close()
 
 
-async def test_each_model_call_is_a_step_and_replays(launcher, site, server, model, ledger):
+async def test_each_model_call_is_a_step_and_replays(launcher, site, server, model, call_log):
     async def run(task, page):
         for _ in range(3):
             await model.complete(await page.inner_text("#n"))
@@ -64,17 +64,17 @@ async def test_each_model_call_is_a_step_and_replays(launcher, site, server, mod
         return 3
 
     task = Task("Add three", site.page("/", PAGE), check=lambda episode: episode.answer == "3")
-    live = await play(task, run, launcher=launcher, ledger=ledger("rewrite"))
+    live = await play(task, run, launcher=launcher, call_log=call_log("rewrite"))
     assert (live.ending, live.passed, live.usage.input_tokens) == ("answered", True, 300)
     assert [step.reply for step in live.steps] == ["seen 0", "seen 1", "seen 2"]
     assert all(f"'{n}'" in step.observation.tree for n, step in enumerate(live.steps))
     assert [call.step for call in live.calls] == [0, 1, 2]
-    replay = await play(task, run, launcher=launcher, ledger=ledger("none"))
+    replay = await play(task, run, launcher=launcher, call_log=call_log("none"))
     assert (replay.digest, replay.passed, len(server.requests)) == (live.digest, True, 3)
 
 
 @pytest.mark.parametrize("client", ["async", "in a thread", "blocking the loop"])
-async def test_the_step_limit_stops_the_next_call(launcher, site, server, model, ledger, client):
+async def test_the_step_limit_stops_the_next_call(launcher, site, server, model, call_log, client):
     async def run(task, page):
         while True:
             if client == "async":
@@ -86,13 +86,13 @@ async def test_the_step_limit_stops_the_next_call(launcher, site, server, model,
             await page.click("button")
 
     task, limits = Task("Add", site.page("/", PAGE)), {"max_steps": 3}
-    episode = await play(task, run, launcher=launcher, ledger=ledger("rewrite"), limits=limits)
+    episode = await play(task, run, launcher=launcher, call_log=call_log("rewrite"), limits=limits)
     assert (episode.ending, len(episode.steps), len(server.requests)) == ("max_steps", 3, 3)
     assert episode.text.endswith("3")
     assert [call.step for call in episode.calls] == [0, 1, 2]
 
 
-async def test_miniwob_has_its_goal_and_its_timers_run(launcher, server, model, ledger):
+async def test_miniwob_has_its_goal_and_its_timers_run(launcher, server, model, call_log):
     task, goals = MiniWoBTask.of("click-collapsible", 0), []
 
     async def run(task, page):
@@ -104,7 +104,7 @@ async def test_miniwob_has_its_goal_and_its_timers_run(launcher, server, model, 
         await page.click("#subbtn")
         await model.complete("The page has ended the task, so this is never sent")
 
-    episode = await play(task, run, launcher=launcher, ledger=ledger("rewrite"))
+    episode = await play(task, run, launcher=launcher, call_log=call_log("rewrite"))
     assert (episode.ending, episode.passed, len(server.requests)) == ("done", True, 1)
     assert goals == [(await play(task, scripted([]), launcher=launcher)).goal] != [""]
 

@@ -5,7 +5,8 @@ from functools import partial
 
 import pytest
 
-from pytest_webagent.browser.sight import Sight
+from pytest_webagent.browser.observe.snapshot import PageSnapshot
+from pytest_webagent.cassettes import Cassette
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Verdict
 from pytest_webagent.core.errors import EpisodeStop
@@ -14,8 +15,7 @@ from pytest_webagent.core.spec import Spec
 from pytest_webagent.core.task import NOWHERE
 from pytest_webagent.memory import Memory
 from pytest_webagent.models import load_model
-from pytest_webagent.models.cassettes import Tape
-from pytest_webagent.models.ledger import Ledger
+from pytest_webagent.models.call_log import CallLog
 from pytest_webagent.results.spend import Spend
 from tests.support.episodes import Counter, ScriptedModel, counting, play
 from tests.support.model_server import Answer, Fault, ModelServer
@@ -83,7 +83,7 @@ async def test_a_goal_from_a_blank_tab_is_filed_under_the_site_that_it_reached(m
         async def observe(self, **_):
             seen = await super().observe()
             url = "https://www.shop.test/" if self.count else "about:blank"
-            return Sight(replace(seen.observation, url=url), seen.state, seen.text)
+            return PageSnapshot(replace(seen.observation, url=url), seen.state, seen.text)
 
     for said in (ANSWER, f"click('add')\n{ANSWER}"):
         await play(
@@ -100,7 +100,9 @@ async def test_a_task_that_opens_its_own_page_is_told_of_that_site_alone(memory)
 
         async def observe(self, **_):
             seen = await super().observe()
-            return Sight(replace(seen.observation, url=f"http://{self.site}/"), seen.state, "")
+            return PageSnapshot(
+                replace(seen.observation, url=f"http://{self.site}/"), seen.state, ""
+            )
 
     told = []
     for site in ("shop.test", "blog.test", "shop.test"):
@@ -171,9 +173,9 @@ def taped(tmp_path, monkeypatch):
 
     async def run(server, mode, limit=None, **options):
         spend = Spend(tmp_path, limit)
-        ledger = Ledger(partial(Tape, tmp_path / "tape.yaml", mode), spend)
+        call_log = CallLog(partial(Cassette, tmp_path / "tape.yaml", mode), spend)
         with load_model(Spec.parse("openai/gpt-4o"), base_url=server.url) as model:
-            options |= {"model": model, "lesson_model": model, "ledger": ledger}
+            options |= {"model": model, "lesson_model": model, "call_log": call_log}
             return await play(counting(check=None), "basic", **options), spend.total
 
     return run

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from pytest_webagent import Action, Decision, Reply, Task, ToolCall
-from pytest_webagent.browser.launch import fresh_page
+from pytest_webagent.browser.pages.launch import fresh_page
 from pytest_webagent.core.clock import off_the_clock
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Limits

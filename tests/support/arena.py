@@ -16,7 +16,7 @@ from urllib.parse import parse_qsl
 
 import pytest
 
-from pytest_webagent.browser.launch import fresh_page
+from pytest_webagent.browser.pages.launch import fresh_page
 from pytest_webagent.core import model
 from pytest_webagent.runner import Plan, run_episode
 from tests.support.browsing import scripted

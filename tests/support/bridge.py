@@ -4,7 +4,7 @@ import pytest
 
 from pytest_webagent.bridge.upstream import BROWSERGYM
 from pytest_webagent.core.spec import Spec
-from pytest_webagent.registry import find_benchmark
+from pytest_webagent.runner.registry import find_benchmark
 
 # Found at import: a test runs with none of our variables, and may have another home folder.
 PYTHON = BROWSERGYM.python() if BROWSERGYM.exists else None

@@ -20,7 +20,7 @@ class Visit:
 
     def __init__(self, session):
         self.session = session
-        self.sight = None
+        self.snapshot = None
 
     @property
     def page(self):
@@ -28,7 +28,7 @@ class Visit:
 
     @property
     def seen(self):
-        return self.sight.observation
+        return self.snapshot.observation
 
     @property
     def tree(self):
@@ -41,7 +41,7 @@ class Visit:
         return self.find(name, role).id
 
     async def look(self, screenshot=False, **options):
-        self.sight = await self.session.observe(screenshot=screenshot, **options)
+        self.snapshot = await self.session.observe(screenshot=screenshot, **options)
         return self.seen
 
     async def do(self, action, /, *args, **kwargs):

@@ -3,9 +3,9 @@
 import contextlib
 from dataclasses import dataclass, field
 
-from pytest_webagent.browser.debuggable import debuggable_page
-from pytest_webagent.browser.launch import fresh_page
-from pytest_webagent.browser.sight import Sight
+from pytest_webagent.browser.observe.snapshot import PageSnapshot
+from pytest_webagent.browser.pages.debuggable import debuggable_page
+from pytest_webagent.browser.pages.launch import fresh_page
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.environment import Attached, Environment
 from pytest_webagent.core.episode import Limits
@@ -13,8 +13,8 @@ from pytest_webagent.core.errors import ActionError
 from pytest_webagent.core.model import Reply
 from pytest_webagent.core.observation import Element, Observation
 from pytest_webagent.core.task import Task
-from pytest_webagent.registry import find_agent
 from pytest_webagent.runner import Plan, run_episode
+from pytest_webagent.runner.registry import find_agent
 
 
 class Counter(Environment):
@@ -29,7 +29,7 @@ class Counter(Environment):
     async def observe(self, **_):
         nodes = (Element("", "RootWebArea", f"{self.count} on side {self.side}"),)
         seen = Observation(goal="", url="counter:", title="", nodes=nodes)
-        return Sight(seen, (self.count, self.side), str(self.count))
+        return PageSnapshot(seen, (self.count, self.side), str(self.count))
 
     async def perform(self, action):
         self.performed.append(action)

@@ -40,5 +40,5 @@ SHOP = Observation(
         _shown("", "StaticText", "word " * 601, box=(0, 950, 200, 900), visible=False),
     ),
     screenshot=blank_image(),
-    _html=lambda: '<button bid="2">Buy</button>',
+    render_html=lambda: '<button bid="2">Buy</button>',
 )

@@ -2,7 +2,7 @@
 
 import contextlib
 
-from pytest_webagent.browser.launch import fresh_page
+from pytest_webagent.browser.pages.launch import fresh_page
 
 HOSTILE = "</script><img src=x onerror=window.hacked=1><b>bold</b> $data ${style} \u2028"
 

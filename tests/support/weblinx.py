@@ -4,7 +4,7 @@ import io
 import json
 import zipfile
 
-from pytest_webagent.browser.launch import fresh_page
+from pytest_webagent.browser.pages.launch import fresh_page
 
 UID = "data-webtasks-id"
 HOME, NEWS = {"url": "https://shop.test/", "id": 70}, {"url": "https://news.test/a", "id": 81}

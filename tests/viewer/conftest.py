@@ -27,7 +27,7 @@ class MadeRun(RunFolder):
                 title=text,
                 nodes=(Element("7", "button", f"{text} {number}", box=Box(100, 50, 80, 20)),),
                 screenshot=image.getvalue() if screenshots else None,
-                _html=lambda: f"<p>{text}</p>",
+                render_html=lambda: f"<p>{text}</p>",
             )
             for number in range(3)
         ]

@@ -14,7 +14,7 @@ from pytest_webagent.agents.agentlab.relay import Relay
 from pytest_webagent.agents.agentlab.window import Window
 from pytest_webagent.bridge.worker import Raised, Worker
 from pytest_webagent.browser.lending import LendingSession
-from pytest_webagent.browser.masking import draws_secret
+from pytest_webagent.browser.observe.masking import draws_secret
 from pytest_webagent.core.agent import Decision
 from pytest_webagent.core.clock import off_the_clock
 from pytest_webagent.core.ending import Ending

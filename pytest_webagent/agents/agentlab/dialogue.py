@@ -47,7 +47,7 @@ class Dialogue:
 
     def _start(self, observation: Observation) -> None:
         # It never reads our action help, which is where a task's files and secrets are named.
-        notes = "" if isinstance(self._task, Conversing) else observation._notes
+        notes = "" if isinstance(self._task, Conversing) else observation.action_notes
         self._goal.append({"type": "text", "text": observation.goal + notes})
         self._say("assistant", "What shall I do?")
         self._say("user", observation.goal + notes)

@@ -7,11 +7,11 @@ from dataclasses import astuple
 from itertools import count
 from typing import Any
 
+from pytest_webagent.cassettes.messages import CassetteStop, Request, Response
+from pytest_webagent.cassettes.routing import current
 from pytest_webagent.core.clock import off_the_clock
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop
-from pytest_webagent.models.cassettes.messages import Request, Response, TapeStop
-from pytest_webagent.models.cassettes.routing import current
 from pytest_webagent.models.faults import Fault, fault_of, redacted
 
 _AGENTS_OWN = {"overflow": Ending.CONTEXT_OVERFLOW, "filtered": Ending.REFUSED}
@@ -26,7 +26,7 @@ class Relay:
         """Why a call was stopped."""
         self.failure: EpisodeStop | None = None
         """How the provider failed, if the last call to a model did."""
-        self._tape, self._numbers = current(), count()
+        self._cassette, self._numbers = current(), count()
         self._live: dict[int, _Live] = {}
         self._backing_off = ExitStack()
 
@@ -34,7 +34,7 @@ class Relay:
         try:
             if self.stop is None:
                 return dict(getattr(self, f"_{what_for}")(**arguments) or {})
-        except (TapeStop, EpisodeStop) as stop:
+        except (CassetteStop, EpisodeStop) as stop:
             self.stop = stop
         return {"stop": str(self.stop)}
 
@@ -48,8 +48,8 @@ class Relay:
         asked, stack = Request(*request), ExitStack()
         # Calls can overlap, and each changes a context variable while it lasts.
         context, keep = contextvars.copy_context(), _forget
-        if self._tape is not None:
-            call = self._tape.call(asked)
+        if self._cassette is not None:
+            call = self._cassette.call(asked)
             if call.reply is not None:
                 self._note(asked, call.reply)
                 return {"reply": astuple(call.reply)}
@@ -68,8 +68,8 @@ class Relay:
         self._note(asked, reply)
 
     def _unrecordable(self, what: str) -> None:
-        if self._tape is not None:
-            self._tape.unrecordable(what)
+        if self._cassette is not None:
+            self._cassette.unrecordable(what)
 
     def _note(self, asked: Request, response: Response | None) -> None:
         """AgentLab waits a minute after any error, a wrong key too, and then tries again."""

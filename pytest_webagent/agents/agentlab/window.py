@@ -9,8 +9,8 @@ from typing import Any
 from playwright.async_api import Error
 
 from pytest_webagent.browser.lending import LendingSession
+from pytest_webagent.browser.pages.target import Address, Frame
 from pytest_webagent.browser.scripts import script
-from pytest_webagent.browser.target import Address, Frame
 from pytest_webagent.core.action import Action
 
 Json = dict[str, Any]

@@ -58,7 +58,7 @@ class GenericAgent(PromptedAgent):
 
         def read(reply: Reply) -> Reading:
             actions, notes = read_reply(reply, ["think", *asked])
-            observation._actions.admit(actions)
+            observation.allowed_actions.admit(actions)
             return actions, notes | {"think": notes.get("think") or reply.reasoning}
 
         tools = with_notes(observation.tools, asked) if flags.use_tools else ()

@@ -19,7 +19,7 @@ def notes_for(flags: Flags) -> dict[str, str]:
 
 
 def instructions(flags: Flags, observation: Observation) -> str:
-    words, several = passages("generic"), observation._actions.several
+    words, several = passages("generic"), observation.allowed_actions.several
     parts = [words["role"], _actions(flags, observation)]
     if several and flags.be_cautious:
         parts.append(words["caution"])
@@ -33,7 +33,7 @@ def instructions(flags: Flags, observation: Observation) -> str:
 
 
 def _actions(flags: Flags, observation: Observation) -> str:
-    allowed = observation._actions
+    allowed = observation.allowed_actions
     count = "several" if allowed.several else "one"
     lines = [passages("generic")[f"{count} {'tools' if flags.use_tools else 'actions'}"]]
     for definition in allowed.definitions:
@@ -43,7 +43,7 @@ def _actions(flags: Flags, observation: Observation) -> str:
             lines.append(definition.usage + summary)
         if example:
             lines.append(f"  Example: {example}")
-    return "\n".join(lines) + observation._notes
+    return "\n".join(lines) + observation.action_notes
 
 
 def _form(flags: Flags, observation: Observation) -> list[str]:
@@ -55,7 +55,7 @@ def _form(flags: Flags, observation: Observation) -> list[str]:
         tags = ", ".join(f"<{name}></{name}>" for name in (*notes, "action"))
         parts.append(words["bare form"].format(tags=tags))
     if flags.use_concrete_example:
-        names = observation._actions.names
+        names = observation.allowed_actions.names
         call = passages("action_examples")[
             next((name for name in ("click", "mouse_click") if name in names), "noop")
         ]

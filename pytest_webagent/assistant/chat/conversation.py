@@ -14,14 +14,15 @@ from pytest_webagent.assistant.logbook import Result
 from pytest_webagent.assistant.narration import lines_of, one_line
 from pytest_webagent.assistant.session import Assistant
 from pytest_webagent.assistant.settings import Settings
-from pytest_webagent.browser.launch import cause_of
+from pytest_webagent.browser.pages.launch import cause_of
 from pytest_webagent.core.budget import shorten
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Step
 from pytest_webagent.core.errors import InputError
-from pytest_webagent.core.mask import Mask
 from pytest_webagent.core.task import Task
 from pytest_webagent.guards.approvals import Request
+from pytest_webagent.redaction import secrets_of
+from pytest_webagent.redaction.mask import Mask
 
 _REMEMBERED_LINES = 40
 _LONGEST_LINE = 2000
@@ -60,12 +61,12 @@ class Conversation:
             await self._stop()
 
     async def _open_first_page(self) -> None:
-        async with self.assistant.desk.page() as page:
+        async with self.assistant.user_browser.page() as page:
             try:
                 if not isinstance(self._start, Onward):
                     await page.goto(self._start.url, wait_until="commit")
             except Error as error:
-                cause = Mask(self._start._hidden, {}).hide(cause_of(error))
+                cause = Mask(secrets_of(self._start), {}).hide(cause_of(error))
                 await self.window.show("problem", text=f"The page did not open: {cause}")
         await self.window.focus()
 

@@ -11,7 +11,7 @@ from playwright.async_api import Error, Page
 
 from pytest_webagent.assistant import contexts
 from pytest_webagent.assistant.settings import Settings, rewording
-from pytest_webagent.browser.brands import find_everyday_browser
+from pytest_webagent.browser.pages.brands import find_everyday_browser
 
 _WIDTH, _MOST_HEIGHT = 440, 860
 _FLAGS = ("--app=data:text/html,", "--test-type", f"--window-size={_WIDTH},{_MOST_HEIGHT}")

@@ -36,7 +36,7 @@ class BridgedTask(Task):
     source: Source = field(repr=False)
     kwargs: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
 
-    _poll_seconds: ClassVar[float] = VALIDATE_SECONDS
+    poll_seconds: ClassVar[float] = VALIDATE_SECONDS
 
     @classmethod
     def address_of(cls, name: str) -> str:

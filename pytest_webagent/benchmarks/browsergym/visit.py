@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pytest_webagent.benchmarks.browsergym.source import IMPORT_SECONDS, Source
-from pytest_webagent.browser.debuggable import CDP_URLS
+from pytest_webagent.browser.pages.debuggable import CDP_URLS
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop
 

@@ -10,7 +10,7 @@ from typing import Any
 from filelock import AsyncFileLock
 from playwright.async_api import BrowserContext, Error, Page
 
-from pytest_webagent.browser.launch import cause_of
+from pytest_webagent.browser.pages.launch import cause_of
 from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop

@@ -77,17 +77,17 @@ class HostedTask(Task):
         return named | set(self._logins) | (listed if named else set())
 
     @property
-    def _aliases(self) -> Mapping[str, str]:
+    def site_aliases(self) -> Mapping[str, str]:
         shown = self.sites.addresses.items() if self.protocol.aliases else ()
         return {url: ALIASES[name] for name, url in shown if name in ALIASES}
 
     @property
-    def _fences_pages_only(self) -> bool:
+    def loads_from_any_host(self) -> bool:
         """The map's pages fetch their tiles, places and routes from other hosts."""
         return "map" in self.needs
 
     @property
-    def _header_hosts(self) -> Sequence[str]:
+    def header_hosts(self) -> Sequence[str]:
         """The benchmark's own sites, and no host that a task's pages are merely allowed."""
         return [host_of(url) for url in self.sites.addresses.values()]
 

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 from playwright.async_api import BrowserContext, Error
 
 from pytest_webagent.benchmarks.mind2web_live.nodes import KeyNode, Moment
-from pytest_webagent.browser.handle import Handle
+from pytest_webagent.browser.act.handle import Handle
 from pytest_webagent.browser.lending import session_of
 from pytest_webagent.core.action import Action
 from pytest_webagent.core.ending import Ending

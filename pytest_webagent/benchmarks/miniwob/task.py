@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from pytest_webagent.benchmarks.miniwob import pages
 from pytest_webagent.benchmarks.miniwob.seeding import page_seed
-from pytest_webagent.browser.reuse import Stateless
+from pytest_webagent.browser.pages.pool import Stateless
 from pytest_webagent.browser.scripts import script
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode, Limits, Verdict

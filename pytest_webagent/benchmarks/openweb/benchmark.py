@@ -10,11 +10,11 @@ from typing import ClassVar, NamedTuple
 from pytest_webagent.benchmarks.datafile import Config
 from pytest_webagent.benchmarks.hub import HubDataset
 from pytest_webagent.benchmarks.openweb.rows import Row, read_rows
-from pytest_webagent.core.credentials import redacted
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.folders import user_path
 from pytest_webagent.core.selection import repeats_of
 from pytest_webagent.core.task import Task, is_address
+from pytest_webagent.redaction.credentials import redacted
 
 SEARCH_ENGINE = "https://google.com"
 _NAME = re.compile(r"[\w-][\w.-]{0,99}")

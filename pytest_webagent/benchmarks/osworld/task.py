@@ -11,8 +11,8 @@ from pytest_webagent.benchmarks.osworld.inputs import command_for
 from pytest_webagent.benchmarks.osworld.machine import Machine
 from pytest_webagent.benchmarks.osworld.tree import lines_of
 from pytest_webagent.benchmarks.standalone import as_jpeg, view_of
+from pytest_webagent.browser.observe.snapshot import PageSnapshot
 from pytest_webagent.browser.session import LONGEST_WAIT_MS
-from pytest_webagent.browser.sight import Sight
 from pytest_webagent.core import budget
 from pytest_webagent.core.action import Action
 from pytest_webagent.core.ending import Ending
@@ -57,7 +57,7 @@ class _Desktop(Environment):
 
     async def observe(
         self, *, screenshot: bool, max_tokens: int | None, viewport_only: bool
-    ) -> Sight:
+    ) -> PageSnapshot:
         picture, xml = await self._machine.look()
         try:
             jpeg = await asyncio.to_thread(as_jpeg, picture) if screenshot else None
@@ -73,10 +73,10 @@ class _Desktop(Environment):
             title=lines[0].name,
             nodes=budget.fit(lines, max_tokens),
             screenshot=jpeg,
-            _notes=_NOTE,
+            action_notes=_NOTE,
         )
         text = "\n".join(filter(None, (line.value or line.name for line in lines[1:])))
-        return Sight(observation, hash((picture, xml)), text)
+        return PageSnapshot(observation, hash((picture, xml)), text)
 
     async def perform(self, action: Action) -> None:
         if action.name != "noop":

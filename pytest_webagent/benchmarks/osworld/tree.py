@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from xml.etree import ElementTree
 
-from pytest_webagent.browser.placement import intersection
-from pytest_webagent.browser.semantics import tidy
+from pytest_webagent.browser.observe.placement import intersection
+from pytest_webagent.browser.observe.semantics import tidy
 from pytest_webagent.core.observation import WIDGET_ROLES, Box, Element
 
 # AT-SPI's names, where the web has another.

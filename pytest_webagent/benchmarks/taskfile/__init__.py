@@ -14,11 +14,11 @@ from pytest_webagent.benchmarks.taskfile.nodes import Fault, Node
 from pytest_webagent.benchmarks.taskfile.shapes import Fields, conform, definitions
 from pytest_webagent.core import checks
 from pytest_webagent.core.benchmark import Dependency
-from pytest_webagent.core.credentials import redacted
 from pytest_webagent.core.errors import InputError, unknown
 from pytest_webagent.core.folders import user_path
 from pytest_webagent.core.selection import repeats_of
 from pytest_webagent.core.task import Task, is_address
+from pytest_webagent.redaction.credentials import redacted
 
 VERSION = 1
 ANSWER = re.compile(r"\$\{([^\s{}]+)\.(?:answer|result)\}")

@@ -11,9 +11,9 @@ from pytest_webagent.benchmarks.hosted.sites import Sites
 from pytest_webagent.benchmarks.webarena.checks import PageCheck
 from pytest_webagent.benchmarks.webarena.helpers import Call
 from pytest_webagent.benchmarks.webarena.scoring import page_findings
-from pytest_webagent.browser.launch import cause_of
+from pytest_webagent.browser.pages.launch import cause_of
+from pytest_webagent.browser.pages.tab import Tab, Timing
 from pytest_webagent.browser.scripts import script
-from pytest_webagent.browser.tab import Tab, Timing
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop
 

@@ -6,11 +6,11 @@ recorded one. So the boxes that were recorded with the screenshot say what shows
 
 from collections.abc import Mapping
 
-from pytest_webagent.browser import dom
-from pytest_webagent.browser.capture import Capture
-from pytest_webagent.browser.dom import Document, Node, Style
-from pytest_webagent.browser.placement import intersection
-from pytest_webagent.browser.target import Json
+from pytest_webagent.browser.observe import dom
+from pytest_webagent.browser.observe.capture import Capture
+from pytest_webagent.browser.observe.dom import Document, Node, Style
+from pytest_webagent.browser.observe.placement import intersection
+from pytest_webagent.browser.pages.target import Json
 from pytest_webagent.core.observation import Box
 
 # As a block, each element that holds text keeps a line and an id: any of them may be the answer.

@@ -13,7 +13,7 @@ from pytest_webagent.benchmarks.weblinx.demonstrations import CALLS, Demonstrati
 from pytest_webagent.benchmarks.weblinx.page import capture_of
 from pytest_webagent.benchmarks.weblinx.scoring import reward_of
 from pytest_webagent.benchmarks.weblinx.store import Store
-from pytest_webagent.browser.sight import Sight, sight_of
+from pytest_webagent.browser.observe.snapshot import PageSnapshot, snapshot_of
 from pytest_webagent.core.action import Action
 from pytest_webagent.core.budget import shorten
 from pytest_webagent.core.ending import Ending
@@ -38,7 +38,7 @@ class StepTask(Task):
     pass_mark: float
 
     default_limits: ClassVar[Limits] = Limits(max_steps=1, actions="weblinx", multi_action=False)
-    _uses_memory: ClassVar[bool] = False
+    uses_memory: ClassVar[bool] = False
     """The goal of a later step holds the answers to those before it."""
 
     @property
@@ -86,17 +86,19 @@ class StepTask(Task):
 class _StoredPage(Environment):
     def __init__(self, task: StepTask) -> None:
         self._task = task
-        self._sight: Sight | None = None
+        self._snapshot: PageSnapshot | None = None
 
     async def open(self) -> str:
         return self._task.demonstration.goal(self._task.number)
 
     async def observe(
         self, *, screenshot: bool, max_tokens: int | None, viewport_only: bool
-    ) -> Sight:
-        if self._sight is None:
-            self._sight = await asyncio.to_thread(self._look, screenshot, max_tokens, viewport_only)
-        return self._sight
+    ) -> PageSnapshot:
+        if self._snapshot is None:
+            self._snapshot = await asyncio.to_thread(
+                self._look, screenshot, max_tokens, viewport_only
+            )
+        return self._snapshot
 
     async def perform(self, action: Action) -> None:
         """A stored page does not change."""
@@ -104,7 +106,7 @@ class _StoredPage(Environment):
     async def poll(self) -> Ending:
         return Ending.DONE
 
-    def _look(self, screenshot: bool, max_tokens: int | None, viewport_only: bool) -> Sight:
+    def _look(self, screenshot: bool, max_tokens: int | None, viewport_only: bool) -> PageSnapshot:
         task, turn = self._task, self._task.turn
         tabs = task.demonstration.tabs(task.number).values()
         stored = [task.parsed(key) for key in ("dom_object_path", "axtree_path", "bbox_path")]
@@ -117,5 +119,5 @@ class _StoredPage(Environment):
             message = f"the files of {task.id} are not in WebLINX's format: {error!r}"
             raise EpisodeStop(Ending.SITE, message) from None
         titled = [tab._replace(title=taken.document.title if tab.active else "") for tab in tabs]
-        sight = sight_of(taken, titled, (), max_tokens, viewport_only)
-        return replace(sight, observation=replace(sight.observation, _notes=_NOTE))
+        snapshot = snapshot_of(taken, titled, (), max_tokens, viewport_only)
+        return replace(snapshot, observation=replace(snapshot.observation, action_notes=_NOTE))

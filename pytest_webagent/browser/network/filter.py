@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from playwright.async_api import BrowserContext, Error, Page, WebSocketRoute
 
-from pytest_webagent.browser.hosts import AllowedHosts, is_same_origin, secret_hosts
+from pytest_webagent.browser.network.hosts import AllowedHosts, is_same_origin, secret_hosts
 from pytest_webagent.browser.network.interception import (
     Interception,
     body_of,
@@ -26,9 +26,10 @@ from pytest_webagent.browser.network.writes import (
     Write,
     WriteGuard,
 )
-from pytest_webagent.browser.tabs import Tabs
-from pytest_webagent.browser.target import Json
+from pytest_webagent.browser.pages.tabs import Tabs
+from pytest_webagent.browser.pages.target import Json
 from pytest_webagent.core.task import Task
+from pytest_webagent.redaction import secrets_of
 
 FILTERS: dict[BrowserContext, "RequestFilter"] = {}
 """The active filters. A HAR's interceptor may get a request first, and must then ask the filter."""
@@ -54,10 +55,10 @@ class RequestFilter:
 
         `on_leak` gets the host that was denied a secret, and whether a tab was navigating to it.
         """
-        self.leaks = LeakDetector(task._hidden)
+        self.leaks = LeakDetector(secrets_of(task))
         self._tabs, self._on_blocked, self._on_leak = tabs, on_blocked, on_leak
         self._page_hosts = AllowedHosts(task.allowed_hosts)
-        self._hosts = AllowedHosts(None) if task._fences_pages_only else self._page_hosts
+        self._hosts = AllowedHosts(None) if task.loads_from_any_host else self._page_hosts
         self._trusted = secret_hosts(task)
         self._interception, self._scripts = Interception(self._handle), PageScripts()
         self._guard: WriteGuard | None = None

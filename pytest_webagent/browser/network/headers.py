@@ -13,13 +13,13 @@ from urllib.parse import urljoin, urlsplit
 
 from playwright.async_api import APIResponse, BrowserContext, Error, Page, WebSocketRoute
 
-from pytest_webagent.browser.hosts import AllowedHosts, is_same_origin
 from pytest_webagent.browser.network.api_calls import Fetch, wrapped_api_calls
+from pytest_webagent.browser.network.hosts import AllowedHosts, is_same_origin
 from pytest_webagent.browser.network.interception import Interception, changed_headers, headers_of
-from pytest_webagent.browser.target import Json
-from pytest_webagent.core.credentials import origin_of
+from pytest_webagent.browser.pages.target import Json
 from pytest_webagent.core.environment import Attached
 from pytest_webagent.core.task import NOWHERE, Task
+from pytest_webagent.redaction.credentials import origin_of
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _MOST_REDIRECTS = 20  # Playwright's default.
@@ -60,7 +60,7 @@ class _HeaderScope:
     """Adds headers to the requests, WebSockets and `page.request` calls that may have them."""
 
     def __init__(self, task: Task, headers: dict[str, str]) -> None:
-        self._headers, self._hosts = headers, AllowedHosts(task._header_hosts)
+        self._headers, self._hosts = headers, AllowedHosts(task.header_hosts)
         self._start = None if _has_unknown_start(task) else task.url
         self._interception = Interception(self._handle)
         self._connecting = asyncio.Lock()

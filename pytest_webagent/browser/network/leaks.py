@@ -6,8 +6,8 @@ import zlib
 from collections.abc import Iterator, Mapping
 from urllib.parse import unquote_plus, urlsplit
 
-from pytest_webagent.core.credentials import Credential, is_plain
-from pytest_webagent.core.mask import Mask
+from pytest_webagent.redaction.credentials import Credential, is_plain
+from pytest_webagent.redaction.mask import Mask
 
 _SHORTEST_UNCOMMON = 6
 _SHORTEST_IN_PATH = 8

@@ -7,7 +7,7 @@ from typing import Any
 
 from playwright.async_api import BrowserContext, Error, Page
 
-from pytest_webagent.browser.target import call_of
+from pytest_webagent.browser.pages.target import call_of
 
 
 class PageScripts:

@@ -14,8 +14,8 @@ from pytest_webagent.core.checks.tokens import normal
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode, Verdict
 from pytest_webagent.core.errors import EpisodeStop, InputError, unknown
-from pytest_webagent.core.mask import Mask
 from pytest_webagent.core.model import Model
+from pytest_webagent.redaction.mask import Mask
 
 SIGN_IN_STATUSES = (401, 403)
 """A sign-in form or a captcha comes with these, and is a page to start on."""

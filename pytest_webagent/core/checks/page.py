@@ -6,7 +6,7 @@ from contextlib import suppress
 from importlib.resources import files
 from typing import Any, NamedTuple
 
-from pytest_webagent.core.mask import Mask, placeholder, replaced
+from pytest_webagent.redaction.mask import Mask, placeholder, replaced
 
 _FRAME_MARK = re.compile("\0([0-9]+)\0")
 

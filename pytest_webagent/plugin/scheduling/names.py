@@ -9,7 +9,7 @@ import pytest
 from pytest_webagent.core.errors import InputError, unknown
 from pytest_webagent.plugin.entrants import name_of
 from pytest_webagent.plugin.identity import case_of, without_entrant
-from pytest_webagent.registry import BENCHMARKS
+from pytest_webagent.runner.registry import BENCHMARKS
 
 _Tests = tuple[pytest.Item, ...]
 

@@ -6,7 +6,7 @@ import pytest
 from pytest_webagent.benchmarks.miniwob.task import MiniWoBTask
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.spec import Spec
-from pytest_webagent.registry import find_benchmark
+from pytest_webagent.runner.registry import find_benchmark
 from tests.support.bridge import bridged, needs_browsergym
 from tests.support.browsing import on, scripted
 from tests.support.episodes import play
@@ -71,7 +71,7 @@ def office():
         yield site
 
 
-def desk(root, site, fate=""):
+def user_browser(root, site, fate=""):
     kwargs = f'{{"site": "{site.origin}", "fate": "{fate}"}}'
     benchmark = bridged(f"browsergym:office.*,module=office_tasks,kwargs={kwargs}", root)
     [task] = benchmark.tasks(benchmark.splits["all"], [7])
@@ -84,7 +84,9 @@ def torn_down(site):
 
 @needs_browsergym
 async def test_a_worker_that_dies_costs_one_episode_and_its_teardown_runs(launcher, root, office):
-    episode = await play(desk(root, office, "die"), scripted(["noop(0)"]), launcher=launcher)
+    episode = await play(
+        user_browser(root, office, "die"), scripted(["noop(0)"]), launcher=launcher
+    )
     assert episode.ending == "worker_crash"
     assert "died before it finished validate, with exit code 3" in episode.detail
     assert torn_down(office) == [{"ticket": "175"}]
@@ -93,11 +95,13 @@ async def test_a_worker_that_dies_costs_one_episode_and_its_teardown_runs(launch
 @needs_browsergym
 async def test_a_task_class_of_ones_own(launcher, root, office, tmp_path):
     steps = ["tab_focus(0)", on("Report"), "send_msg_to_user('soon')", on("Close"), on("OK")]
-    episode = await play(desk(root, office), scripted(steps), launcher=launcher, downloads=tmp_path)
+    episode = await play(
+        user_browser(root, office), scripted(steps), launcher=launcher, downloads=tmp_path
+    )
     assert (episode.ending, episode.passed, episode.reward) == ("done", True, 1.0), episode.detail
     assert (episode.task, episode.goal) == ("browsergym/office.desk", "Close ticket 175")
     first, second, _, after_message, _ = (step.observation for step in episode.steps)
-    assert [(tab.title, tab.active) for tab in first.tabs] == [("Desk", False), ("In", True)]
+    assert [(tab.title, tab.active) for tab in first.tabs] == [("UserBrowser", False), ("In", True)]
     assert first.goal_images[0].data.startswith(b"\x89PNG")
     assert "user=ada" in second.tree
     assert "500,de-DE,-540" in second.tree

@@ -104,7 +104,7 @@ def test_every_setting(load, tmp_path, monkeypatch):
         timezone="Asia/Tokyo",
         clock="2025-01-31T09:00",
     )
-    assert first._start_time.isoformat() == "2025-01-31T09:00:00+09:00"
+    assert first.start_time.isoformat() == "2025-01-31T09:00:00+09:00"
     assert (second.url, second.max_steps) == ("http://shop.test:81/app", 9)
     assert second.allowed_hosts is None
     assert file.splits == {"all": ["1", "2"], "smoke": ["1"]}

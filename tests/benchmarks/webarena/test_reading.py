@@ -7,7 +7,7 @@ from pytest_webagent.benchmarks.grading.evidence import Evidence
 from pytest_webagent.benchmarks.webarena import VisualWebArena, WebArena, reading
 from pytest_webagent.benchmarks.webarena.helpers import HELPERS
 from pytest_webagent.benchmarks.webarena.pictures import similarity
-from pytest_webagent.browser.launch import fresh_page
+from pytest_webagent.browser.pages.launch import fresh_page
 from pytest_webagent.core.errors import EpisodeStop
 from tests.support.arena import Scripted, own_task
 from tests.support.arena_pages import KINDS, picture, stage_pictures

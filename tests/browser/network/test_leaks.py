@@ -6,7 +6,7 @@ from urllib.parse import quote, urlencode
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_webagent.browser.hosts import is_same_origin
+from pytest_webagent.browser.network.hosts import is_same_origin
 from pytest_webagent.browser.network.leaks import LeakDetector
 
 ENCODINGS = (

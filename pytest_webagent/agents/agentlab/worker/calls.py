@@ -6,14 +6,14 @@ from dataclasses import astuple
 from typing import Any
 
 from pytest_webagent.bridge.serve import ask_host
-from pytest_webagent.models.cassettes.clients import CLIENTS
-from pytest_webagent.models.cassettes.messages import Request, Response, TapeStop
-from pytest_webagent.models.cassettes.routing import Call, routed_to, untaped
+from pytest_webagent.cassettes.clients import CLIENTS
+from pytest_webagent.cassettes.messages import CassetteStop, Request, Response
+from pytest_webagent.cassettes.routing import Call, routed_to, unrecorded
 
 _Keep = Callable[[Response], None]
 
 
-class _FarTape:
+class _RemoteCassette:
     closed = False
 
     def call(self, request: Request) -> Call:
@@ -31,7 +31,7 @@ class _FarTape:
     def _live(self, number: int | None) -> Iterator[_Keep]:
         responses: list[Response] = []
         try:
-            with untaped():
+            with unrecorded():
                 yield responses.append
         finally:
             if number is not None:
@@ -39,9 +39,9 @@ class _FarTape:
 
     def _ask(self, name: str, **arguments: object) -> Any:
         if self.closed:
-            raise TapeStop("A call was made after the agent's step had ended.")
+            raise CassetteStop("A call was made after the agent's step had ended.")
         if "stop" in (answer := ask_host("tape", what_for=name, **arguments)):
-            raise TapeStop(answer["stop"])
+            raise CassetteStop(answer["stop"])
         return answer
 
 
@@ -49,14 +49,14 @@ class _FarTape:
 def taped() -> Iterator[None]:
     """Ends early, with no error, if the host stops a call: the host knows why."""
     CLIENTS.install()
-    tape = _FarTape()
+    cassette = _RemoteCassette()
     try:
-        with routed_to(tape):
+        with routed_to(cassette):
             yield
-    except TapeStop:
+    except CassetteStop:
         pass
     finally:
-        tape.closed = True
+        cassette.closed = True
 
 
 def _response(status: int, headers: list[list[str]], body: bytes) -> Response:

@@ -1,0 +1,133 @@
+"""One browser, and the tab in which goal after goal is carried out."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from pathlib import Path
+from typing import Any
+
+from playwright.async_api import BrowserContext, Dialog, Error, Page
+
+from pytest_webagent.assistant import contexts
+from pytest_webagent.assistant.settings import Settings, has_screen
+from pytest_webagent.browser.pages.brands import BRANDS, find_everyday_browser
+from pytest_webagent.browser.pages.launch import CLOSE_SECONDS, fresh_page
+from pytest_webagent.browser.pages.tabs import SHARED
+from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.folders import data_folder, user_path
+from pytest_webagent.core.guard import Guard
+from pytest_webagent.core.task import Task
+
+
+class UserBrowser(Guard):
+    """As a guard of each episode, it learns which tab the agent ends in."""
+
+    def __init__(self, settings: Settings, options: Mapping[str, Any]) -> None:
+        """`options` are those of Playwright's `new_context`."""
+        self.context: BrowserContext | None = None
+        self._settings, self._options = settings, options
+        self._stack = AsyncExitStack()
+        self._page: Page | None = None
+        self._dialogs: list[Dialog] = []
+        if settings.cdp:
+            self._address = contexts.cdp_address(settings.cdp)
+            for name in ("profile", "proxy"):
+                if getattr(settings, name):
+                    raise InputError(f"--{name} cannot be given to a running browser (--cdp)")
+        elif settings.headed and not has_screen():
+            raise InputError("--headed needs a screen, and DISPLAY is not set")
+        else:
+            self._location = find_everyday_browser(
+                settings.browser, headed=settings.visible, lasting=bool(settings.profile)
+            )
+
+    @property
+    def url(self) -> str:
+        return self._page.url if self._page and not self._page.is_closed() else ""
+
+    def admit(self, task: Task) -> None:
+        settings = self._settings
+        if task.context_options and (settings.cdp or settings.profile):
+            raise InputError(
+                f"{task.id or 'the task'} sets {', '.join(task.context_options)}, which your own "
+                "browser cannot be given. Leave out --cdp and --profile."
+            )
+        if task.allowed_hosts is not None and settings.cdp:
+            raise InputError(
+                f"{task.id or 'the task'} sets allowed_hosts, which would fence in your own tabs "
+                "too. Use --profile in place of --cdp."
+            )
+
+    async def open(self) -> None:
+        """Also after the person has closed the browser."""
+        if self.context and self.context.browser and not self.context.browser.is_connected():
+            await self.close()
+        if self.context is None:
+            context = await self._stack.enter_async_context(self._opening())
+            if not self._settings.cdp:
+                self._page = next(iter(context.pages), None)
+            if self._settings.visible:
+                SHARED[context] = set(filter(None, [self._page]))
+            # With no listener, Playwright would dismiss the dialogs of the person's tabs.
+            context.on("dialog", lambda dialog: self._dialogs.append(dialog))
+            self.context = context
+
+    @contextlib.asynccontextmanager
+    async def page(self, task: Task | None = None) -> AsyncIterator[Page]:
+        """The last goal's tab. A task that asks for a context of its own gets one."""
+        context = self.context
+        assert context is not None
+        if task and task.context_options:
+            assert context.browser is not None
+            async with fresh_page(
+                context.browser, {**self._options, **task.context_options}
+            ) as page:
+                yield page
+            return
+        while self._dialogs:
+            if (dialog := self._dialogs.pop()).page is self._page:  # A stopped goal left it open.
+                with contextlib.suppress(Error):
+                    await dialog.dismiss()
+        if self._page is None or self._page.is_closed():
+            self._page = await context.new_page()
+            SHARED.get(context, set()).add(self._page)
+        yield self._page
+
+    async def before_observation(self, page: Any) -> None:
+        if page is not None and page.context is self.context:
+            self._page = page
+
+    async def close(self) -> None:
+        context, self.context, self._page = self.context, None, None
+        try:
+            if context and self._settings.cdp and not self._settings.keep_tabs:
+                await self._close_our_tabs(context)
+        finally:
+            await self._stack.aclose()
+
+    async def _close_our_tabs(self, context: BrowserContext) -> None:
+        ours = SHARED[context]
+        # A browser ends with its last tab.
+        spared = 0 if set(context.pages) - ours else 1
+        for page in [page for page in context.pages if page in ours][spared:]:
+            with contextlib.suppress(Error, TimeoutError):
+                await asyncio.wait_for(page.close(), CLOSE_SECONDS)
+
+    def _opening(self) -> AbstractAsyncContextManager[BrowserContext]:
+        settings, options = self._settings, self._options
+        if settings.cdp:
+            return contexts.attached(self._address)
+        if settings.profile:
+            folder = profile_folder(settings.profile, self._location.origin)
+            return contexts.lasting(
+                self._location, folder, headed=settings.visible, options=options
+            )
+        return contexts.passing(self._location, headed=settings.visible, options=options)
+
+
+def profile_folder(profile: str, brand: str) -> Path:
+    """Each browser has its own profile of a name, as one cannot read another's."""
+    if Path(profile).name != profile or profile.startswith((".", "~")):
+        return user_path(profile).absolute()
+    return data_folder() / "profiles" / (brand if brand in BRANDS else "other") / profile

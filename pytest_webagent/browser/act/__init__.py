@@ -1,0 +1,1 @@
+"""Carrying out an agent's actions on a live page."""

@@ -1,0 +1,300 @@
+"""Carry out actions. Each method has the name and parameters of its definition in the catalog."""
+
+import asyncio
+import contextlib
+import os
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, get_args
+from urllib.parse import urljoin
+
+from playwright.async_api import Error, Page
+from playwright.async_api import TimeoutError as PlaywrightTimeout
+
+from pytest_webagent.browser.act.handle import Handle
+from pytest_webagent.browser.act.input_device import InputDevice, Point
+from pytest_webagent.browser.network.hosts import AllowedHosts
+from pytest_webagent.browser.pages.tabs import Tabs
+from pytest_webagent.core.catalog import Button, Modifiers
+from pytest_webagent.core.errors import ActionError
+
+_CHOOSER_MS = 2000
+
+
+class Executor:
+    def __init__(
+        self, tabs: Tabs, hosts: AllowedHosts, files: Sequence[str | os.PathLike[str]]
+    ) -> None:
+        self.scale = 1.0
+        """Screenshot pixels per CSS pixel."""
+        self.density = 1.0
+        """The same before a phone shrinks the page. The wheel counts in these."""
+        self.device = InputDevice()
+        self._tabs, self._hosts = tabs, hosts
+        self._files = [Path(file).absolute() for file in files]
+        self._held: dict[tuple[Page, str], Callable[[], Awaitable[None]]] = {}
+        self._went_out = False
+
+    @property
+    def left_no_mark(self) -> bool:
+        """Even a `goto` that loads no page can bring a cookie."""
+        return not (self._held or self._went_out)
+
+    async def let_go(self) -> None:
+        """Release the keys and buttons that are still held down."""
+        for release in self._held.values():
+            with contextlib.suppress(Error):
+                await release()
+
+    @property
+    def held(self) -> set[str]:
+        """The keys and buttons that are down in the active tab."""
+        return {name for page, name in self._held if page is self._page}
+
+    @property
+    def _pressed(self) -> bool:
+        return not self.held.isdisjoint(get_args(Button))
+
+    @property
+    def _page(self) -> Page:
+        return self._tabs.active.page
+
+    def _element(self, bid: str) -> Handle:
+        return Handle(self._tabs.active, bid)
+
+    def css(self, x: float, y: float) -> Point:
+        return x / self.scale, y / self.scale
+
+    async def click(self, bid: str, button: Button, modifiers: Modifiers | None) -> None:
+        if point := await self._element(bid).click_point():
+            await self.approach(point)
+            async with self._holding(modifiers):
+                await self.device.click(self._tabs.active, point, button=button)
+
+    async def dblclick(self, bid: str, button: Button, modifiers: Modifiers | None) -> None:
+        if point := await self._element(bid).click_point():
+            await self.approach(point)
+            async with self._holding(modifiers):
+                await self.device.click(self._tabs.active, point, button=button, click_count=2)
+
+    async def hover(self, bid: str) -> None:
+        await self.device.move(self._tabs.active, await self._element(bid).point())
+
+    async def fill(self, bid: str, value: str, enable_autocomplete_menu: bool) -> None:
+        if not (old_text := await self._element(bid).call("fill", value=value)):
+            return
+        tab, keyboard = self._tabs.active, self._page.keyboard
+        if old_text == "unselected":
+            await keyboard.press("ControlOrMeta+a")
+        # A suggestion list often listens for keys, and inserted text presses none.
+        pasted, typed = (value[:-1], value[-1:]) if enable_autocomplete_menu else (value, "")
+        await (self.device.enter(tab, pasted) if pasted else keyboard.press("Delete"))
+        if typed:
+            await self.device.type(tab, typed)
+
+    async def clear(self, bid: str) -> None:
+        await self.fill(bid, "", False)
+
+    async def select_option(self, bid: str, options: str | list[str]) -> None:
+        await self._element(bid).call("select", options=_as_list(options))
+
+    async def check(self, bid: str) -> None:
+        if await self._element(bid).call("needsClick", checked=True):
+            await self.click(bid, "left", None)
+
+    async def uncheck(self, bid: str) -> None:
+        if await self._element(bid).call("needsClick", checked=False):
+            await self.click(bid, "left", None)
+
+    async def focus(self, bid: str) -> None:
+        await self._element(bid).call("focus")
+
+    async def press(self, bid: str, key_comb: str) -> None:
+        await self.focus(bid)
+        await self.keyboard_press(key_comb)
+
+    async def drag_and_drop(self, from_bid: str, to_bid: str) -> None:
+        source, destination = self._element(from_bid), self._element(to_bid)
+        await destination.point()  # Refuse now, not with the button down.
+        start = await source.point()
+        await self._drag(start, destination.point())
+
+    async def upload_file(self, bid: str, file: str | list[str]) -> None:
+        paths, element = self.listed(file), self._element(bid)
+        if await element.call("takesFiles", count=len(paths)):
+            await element.set_files(paths)
+        else:
+            await self._upload_at(await element.point(enabled=True), paths)
+
+    async def scroll(self, delta_x: float, delta_y: float) -> None:
+        await self._page.mouse.wheel(delta_x / self.density, delta_y / self.density)
+
+    async def scroll_at(self, x: float, y: float, dx: float, dy: float) -> None:
+        await self.mouse_move(x, y)
+        await self.scroll(dx, dy)
+
+    async def mouse_move(self, x: float, y: float) -> None:
+        await self.device.move(self._tabs.active, self.css(x, y), pressed=self._pressed)
+
+    async def mouse_click(self, x: float, y: float, button: Button) -> None:
+        await self.approach(self.css(x, y))
+        await self.device.click(self._tabs.active, self.css(x, y), button=button)
+
+    async def mouse_dblclick(self, x: float, y: float, button: Button) -> None:
+        await self.approach(self.css(x, y))
+        await self.device.click(self._tabs.active, self.css(x, y), button=button, click_count=2)
+
+    async def mouse_down(self, x: float, y: float, button: Button) -> None:
+        await self.mouse_move(x, y)
+        self._held[self._page, button] = partial(self._page.mouse.up, button=button)
+        await self._page.mouse.down(button=button)
+
+    async def mouse_up(self, x: float, y: float, button: Button) -> None:
+        await self.mouse_move(x, y)
+        self._held.pop((self._page, button), None)
+        await self._page.mouse.up(button=button)
+
+    async def mouse_drag_and_drop(
+        self, from_x: float, from_y: float, to_x: float, to_y: float
+    ) -> None:
+        await self._drag(self.css(from_x, from_y), self.css(to_x, to_y))
+
+    async def mouse_upload_file(self, x: float, y: float, file: str | list[str]) -> None:
+        await self._upload_at(self.css(x, y), self.listed(file))
+
+    async def keyboard_press(self, key: str) -> None:
+        try:
+            await self._page.keyboard.press(key)
+        except Error:  # An unknown last key leaves the ones before it held down.
+            for held in key.split("+")[:-1]:
+                with contextlib.suppress(Error):
+                    await self._page.keyboard.up(held)
+            raise
+
+    async def keyboard_down(self, key: str) -> None:
+        self._held[self._page, key] = partial(self._page.keyboard.up, key)
+        await self._page.keyboard.down(key)
+
+    async def keyboard_up(self, key: str) -> None:
+        self._held.pop((self._page, key), None)
+        await self._page.keyboard.up(key)
+
+    async def keyboard_type(self, text: str) -> None:
+        await self.device.type(self._tabs.active, text)
+
+    async def keyboard_insert_text(self, text: str) -> None:
+        await self._page.keyboard.insert_text(text)
+
+    async def goto(self, url: str) -> None:
+        address = url.strip()
+        if address.startswith(("/", "?", "#", "./", "../")):
+            address = urljoin(self._page.url, address)
+        if not address.lower().startswith(("http://", "https://")):
+            raise ActionError(
+                f"only http:// and https:// addresses can be opened, not {url[:200]!r}"
+            )
+        if not self._hosts.allows(address):
+            raise ActionError(blocked(address))
+        self._went_out = True
+        await self._navigate(self._page.goto(address, wait_until="commit", timeout=0))
+
+    async def go_back(self) -> None:
+        await self._travel(-1, "there is no earlier page in this tab")
+
+    async def go_forward(self) -> None:
+        await self._travel(1, "there is no later page in this tab")
+
+    async def new_tab(self) -> None:
+        await self._tabs.open()
+
+    async def tab_focus(self, index: int) -> None:
+        if not 0 <= index < len(self._tabs.all):
+            raise ActionError(f"there is no tab {index}: the last is {len(self._tabs.all) - 1}")
+        await self._tabs.focus(self._tabs.all[index])
+
+    async def tab_close(self) -> None:
+        await self._page.close()
+
+    async def noop(self, wait_ms: float) -> None:
+        if not self._tabs.active.virtual:  # A virtual clock is moved on when the page settles.
+            await asyncio.sleep(wait_ms / 1000)
+
+    @contextlib.asynccontextmanager
+    async def _holding(self, keys: Modifiers | None) -> AsyncIterator[None]:
+        keyboard = self._page.keyboard
+        for key in keys or ():
+            await keyboard.down(key)
+        try:
+            yield
+        finally:
+            for key in reversed(keys or ()):
+                await keyboard.up(key)
+
+    async def approach(self, point: Point) -> None:
+        """An icon that changes under the pointer has no size until its other picture has loaded."""
+        tab = self._tabs.active
+        before = tab.activity.progress
+        await self.device.move(tab, point, pressed=self._pressed)
+        await tab.target.send("Page.getLayoutMetrics")  # Applies :hover, which asks for the file.
+        if tab.activity.progress != before:
+            await tab.settle(0)
+
+    async def _drag(self, start: Point, end: Point | Awaitable[Point]) -> None:
+        tab, mouse = self._tabs.active, self._page.mouse
+        await self.device.move(tab, start)
+        await mouse.down()
+        try:
+            x, y = end if isinstance(end, tuple) else await end
+            await self.device.carry(tab, start, (x, y))
+            await mouse.move(x, y)  # A drop target hears of the drag on the move after it enters.
+        finally:
+            await mouse.up()
+
+    def listed(self, file: str | list[str]) -> list[str]:
+        known = {name: path for path in self._files for name in (path.name, str(path))}
+        paths = []
+        for name in _as_list(file):
+            path = known.get(name) or known.get(os.path.abspath(name))  # noqa: PTH100
+            if path is None:
+                offer = ", ".join(path.name for path in self._files) or "none"
+                raise ActionError(f"{name[:200]!r} is not a file of this task. Its files: {offer}")
+            paths.append(str(path))
+        return paths
+
+    async def _upload_at(self, point: Point, paths: list[str]) -> None:
+        tab = self._tabs.active
+        try:
+            async with tab.page.expect_file_chooser(timeout=_CHOOSER_MS) as chooser:
+                await tab.page.evaluate("0")  # Playwright has begun to listen by the reply.
+                await self.device.click(tab, point)
+                await tab.settle(0)
+        except PlaywrightTimeout:
+            raise ActionError("the click opened no file chooser") from None
+        await (await chooser.value).set_files(paths)
+
+    async def _travel(self, by: int, refusal: str) -> None:
+        history = await self._tabs.active.target.send("Page.getNavigationHistory")
+        index = history["currentIndex"] + by
+        entries = history["entries"]
+        first = int(entries[0]["url"] == "about:blank" or self._tabs.active.reused)
+        if not first <= index < len(entries):
+            raise ActionError(refusal)
+        move = self._page.go_back if by < 0 else self._page.go_forward
+        await self._navigate(move(wait_until="commit", timeout=0))
+
+    async def _navigate(self, navigation: Awaitable[Any]) -> None:
+        try:
+            await navigation
+        except Error as error:
+            # A download, a declined "leave this page?" and a blocked redirect speak for themselves.
+            if "ERR_ABORTED" not in error.message and "Download is starting" not in error.message:
+                raise
+
+
+def blocked(url: str) -> str:
+    return f"{url[:200]} was not opened: it is outside the sites allowed for this task"
+
+
+def _as_list(value: str | list[str]) -> list[str]:
+    return [value] if isinstance(value, str) else value

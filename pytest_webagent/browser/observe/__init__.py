@@ -1,0 +1,1 @@
+"""From a live page to an observation: its tree, HTML, text and screenshot."""

@@ -1,0 +1,102 @@
+"""Work out where each node is on the screenshot and whether a person could see it."""
+
+from typing import NamedTuple
+
+from pytest_webagent.browser.observe.dom import Document, Node
+from pytest_webagent.browser.observe.ids import Ids
+from pytest_webagent.browser.pages.target import Json
+from pytest_webagent.core.observation import Box
+
+# Pages make these transparent and draw their own picture over them.
+_CONTROLS = frozenset({"input", "select", "textarea"})
+_FAR_OFF_PIXELS = 1000  # The usual way to hide something: left: -9999px.
+
+
+class _Clip(NamedTuple):
+    """The part of the viewport that a node's ancestors let it show in."""
+
+    box: Box
+    collapsed: bool = False
+    """An ancestor has no size and hides its overflow, so no scrolling would reveal the node."""
+
+
+class _Placer:
+    def __init__(self, document: Document, window: Box, clip: Box, scale: float, ids: Ids) -> None:
+        """`window` is the document's own viewport, and `clip` is what shows of it."""
+        assert document.frame is not None
+        self._frame, self._ids, self._scale = document.frame, ids, scale
+        # A snapshot is in CSS pixels under emulation and in device pixels on a real dense screen.
+        bounds = document.root.bounds
+        self._unit = scale if not bounds or bounds[2] * scale <= window.width * 1.02 else 1.0
+        self._left = window.x - document.scroll[0] * self._unit
+        self._top = window.y - document.scroll[1] * self._unit
+        self._viewport = _Clip(intersection(window, clip))
+        document.root.box, document.root.shown = window, True
+        document.root.client = [0, 0, window.width / self._unit, window.height / self._unit]
+        document.root.scroll = document.scroll
+        for child in document.root.children:
+            self._place(child, self._viewport, self._viewport)
+
+    def _place(self, node: Node, clip: _Clip, positioned_clip: _Clip) -> None:
+        """`positioned_clip` is for absolutely placed nodes, which only some ancestors clip."""
+        style = node.style
+        if style is not None and node.bounds is not None:
+            x, y, width, height = (number * self._unit for number in node.bounds)
+            box = node.box = Box(x + self._left, y + self._top, width, height)
+            if node.tag != "#text":
+                if style.position == "fixed":
+                    clip = self._viewport
+                elif style.position == "absolute":
+                    clip = positioned_clip
+            seen = intersection(box, clip.box)
+            control = node.tag in _CONTROLS
+            # Out of view, something transparent is usually waiting to fade in when it is reached.
+            if style.opacity == "0" and seen.width * seen.height > 0 and not control:
+                return
+            far_off = not control and min(x + width, y + height) < -_FAR_OFF_PIXELS
+            empty = node.tag == "#text" and height == 0 and bool(node.text.strip())
+            node.shown = style.visibility == "visible" and not (clip.collapsed or far_off or empty)
+            node.in_view = max(seen.width, 0.01) * max(
+                seen.height, 0.01
+            ) * 2 >= width * height and (seen.width > 0 or seen.height > 0)
+            if node.is_text:
+                return
+            if node.shown:
+                node.id = self._ids.of(self._frame, node.backend_id)
+            hides_overflow = style.overflow_x != "visible" and style.overflow_y != "visible"
+            if hides_overflow and node.tag not in ("html", "body") and style.display != "inline":
+                tiny = min(width, height) <= self._scale and not control
+                clip = _Clip(seen, clip.collapsed or tiny)
+            if style.position != "static":
+                positioned_clip = clip
+        if node.tag == "select" and node.shown:
+            self._place_options(node, clip)
+        elif node.document and node.document.frame and node.shown and node.box and node.client:
+            left, top, width, height = (number * self._scale for number in node.client)
+            window = Box(node.box.x + left, node.box.y + top, width, height)
+            _Placer(node.document, window, clip.box, self._scale, self._ids)
+        else:
+            for child in node.children:
+                self._place(child, clip, positioned_clip)
+
+    def _place_options(self, parent: Node, clip: _Clip) -> None:
+        for node in parent.children:
+            if node.tag in ("option", "optgroup") and "hidden" not in node.attributes:
+                node.shown, node.id = True, self._ids.of(self._frame, node.backend_id)
+                if node.tag == "optgroup":
+                    self._place_options(node, clip)
+                elif node.bounds:
+                    self._place(node, clip, clip)
+
+
+def place(document: Document, view: Json, ids: Ids) -> None:
+    """Give every node its box and visibility, and every shown element its id."""
+    scale = view["scale"]
+    viewport = Box(0, 0, view["width"] * scale, view["height"] * scale)
+    _Placer(document, viewport, viewport, scale, ids)
+
+
+def intersection(a: Box, b: Box) -> Box:
+    x, y = max(a.x, b.x), max(a.y, b.y)
+    width, height = min(a.right, b.right) - x, min(a.bottom, b.bottom) - y
+    return Box(x, y, width, height) if width >= 0 and height >= 0 else Box(x, y, 0, 0)

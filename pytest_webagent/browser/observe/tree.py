@@ -1,0 +1,300 @@
+"""Choose the lines of the tree: all that a person can see and use, and nothing twice."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from pytest_webagent.browser.observe import appearance, editors, semantics
+from pytest_webagent.browser.observe.dom import CUT_TAG, Document, Node, Style
+from pytest_webagent.core.budget import CUT
+from pytest_webagent.core.observation import WIDGET_ROLES, Box, Element
+
+TEXT = "StaticText"
+_TOOL_CURSORS = ("move", "grab", "grabbing", "all-scroll", "crosshair", "-resize")
+_CELLS = frozenset({"cell", "gridcell", "columnheader", "rowheader", "row"})
+_KEPT_WHEN_EMPTY = _CELLS | {"progressbar", "meter", "separator", "Iframe", "Video", "Audio"}
+_NAMED_BY_TEXT = _CELLS | WIDGET_ROLES | {"generic", "listitem", "paragraph", "article", "figure"}
+_ICON_PIXELS = 48
+_MOST_INERT_SHAPES = 100  # More than this make a picture, not a thing to be read shape by shape.
+_LONGEST_OWN_NAME = 80
+
+
+@dataclass(slots=True)
+class _Line:
+    role: str
+    name: str
+    node: Node
+    id: str = ""
+    box: Box | None = None
+    value: str | None = None
+    clickable: bool = False
+    drawn: bool = False
+    properties: dict[str, Any] = field(default_factory=dict)
+    children: list["_Line"] = field(default_factory=list)
+    open: bool = False
+    """Text that the next text continues."""
+
+
+def tree_of(document: Document, selected: str = "", scale: float = 1.0) -> tuple[Element, ...]:
+    root = _Builder(document, scale).root()
+    root.properties = {"url": document.url, **root.properties}
+    if selected := semantics.tidy(selected):
+        root.properties["selection"] = selected[:500]
+    return tuple(_flatten(root))
+
+
+def _flatten(root: _Line) -> Iterator[Element]:
+    stack = [(root, 0)]
+    while stack:
+        line, depth = stack.pop()
+        yield Element(
+            *(line.id, line.role, line.name, line.value, line.box, line.clickable),
+            *(line.node.in_view, line.properties, depth, line.drawn),
+        )
+        stack.extend((child, depth + 1) for child in reversed(line.children))
+
+
+class _Builder:
+    def __init__(self, document: Document, scale: float) -> None:
+        self._document, self._scale = document, scale
+        self._full_width: set[Node] = set()
+        self._editable = editors.editable_parts(document)
+        # A label is said once, as the name of its field.
+        self._spoken_labels = {
+            label
+            for node in document.nodes.values()
+            if node.shown and node.tag in ("input", "select", "textarea", "button")
+            for label in semantics.labels_of(node)
+        }
+
+    def root(self) -> _Line:
+        node = self._document.root
+        line = _Line("RootWebArea", self._document.title, node, box=node.box)
+        node.in_view = True
+        if directions := appearance.scroll_directions(node):
+            line.properties["scrollable"] = directions
+        line.children = self._lines_in(node, None, False)
+        return line
+
+    def _lines_in(self, node: Node, style: Style | None, mute: bool) -> list[_Line]:
+        lines: list[_Line] = []
+        for child in node.children:
+            if (
+                node.box
+                and child.box
+                and child.box.width >= node.box.width
+                and len(node.children) > 1
+            ):
+                self._full_width.add(child)
+            self._add(child, lines, style, mute)
+        return _finish(lines)
+
+    def _add(self, node: Node, lines: list[_Line], outer: Style | None, mute: bool) -> None:
+        """Append what `node` shows. `outer` is its parent's style; `mute` leaves its text out."""
+        if node.tag == CUT_TAG:
+            lines.append(_Line(CUT, node.text, node))
+            return
+        if node.is_text:
+            bullet = node.tag == "::marker" and not any(map(str.isalnum, node.text))
+            if node.shown and node.text and not mute and not bullet:
+                _add_text(node, lines)
+            return
+        style = node.style or outer
+        spoken = node.tag == "label" and node.backend_id in self._spoken_labels
+        mute = mute or spoken
+        line = self._describe(node, outer) if node.shown and not spoken else None
+        inline = node.style is None or (node.style.display == "inline" and node.tag != "br")
+        if inline and (line is None or not self._stands_alone(line, bool(node.children))):
+            for child in node.children:
+                self._add(child, lines, style, mute)
+            return
+        if lines:
+            lines[-1].open = False
+        if line is None:
+            lines += self._lines_in(node, style, mute)
+            return
+        if node.document is not None and node.document.root.shown:
+            line.children = [_Builder(node.document, self._scale).root()]
+        elif node.tag not in ("option", "textarea", "input") and not self._is_icon(node):
+            line.children = self._lines_in(node, style, mute and not line.clickable)
+        lines += self._reduce(line)
+
+    def _describe(self, node: Node, outer: Style | None) -> _Line:
+        role, name = semantics.role_of(node), semantics.name_of(node)
+        line = _Line(role, name, node, node.id, node.box, semantics.value_of(node))
+        line.properties = semantics.properties_of(node, role, name, self._document.url)
+        line.clickable = role in WIDGET_ROLES
+        if (style := node.style) is None or node.tag in ("html", "body"):
+            return line
+        cursor = "" if outer and outer.cursor == style.cursor else style.cursor
+        if cursor.endswith(_TOOL_CURSORS):
+            line.properties["cursor"] = cursor
+        listens = node.listens and node not in self._editable
+        line.clickable |= listens or cursor == "pointer" or "cursor" in line.properties
+        line.clickable |= node.attributes.get("draggable") == "true"
+        line.clickable |= role == "generic" and node.attributes.get("tabindex", "-").isdecimal()
+        if role == "generic" and node.attributes.get("contenteditable", "false") != "false":
+            line.role = "textbox"
+        elif role == "generic" and editors.hides_its_field(node):
+            line.role, line.clickable = "textbox", True
+        if node.tag in appearance.SHAPES or node.tag == "text":
+            line.role, line.drawn = node.tag, node.tag != "text"
+            line.properties |= appearance.shape_properties(node)
+        elif node.tag == "canvas" or (node.tag == "svg" and not self._is_icon(node)):
+            line.role, line.drawn = node.tag, True
+        if directions := appearance.scroll_directions(node):
+            line.properties["scrollable"] = directions
+        if node.tag == "label" and (state := _hidden_choice(node, self._document)) is not None:
+            line.properties["checked"] = str(state).lower()
+        return line
+
+    def _is_icon(self, node: Node) -> bool:
+        small = node.box is not None and max(node.box[2:]) <= _ICON_PIXELS * self._scale
+        return node.tag == "svg" and small and not any(child.listens for child in node.children)
+
+    def _stands_alone(self, line: _Line, has_children: bool) -> bool:
+        """Whether an inline element may need a line, or is only a stretch of its parent's text."""
+        if line.role != "generic" or line.name or line.clickable or line.properties:
+            return True
+        return not has_children or appearance.has_picture(line.node)
+
+    def _reduce(self, line: _Line) -> list[_Line]:
+        """The line with no repetition in it, or its children alone if it adds nothing."""
+        node, children = line.node, line.children
+        if node.tag == "svg":
+            inert = [c for c in children if c.role in appearance.SHAPES and not c.clickable]
+            if len(inert) > _MOST_INERT_SHAPES or sum(c.role == "path" for c in inert) > 10:
+                line.children = [c for c in children if c.clickable or not c.drawn]
+        if shade := _placed_colour(line):
+            line.properties["color"], line.drawn = shade, True
+        _absorb_text(line)
+        if line.role == "button" and line.name and len(children) == 1:
+            inner = children[0]  # The inside of a button that is a web component.
+            if inner.role == "generic" and not (inner.children or inner.properties):
+                line.children = []
+        sized = node.box is not None and min(node.box[2:]) >= 1
+        if node.style is not None and node.tag not in ("html", "body") and not line.drawn:
+            self._add_looks(line, node.style, blank=sized and not children)
+        if line.role in appearance.SHAPES and not (line.properties or line.clickable):
+            return []
+        if line.role == TEXT or line.role in WIDGET_ROLES or line.drawn or line.properties:
+            return [line]
+        wraps_widget = len(children) == 1 and children[0].role in WIDGET_ROLES
+        if line.role == "generic" and wraps_widget and line.name in ("", children[0].name):
+            return children  # A click on the one thing inside reaches its wrapper too.
+        if line.clickable and (sized or line.children):
+            return [line]
+        if line.name or line.value or line.role == "image":
+            return [line] if sized or line.children else []
+        plain = line.role == "generic" or not (children or line.role in _KEPT_WHEN_EMPTY)
+        return line.children if plain else [line]
+
+    def _add_looks(self, line: _Line, style: Style, *, blank: bool) -> None:
+        node = line.node
+        if line.role == "text":
+            return
+        if appearance.has_picture(node) and node.tag not in ("input", "select"):
+            if blank and line.role in ("generic", "image"):
+                line.role = "image"
+            if blank and not line.name:
+                line.name = appearance.picture_name(node)
+            return
+        swatch = blank and not line.name and line.role in ("generic", "cell", "gridcell")
+        # An empty block across its parent's whole width is a bar or a spacer.
+        swatch &= line.clickable or line.role != "generic" or node not in self._full_width
+        if swatch or line.clickable:
+            shade = appearance.colour(style.background_color, vivid=not swatch)
+            framed = swatch and line.role == "generic" and style.border_top_style != "none"
+            if shade and (shade != "white" or framed or line.clickable):
+                line.properties["color"] = shade
+                if framed and line.clickable:  # The usual mark of the chosen swatch.
+                    line.properties["border"] = style.border_top_style
+            elif framed:
+                line.drawn = node.box is not None and min(node.box[2:]) > 4 * self._scale
+
+
+def _placed_colour(line: _Line) -> str | None:
+    """The colour of a labelled block whose place says something, as a calendar's event does."""
+    style = line.node.style
+    labelled = line.role == "generic" and [child.role for child in line.children] == [TEXT]
+    if labelled and style is not None and style.position == "absolute":
+        return appearance.colour(style.background_color, vivid=True)
+    return None
+
+
+def _add_text(node: Node, lines: list[_Line]) -> None:
+    assert node.style is not None
+    assert node.box is not None
+    shade = appearance.colour(node.style.color, vivid=True) if node.text.strip() else None
+    last = lines[-1] if lines and lines[-1].open else None
+    if last and (not node.text.strip() or last.properties.get("text_color") == shade):
+        assert last.box is not None
+        apart = node.box.x - last.box.right > 1 or node.box.y >= last.box.bottom
+        last.name += " " + node.text if apart and not last.name[-1].isspace() else node.text
+        if node.text.strip():
+            x, y = min(last.box.x, node.box.x), min(last.box.y, node.box.y)
+            right, bottom = (
+                max(last.box.right, node.box.right),
+                max(last.box.bottom, node.box.bottom),
+            )
+            last.box = Box(x, y, right - x, bottom - y)
+    elif node.text.strip():
+        properties = {"text_color": shade} if shade else {}
+        lines.append(_Line(TEXT, node.text, node, box=node.box, properties=properties, open=True))
+
+
+def _finish(lines: list[_Line]) -> list[_Line]:
+    for line in lines:
+        if line.role == TEXT and not line.id and line.node.style is not None:
+            kept = line.node.style.white_space_collapse != "collapse"
+            line.name = line.name.strip() if kept else semantics.tidy(line.name)
+            line.open = False
+    return [line for line in lines if line.role != TEXT or line.name]
+
+
+def _absorb_text(line: _Line) -> None:
+    """Make a line's text its name where that loses nothing, and drop text that the name repeats."""
+    texts = [child for child in line.children if child.role == TEXT]
+    others = [child for child in line.children if child.role != TEXT]
+    said = "".join("".join(text.name for text in texts).split())
+    if line.role in _CELLS and others and "aria-label" not in line.node.attributes:
+        line.name = ""
+    elif line.value is not None and said and said in "".join(line.value.split()):
+        line.children = others
+    elif line.name:
+        if said and said in "".join(line.name.split()):
+            line.children = others
+    elif len(texts) == 1 and not others and line.node.tag not in ("html", "body"):
+        text = texts[0]
+        if line.role == "generic" and not line.clickable and not line.properties:
+            if text.id:  # The innermost holder of a text lends it its id.
+                return
+            line.role, line.box = TEXT, text.box
+        line.name, line.children = text.name, []
+        if line.role not in ("link", "text"):
+            line.properties |= text.properties
+    elif line.clickable and [(c.role, c.clickable) for c in line.children] == [("image", False)]:
+        line.name, line.children = others[0].name or appearance.picture_name(line.node), []
+    elif line.clickable and line.role in _NAMED_BY_TEXT:
+        line.name = " ".join(_own_text(line))[:_LONGEST_OWN_NAME].rstrip()
+        if len(texts) == 1 and line.name == texts[0].name:
+            line.children = others
+
+
+def _own_text(line: _Line) -> Iterator[str]:
+    for child in line.children:
+        if not child.clickable and child.role != "image":
+            if child.name:
+                yield child.name
+            else:
+                yield from _own_text(child)
+
+
+def _hidden_choice(label: Node, document: Document) -> bool | None:
+    """The state of the unseen checkbox or radio button for which a label stands in."""
+    wanted = label.attributes.get("for")
+    for node in document.nodes.values() if wanted else label.children:
+        choice = node.tag == "input" and node.attributes.get("type") in ("checkbox", "radio")
+        if choice and (not wanted or node.attributes.get("id") == wanted):
+            return None if node.shown else node.checked
+    return None

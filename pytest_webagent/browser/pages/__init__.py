@@ -1,0 +1,1 @@
+"""Browsers, contexts and tabs: finding, starting, reusing and watching them."""

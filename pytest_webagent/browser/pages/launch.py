@@ -1,0 +1,151 @@
+"""Start one browser, or connect to one, and start it again if it dies."""
+
+import asyncio
+import contextlib
+import os
+from collections.abc import AsyncIterator, Mapping
+from typing import Any
+from urllib.parse import urlsplit
+
+from playwright.async_api import Browser, BrowserContext, Error, Page, Playwright, async_playwright
+
+from pytest_webagent.browser.pages.discovery import Location
+from pytest_webagent.browser.scripts import script
+from pytest_webagent.core.ending import Ending
+from pytest_webagent.core.errors import EpisodeStop, InputError
+from pytest_webagent.core.folders import cache_folder
+
+_FLAGS = (
+    # The last setting stops a middle click on Linux from pasting what another episode selected.
+    # The others are Playwright's own, which this flag replaces: they say that there is a mouse.
+    "--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,"
+    "availablePointerTypes=4,selectionClipboardBufferAvailable=false",
+    "--disable-background-networking",
+    # With it, an element that brings itself to the front on mouseover can never be clicked.
+    "--disable-blink-features=BoundaryEventDispatchTracksNodeRemoval",
+    "--disable-component-update",
+    "--disable-quic",
+    "--disable-smooth-scrolling",
+    "--disable-sync",
+)
+# Fixed, so that a page reads the same on every machine.
+CONTEXT_DEFAULTS = {
+    "viewport": {"width": 1280, "height": 720},
+    "locale": "en-US",
+    "timezone_id": "UTC",
+}
+CLOSE_SECONDS = 10
+_NODE_CACHE = "NODE_COMPILE_CACHE"
+
+
+def cause_of(error: Error) -> str:
+    """Playwright's message without the name of its method and its call log."""
+    line = error.message.partition("\n")[0]
+    method, separator, rest = line.partition(": ")
+    return rest if separator and " " not in method else line
+
+
+async def start_driver() -> Playwright:
+    """With Node's cache of compiled code it starts in two thirds of the time."""
+    if _NODE_CACHE in os.environ:
+        return await async_playwright().start()
+    os.environ[_NODE_CACHE] = str(cache_folder() / "node")  # Playwright takes no variables for it.
+    try:
+        return await async_playwright().start()
+    finally:
+        os.environ.pop(_NODE_CACHE, None)
+
+
+def launch_options(location: Location, *flags: str, headed: bool) -> dict[str, Any]:
+    """What every browser of ours is started with."""
+    return {
+        "executable_path": location.address,
+        "headless": not headed,
+        "handle_sigint": False,  # Its own handler can leave the profile behind.
+        "args": [*_FLAGS, *flags],
+        # A person sees scroll bars, and they take up room in the layout.
+        "ignore_default_args": ["--hide-scrollbars"],
+    }
+
+
+def explain_start(location: Location, error: Error) -> str:
+    address = location.address
+    if location.is_remote:  # The rest of such a URL often holds a token.
+        host = urlsplit(address).netloc.rpartition("@")[2]
+        return f"no browser answers at {host}: {cause_of(error).replace(address, host)}"
+    said = [line.partition("[err] ")[2] for line in error.message.splitlines()]
+    cause = next((line for line in said if line), cause_of(error))
+    return (
+        f"the browser {address} did not start: {cause}\n"
+        "Run `webagent doctor` to see what is missing, or `webagent setup` to get a browser."
+    )
+
+
+class Launcher:
+    """Belongs to the event loop that first uses it, as Playwright does."""
+
+    def __init__(self, location: Location, *, headed: bool = False) -> None:
+        self.location = location
+        self.headed = headed
+        self._playwright: Playwright | None = None
+        self._browser: Browser | None = None
+        self._lock = asyncio.Lock()
+
+    async def browser(self) -> Browser:
+        async with self._lock:
+            if self._browser is None or not self._browser.is_connected():
+                self._browser = await self._start()
+            return self._browser
+
+    async def close(self) -> None:
+        async with self._lock:  # One that is starting would be left running.
+            browser, playwright = self._browser, self._playwright
+            self._browser = self._playwright = None
+        if browser is not None:
+            with contextlib.suppress(Exception):  # It may be dead already, its driver too.
+                await asyncio.wait_for(browser.close(), CLOSE_SECONDS)
+        if playwright is not None:
+            await playwright.stop()
+
+    async def _start(self) -> Browser:
+        self._playwright = self._playwright or await start_driver()
+        chromium, address = self._playwright.chromium, self.location.address
+        try:
+            if not self.location.is_remote:
+                options = launch_options(self.location, headed=self.headed)
+                return await chromium.launch(**options, timeout=60_000)
+            if address.startswith("http") or "/devtools/" in address:
+                return await chromium.connect_over_cdp(address)
+            return await chromium.connect(address, timeout=30_000)
+        except Error as error:
+            why = explain_start(self.location, error)
+            raise EpisodeStop(Ending.BROWSER, why, fatal=True) from None
+
+
+@contextlib.asynccontextmanager
+async def fresh_page(browser: Browser, context_args: Mapping[str, Any]) -> AsyncIterator[Page]:
+    """A page in a context of its own: no cookie, storage, cache or copied text outlives it."""
+    page = await empty_page(browser, context_args)
+    try:
+        yield page
+    finally:
+        await close_context(page.context)
+
+
+async def empty_page(browser: Browser, context_args: Mapping[str, Any]) -> Page:
+    try:
+        context = await browser.new_context(**{**CONTEXT_DEFAULTS, **context_args})
+    except (TypeError, OSError, ValueError) as error:
+        raise InputError(f"the browser context's options are wrong: {error}") from None
+    try:
+        page = await context.new_page()
+        await page.evaluate(script("clipboard"))
+        return page
+    except BaseException:
+        await close_context(context)
+        raise
+
+
+async def close_context(context: BrowserContext) -> None:
+    with contextlib.suppress(Error, TimeoutError):
+        await asyncio.wait_for(context.close(), CLOSE_SECONDS)

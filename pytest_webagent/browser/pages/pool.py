@@ -1,0 +1,167 @@
+"""Play a later episode in this one's page, where that cannot be told from a new context.
+
+Starting a context and its renderer costs more than all the rest of a short episode, and loading
+the task's page is much of that rest.
+"""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Mapping
+from typing import Any, NamedTuple
+
+from playwright.async_api import Browser, Page
+
+from pytest_webagent.browser.pages.launch import close_context, empty_page
+from pytest_webagent.browser.pages.pooled_page import PooledPage
+from pytest_webagent.browser.pages.tab import Tab
+from pytest_webagent.browser.pages.target import call_of, value_of
+from pytest_webagent.browser.session import VIRTUAL_STEP_MS
+from pytest_webagent.core.catalog import CUSTOM
+from pytest_webagent.core.subsets import ActionSet
+from pytest_webagent.core.task import Task
+
+_MOST_USES = 100  # A renderer grows a little with each document.
+_RESET_SECONDS = 10
+_OPENING_SECONDS = 3  # Less than any wait for a page, which must not run out meanwhile.
+# Any other option may name a file, which can change or belong to one episode.
+_PLAIN_OPTIONS = {"viewport", "device_scale_factor", "locale", "timezone_id"}
+# A load of the same address would be a reload, which restores scrolling and forms.
+_LEAVE = "history.replaceState(null, '', '/left')"
+_CONTEXT_MARKS = ("page", "dialog", "requestfailed")
+_PAGE_MARKS = ("download", "crash", "close", "frameattached")
+_CLEAR = {"expression": call_of("clipboard"), "userGesture": True}
+
+
+class Stateless:
+    """Marks a task whose pages use no cookies, storage or permissions, and no real time."""
+
+
+def is_plain(actions: str, options: Mapping[str, Any]) -> bool:
+    """No action runs the user's code, and the context is made from values alone."""
+    return CUSTOM.keys().isdisjoint(ActionSet(actions).names) and options.keys() <= _PLAIN_OPTIONS
+
+
+class _Kept:
+    def __init__(self, page: Page, options: Mapping[str, Any]) -> None:
+        self.pooled, self._options = PooledPage(page), options
+        self._uses, self._spoilt = 0, False
+        self._tidying: asyncio.Task[None] | None = None
+        emitter: Any
+        for emitter, events in ((page.context, _CONTEXT_MARKS), (page, _PAGE_MARKS)):
+            for event in events:
+                emitter.on(event, self.spoil)
+
+    def spoil(self, _: object = None) -> None:
+        self._spoilt = True
+
+    def suits(self, options: Mapping[str, Any]) -> bool:
+        return not self._spoilt and self._options == options
+
+    def put_away(self) -> bool:
+        """False unless its episode loaded one document, and opened and left nothing."""
+        self._uses += 1
+        self.pooled.goal, tab = None, self.pooled.tab
+        if self._spoilt or self._uses == _MOST_USES or tab is None:
+            return False
+        if tab.activity.documents != self._uses or not tab.activity.unmarked:
+            return False
+        self._tidying = asyncio.create_task(self._tidy(tab))
+        return True
+
+    async def clear_clipboard(self) -> bool:
+        """All pages share it, so this is the last thing before an episode."""
+        assert self._tidying is not None
+        assert self.pooled.tab is not None
+        await self._tidying
+        async with self._or_spoil(_RESET_SECONDS):
+            reply = await self.pooled.tab.target.send("Runtime.evaluate", **_CLEAR)
+            return value_of(reply) is True and not self._spoilt
+        return False
+
+    async def open(self, task: Task) -> None:
+        assert self.pooled.tab is not None
+        async with self._or_spoil(_OPENING_SECONDS):
+            goal = await task.open(self.pooled.page)
+            await self.pooled.tab.settle(VIRTUAL_STEP_MS)
+            self.pooled.goal = goal
+
+    async def close(self) -> None:
+        await close_context(self.pooled.page.context)
+
+    async def _tidy(self, tab: Tab) -> None:
+        async with self._or_spoil(_RESET_SECONDS):
+            await asyncio.gather(
+                tab.page.mouse.move(0, 0),  # As in a new page: the wheel turns there.
+                tab.target.send("Runtime.evaluate", expression=_LEAVE),
+                tab.target.send("Page.resetNavigationHistory"),
+            )
+
+    @contextlib.asynccontextmanager
+    async def _or_spoil(self, seconds: float) -> AsyncIterator[None]:
+        try:
+            async with asyncio.timeout(seconds):
+                yield
+        except Exception:  # The episode gets another page, and meets the fault if it lasts.
+            self.spoil()
+
+
+class _Ahead(NamedTuple):
+    kept: _Kept
+    task: Task
+    opening: asyncio.Task[None]
+
+
+class PagePool:
+    """Holds the page of the last episode, and one that is opening the next. For Stateless tasks."""
+
+    def __init__(self) -> None:
+        self._browser: Browser | None = None
+        self._last: _Kept | None = None
+        self._ahead: _Ahead | None = None
+
+    @contextlib.asynccontextmanager
+    async def lend(
+        self,
+        browser: Browser,
+        options: Mapping[str, Any],
+        task: Task,
+        following: Task | None = None,
+    ) -> AsyncIterator[PooledPage]:
+        """As `fresh_page`. `following` is opened in another page while this one is in use."""
+        kept = await self._take(browser, options, task, following)
+        try:
+            yield kept.pooled
+        except BaseException:
+            kept.spoil()
+            raise
+        finally:
+            if self._last is None and browser is self._browser and kept.put_away():
+                self._last = kept
+            else:
+                await kept.close()
+
+    async def _take(
+        self, browser: Browser, options: Mapping[str, Any], task: Task, following: Task | None
+    ) -> _Kept:
+        last, ahead, self._last, self._ahead = self._last, self._ahead, None, None
+        if browser is not self._browser:  # The other died, and its pages with it.
+            self._browser, last, ahead = browser, None, None
+        if last and not (last.suits(options) and await last.clear_clipboard()):
+            await last.close()
+            last = None
+        ready = None
+        if ahead:
+            await ahead.opening
+            # Without the last page, nothing has cleared the clipboard.
+            if last and ahead.task == task and ahead.kept.suits(options):
+                ready = ahead.kept
+            else:
+                await ahead.kept.close()
+        if last and not (ready or following):
+            return last
+        kept = ready or _Kept(await empty_page(browser, options), options)
+        if last and following:
+            self._ahead = _Ahead(last, following, asyncio.create_task(last.open(following)))
+        elif last:
+            await last.close()
+        return kept

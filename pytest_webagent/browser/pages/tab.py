@@ -1,0 +1,210 @@
+"""One tab: its DevTools sessions, and waiting for it to come to rest."""
+
+import asyncio
+import base64
+import contextlib
+from dataclasses import dataclass, field
+from typing import Any
+
+from playwright.async_api import CDPSession, Error, Page
+from playwright.async_api import Frame as PlaywrightFrame
+
+from pytest_webagent.browser.observe.ids import Ids
+from pytest_webagent.browser.pages.activity import Activity
+from pytest_webagent.browser.pages.target import Json, Target, call_of
+from pytest_webagent.browser.pages.wait_clock import WaitClock
+from pytest_webagent.browser.scripts import script
+
+_JPEG_QUALITY = 85
+
+
+@dataclass(frozen=True)
+class Timing:
+    settle_seconds: float
+    """The longest wait for requests, timers and changes."""
+    epoch_ms: int | None = None
+    """With it, a document's clock starts there and moves only while its tab settles."""
+    clock: WaitClock = field(default_factory=WaitClock, compare=False)
+
+    @property
+    def script(self) -> str:
+        return call_of("real_time" if self.epoch_ms is None else "virtual_time", self.epoch_ms)
+
+
+class Tab:
+    def __init__(self, page: Page, target: Target, timing: Timing) -> None:
+        self.page = page
+        self.target = target
+        self.activity = Activity(target.frame_id)
+        self.ids = Ids()
+        self.opener: Tab | None = None
+        self.reused = False
+        """Then the first entry of its history is from an earlier episode."""
+        self.virtual = timing.epoch_ms is not None
+        self._timing = timing
+        self._remote: dict[PlaywrightFrame, Target] = {}
+        self._emulated_scale = 1.0
+
+    @classmethod
+    async def attach(cls, page: Page, timing: Timing) -> "Tab":
+        tab = cls(page, await _target_of(await page.context.new_cdp_session(page)), timing)
+        tab.activity.watch(tab.target)
+        await asyncio.gather(
+            tab._prepare(tab.target),
+            tab.target.send("Network.enable", maxTotalBufferSize=0, maxPostDataSize=1000),
+        )
+        return tab
+
+    def reuse(self, timing: Timing) -> "Tab":
+        """For a later episode, with the same clock."""
+        self.reused, self._timing = True, timing
+        return self
+
+    async def detach(self) -> None:
+        """Leave the page to its owner, on the real clock."""
+        for frame in self.loaded_frames() if self.virtual else ():
+            with contextlib.suppress(Error):
+                await frame.evaluate(script("release_time"))
+        for target in (self.target, *self._remote.values()):
+            with contextlib.suppress(Error):
+                await target.cdp.detach()
+
+    def loaded_frames(self) -> list[PlaywrightFrame]:
+        """A call to a frame that has no document yet would wait for one."""
+        return [frame for frame in self.page.frames if frame.url]
+
+    async def remote_frames(self) -> dict[str, Target]:
+        """The frames that run in other processes, by frame id."""
+
+        async def connect(frame: PlaywrightFrame) -> None:
+            if known := self._remote.get(frame):
+                with contextlib.suppress(Error):  # It fails once the frame has changed process.
+                    await known.send("Page.getFrameTree")
+                    return
+                del self._remote[frame]
+            with contextlib.suppress(Error):  # It fails for a frame in its parent's process.
+                target = await _target_of(await self.page.context.new_cdp_session(frame))
+                await self._prepare(target)
+                self._remote[frame] = target
+
+        self._remote = {f: target for f, target in self._remote.items() if not f.is_detached()}
+        await asyncio.gather(*(connect(f) for f in self.page.frames if f.parent_frame))
+        return {target.frame_id: target for target in self._remote.values()}
+
+    async def settle(self, advance_ms: float, min_frames: int = 1) -> None:
+        """Wait until a round of the page's own activity starts no request and no navigation."""
+        activity, limit = self.activity, self._timing.settle_seconds
+        now = self._timing.clock.now
+        activity.begin_wait()
+        deadline, first, navigated = now() + limit, True, False
+        while not self.page.is_closed():
+            if activity.navigating:
+                await self._arrive()
+                if not navigated:  # The page that it arrives at gets a wait of its own.
+                    deadline, navigated = now() + limit, True
+            left = max(deadline - now(), 0)
+            await activity.until(lambda: activity.idle or self.page.is_closed(), left)
+            before = activity.progress
+            left = max(deadline - now(), 0)
+            await self._run_settle(
+                limitMs=left * 1000,
+                minFrames=min_frames,
+                endless=sorted(activity.endless_timers),
+                first=first,
+            )
+            first, min_frames = False, 1
+            # Virtual time moves only while nothing is under way, so no timer races with a reply.
+            if self.virtual and (left == 0 or (activity.idle and before == activity.progress)):
+                await self._run_settle(advanceMs=advance_ms)
+                advance_ms = 0
+            if left == 0 or (not self.virtual and now() >= deadline):
+                activity.give_up()
+                return
+            if activity.idle and before == activity.progress:
+                return
+
+    async def _arrive(self) -> None:
+        """Wait for the site's answer without limit, and for the rest of its document within one."""
+        activity, closed = self.activity, self.page.is_closed
+        await activity.until(lambda: not activity.awaits_site or closed(), None)
+        limit = self._timing.settle_seconds
+        if not await activity.until(lambda: not activity.navigating or closed(), limit):
+            if await self._has_content():
+                activity.arrived()
+            await activity.until(lambda: not activity.navigating or closed(), None)
+
+    async def _has_content(self) -> bool:
+        with contextlib.suppress(Error):
+            reply = await self.target.send("Runtime.evaluate", expression="!!document.body")
+            return bool(reply["result"].get("value")) and not self.activity.awaits_site
+        return False
+
+    async def screenshot(self, view: Json, *, may_emulate: bool) -> bytes:
+        """Chromium may never answer if the document is replaced meanwhile, so we ask again."""
+        while True:
+            taking = asyncio.create_task(self._screenshot(view, may_emulate))
+            replaced = asyncio.create_task(self.activity.next_document(self.activity.documents))
+            try:
+                await asyncio.wait([taking, replaced], return_when=asyncio.FIRST_COMPLETED)
+                if taking.done():
+                    return taking.result()
+            finally:
+                taking.cancel()
+                replaced.cancel()
+
+    async def _screenshot(self, view: Json, may_emulate: bool) -> bytes:
+        """Playwright's own call takes three times as long, so it is used only where it must be."""
+        if view["density"] != self._emulated_scale:
+            if not may_emulate:
+                return await self.page.screenshot(
+                    type="jpeg", quality=_JPEG_QUALITY, caret="initial"
+                )
+            await self.emulate(view["width"], view["height"], view["density"])
+        reply = await self.target.send(
+            "Page.captureScreenshot", format="jpeg", quality=_JPEG_QUALITY, optimizeForSpeed=True
+        )
+        return base64.b64decode(reply["data"])
+
+    async def emulate(self, width: int, height: int, scale: float) -> None:
+        """Repeat the context's settings: a screenshot heeds only those of its own session."""
+        if scale == self._emulated_scale:
+            return
+        self._emulated_scale = scale
+        await self.target.send(
+            "Emulation.setDeviceMetricsOverride",
+            width=width,
+            height=height,
+            screenWidth=width,
+            screenHeight=height,
+            deviceScaleFactor=scale,
+            mobile=False,
+        )
+
+    async def _prepare(self, target: Target) -> None:
+        source = self._timing.script
+        await asyncio.gather(
+            target.send("Page.enable"),
+            target.send(
+                "Page.addScriptToEvaluateOnNewDocument", source=source, runImmediately=True
+            ),
+        )
+
+    async def _run_settle(self, **arguments: object) -> None:
+        """The script covers its frame and those inside it that it can reach."""
+
+        async def run(frame: PlaywrightFrame | None) -> None:
+            with contextlib.suppress(Error):  # The document went away; the next round sees that.
+                endless: Any = await (
+                    frame.evaluate(script("settle"), arguments)
+                    if frame
+                    else self.target.run("settle", arguments)
+                )
+                self.activity.endless_timers.update(endless)
+
+        inner = [frame for frame in self.loaded_frames() if frame.parent_frame]
+        await asyncio.gather(run(None), *map(run, inner))
+
+
+async def _target_of(cdp: CDPSession) -> Target:
+    """A target's id is also the id of its topmost frame."""
+    return Target(cdp, (await cdp.send("Target.getTargetInfo"))["targetInfo"]["targetId"])

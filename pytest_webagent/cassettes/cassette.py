@@ -1,0 +1,297 @@
+"""One episode's calls: replayed from its cassette, or made live and kept for it."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+from pytest_webagent.cassettes import file, secrets
+from pytest_webagent.cassettes.clients import CLIENTS
+from pytest_webagent.cassettes.content import as_json, content_of, endpoint, map_text
+from pytest_webagent.cassettes.matching import Unplayed, difference
+from pytest_webagent.cassettes.messages import (
+    CassetteMiss,
+    CassetteStop,
+    Exchange,
+    Recording,
+    Request,
+    Response,
+)
+from pytest_webagent.cassettes.path_normalizer import PathNormalizer
+from pytest_webagent.cassettes.recording_buffer import RecordingBuffer
+from pytest_webagent.cassettes.replies import is_passing_fault
+from pytest_webagent.cassettes.routing import Call, routed_to, unrecorded
+from pytest_webagent.cassettes.secrets import Secrets
+from pytest_webagent.core.checkpoint import before_call_sync
+from pytest_webagent.core.clock import off_the_clock
+
+Mode = Literal["none", "once", "rewrite", "resume"]
+Match = Literal["content", "order"]
+_Keep = Callable[[Response], None]
+_PENDING = Response(0, (), b"")
+_FAILED = Response(
+    503,
+    (("content-type", "application/json"),),
+    b'{"error": {"message": "This request failed when it was recorded."}}',
+)
+
+
+class Observer(Protocol):
+    """Is told when a live request starts, and when one ends with no response."""
+
+    def on_request(self, number: int, asked: Recording) -> None: ...
+
+    def on_no_response(self, number: int, error: BaseException | None) -> None: ...
+
+
+class Cassette:
+    """Raises InputError when it is to replay a file that is there and cannot be read.
+
+    `resume` replays what matches from `partial` (from `path` if there is none), and makes the
+    other calls live. `roots` names folders that differ between machines. The callbacks run on
+    the thread of the call, and what they raise stops it as the cause of a `CassetteStop`.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        mode: Mode,
+        *,
+        match: Match = "content",
+        header: Mapping[str, Any] | None = None,
+        partial: Path | None = None,
+        roots: Mapping[str, str | os.PathLike[str]] | None = None,
+        secrets: Iterable[str] = (),
+        on_exchange: Callable[[Exchange], None] = lambda exchange: None,
+        before_live_call: Callable[[], None] = lambda: None,
+        observer: Observer | None = None,
+    ) -> None:
+        self.path = path
+        self.replaying = mode == "none" or (mode == "once" and path.exists())
+        """No call will go live, so none needs a key."""
+        self.header = dict(header or {})
+        """Stored by `save`, with whatever has been added by then."""
+        self.recorded_header: dict[str, Any] = {}
+        self.step = 0
+        self.live_calls = 0
+        self.replayed_calls = 0
+        self.drift: list[str] = []
+        self.stop: CassetteStop | None = None
+        """What stopped a call. Every later call is stopped by it too."""
+        self.closed = False
+
+        source = (partial or path) if mode == "resume" else path
+        recordings: list[Recording] = []
+        self._has_source = (self.replaying or mode == "resume") and source.exists()
+        if self._has_source:
+            self.recorded_header, recordings = file.read(source, torn=mode == "resume")
+        self._unplayed = Unplayed(recordings)
+        self._in_order = match == "order" and self.replaying
+        self._given = Secrets(values := list(secrets))
+        self._secrets = Secrets(values)
+        self._buffer = RecordingBuffer(self.header, self._secrets, partial)
+        self._paths = PathNormalizer(roots or {})
+        self._on_exchange, self._before_live_call = on_exchange, before_live_call
+        self._numbers = count()
+        self._observer = observer
+        self._lock = threading.RLock()
+
+    @property
+    def miss(self) -> CassetteMiss | None:
+        return self.stop if isinstance(self.stop, CassetteMiss) else None
+
+    @property
+    def unused(self) -> int:
+        """How many recordings a replay has not asked for."""
+        return len(self._unplayed) if self.replaying else 0
+
+    @property
+    def next_recorded_step(self) -> int | None:
+        """The step of the next call that a replay expects."""
+        return self._unplayed.next_step if self.replaying else None
+
+    def active(self) -> AbstractContextManager[None]:
+        """Route here the HTTP calls of this block, and of the tasks and threads that it starts."""
+        CLIENTS.install()
+        return routed_to(self)
+
+    def close(self) -> None:
+        """The episode is over: stop the calls of any code that it has left running."""
+        with self._lock:
+            self.closed = True
+
+    def save(self, *, even_if_empty: bool = False) -> None:
+        """Close the tape and, unless it is replaying, put what it recorded in the cassette."""
+        self.close()
+        if not self.replaying:
+            self._buffer.save(self.path, even_if_empty=even_if_empty)
+
+    def call(self, request: Request) -> Call:
+        before_call_sync(request.method)
+        content = content_of(request)
+        with self._lock:
+            self._check()
+            self._secrets.learn_request(request, content)
+            if secrets.signs_in(request, content):
+                return self._sign_in(request, content)
+            number = next(self._numbers)
+            ports = self._paths.ports_in([content, request.url.partition("?")[2]])
+            content = self._paths.portable_request(map_text(content, self._given.text))
+            asked = Recording(
+                request.method.upper(),
+                secrets.public_url(request.url, has_body=content is not None),
+                secrets.public_request_headers(request.headers),
+                secrets.without_credential_fields(content),
+                _PENDING,
+                self.step,
+            )
+            found = self._find(asked)
+            if found is None:
+                return Call(None, lambda: self._live(number, asked, ports))
+            self.replayed_calls += 1
+            if not self.replaying:
+                self._buffer.carry_over(number, found)
+            reply = replace(
+                found.response, body=self._paths.local_reply(found.response.body, ports)
+            )
+        self._report(number, replace(asked, url=found.url, response=reply), 0.0, live=False)
+        return Call(reply, lambda: nullcontext(self._secrets.learn_response))
+
+    def unrecordable(self, what: str) -> None:
+        """A call that no adapter can hold: it may go live while recording, but never in replay."""
+        with self._lock:
+            self._check()
+            if self.replaying:
+                raise self._miss(f"the call uses {what}, which a cassette cannot replay.")
+
+    def halt(self, error: BaseException) -> CassetteStop:
+        """Stop every later call because of `error`, whether or not the caller catches it."""
+        stop = CassetteStop(str(error))
+        stop.__cause__ = error
+        self.stop = self.stop or stop
+        return stop
+
+    def _check(self) -> None:
+        if self.stop:
+            raise self.stop
+        if self.closed:
+            raise CassetteStop("A call was made after its episode had ended.")
+
+    def _find(self, asked: Recording) -> Recording | None:
+        found = self._unplayed.take_equal(asked, in_order=self._in_order)
+        if found or not self.replaying:
+            return found
+        if self._in_order and (found := self._unplayed.take_next(asked)):
+            changes = difference(found, asked, self._secrets.text)
+            self.drift.append(f"Step {self.step}: the request has changed.\n{changes}")
+            return found
+        raise self._miss(self._why_missing(asked))
+
+    def _why_missing(self, asked: Recording) -> str:
+        if nearest := self._unplayed.nearest(asked):
+            changes = difference(nearest, asked, self._secrets.text)
+            return f"the request differs from that in {self.path} (- recorded, + now):\n{changes}"
+        what = self._secrets.text(endpoint(asked.method, asked.url, asked.content))
+        if self._has_source:
+            return f"{what} is one call more than the {self.replayed_calls} in {self.path}."
+        return f"{what} has no recording, because {self.path} does not exist."
+
+    def _miss(self, cause: str) -> CassetteStop:
+        self.stop = CassetteMiss(f"Cassette miss at step {self.step}: {cause}")
+        return self.stop
+
+    def _sign_in(self, request: Request, content: Any) -> Call:
+        """Never stored: it is all secrets, and whether it happens depends on a client's cache."""
+
+        @contextmanager
+        def live() -> Iterator[_Keep]:
+            with unrecorded():
+                yield learn
+
+        def learn(response: Response) -> None:
+            with self._lock:
+                self._secrets.learn_response(response)
+
+        if self.replaying and not secrets.asks_for_token(request, content):
+            raise self._miss("the client signs in to its provider. Give it a dummy key to replay.")
+        return Call(secrets.stand_in_token() if self.replaying else None, live)
+
+    @contextmanager
+    def _live(self, number: int, asked: Recording, ports: list[str]) -> Iterator[_Keep]:
+        with self._stopping():
+            self._before_live_call()
+        with self._lock:
+            self.live_calls += 1
+        if self._observer:
+            self._observer.on_request(number, asked)
+        started, responded = time.monotonic(), False
+        failure: BaseException | None = None
+
+        def keep(response: Response) -> None:
+            nonlocal responded
+            seconds, responded = time.monotonic() - started, True
+            headers = secrets.public_response_headers(response.headers)
+            reply = Response(response.status, headers, response.body)
+            with self._lock, self._stopping():
+                self._secrets.learn_response(response)
+                if is_passing_fault(response):
+                    failed = _public_failure(asked, reply)
+                    failed = replace(failed, body=self._paths.portable_reply(failed.body, ports))
+                    self._buffer.add_failed(number, replace(asked, response=failed))
+                elif not self.closed:
+                    stored = replace(reply, body=self._paths.portable_reply(reply.body, ports))
+                    self._buffer.add(number, replace(asked, response=stored))
+            self._report(number, replace(asked, response=reply), seconds, live=True)
+
+        try:
+            with unrecorded():  # One library's call may go through another.
+                yield keep
+        except BaseException as error:
+            failure = error
+            raise
+        finally:
+            if not responded:
+                with self._lock:
+                    self._buffer.add_failed(number, replace(asked, response=_FAILED))
+                if self._observer:
+                    self._observer.on_no_response(number, failure)
+
+    def _report(self, number: int, recording: Recording, seconds: float, *, live: bool) -> None:
+        clean = self._secrets.recording(recording)
+        content, response = clean.content, clean.response
+        text = content if isinstance(content, str) else "" if content is None else as_json(content)
+        exchange = Exchange(
+            clean.url,
+            text.encode(),
+            response.body,
+            response.status,
+            seconds,
+            clean.step,
+            live,
+            number,
+        )
+        with self._stopping():
+            self._on_exchange(exchange)
+
+    @contextmanager
+    def _stopping(self) -> Iterator[None]:
+        """An SDK would take an error here for a lost connection, and pay for the call again."""
+        try:
+            with unrecorded(), off_the_clock():
+                yield
+        except (KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException as error:
+            raise self.halt(error) from error
+
+
+def _public_failure(asked: Recording, response: Response) -> Response:
+    """A failure as it is stored. Only a page keeps its text: a provider's can quote a key."""
+    if asked.content is None and response.status not in (200, 401, 429):
+        return response
+    return _FAILED if response.status == 200 else replace(_FAILED, status=response.status)

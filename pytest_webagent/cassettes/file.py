@@ -1,0 +1,148 @@
+"""The cassette file: vcrpy's layout, with our header first and vcrpy's version last."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from pytest_webagent.cassettes.content import as_json
+from pytest_webagent.cassettes.messages import Recording, Response, reason
+from pytest_webagent.core.atomic import write_atomically
+from pytest_webagent.core.errors import InputError
+
+FORMAT = 1
+MAX_MEGABYTES = 100
+_FORMAT_KEY = "webagent_format"
+_END = b"version: 1\n"
+_END_OF_CALL = re.compile(rb"\n  step: -?\d+\n")
+_CONFLICT = re.compile(rb"\n(?:<{7}|>{7})[ \r\n]")
+
+
+def read(path: Path, *, torn: bool = False) -> tuple[dict[str, Any], list[Recording]]:
+    """The header and the calls. With `torn`, a last call that was half written is dropped."""
+    from pytest_webagent.cassettes import yaml_text
+
+    with _reading(path):
+        if path.stat().st_size > MAX_MEGABYTES * 1_000_000:
+            raise ValueError(f"it is larger than {MAX_MEGABYTES} MB")
+        text = path.read_bytes()
+        if torn:
+            end = max((match.end() for match in _END_OF_CALL.finditer(text)), default=0)
+            if not end:
+                return {}, []
+            text = text[:end] + _END
+        if _CONFLICT.search(b"\n" + text):
+            raise ValueError("it has an unresolved merge conflict")
+        data = yaml_text.load(text)
+        header = _header(path, data)
+        if data.get("version") is None:
+            raise ValueError("it is cut short")
+        try:
+            return header, [_recording(each) for each in data["interactions"]]
+        except (LookupError, TypeError, AttributeError, ValueError):
+            raise ValueError("a call in it is incomplete or malformed") from None
+
+
+def read_header(path: Path) -> dict[str, Any]:
+    from pytest_webagent.cassettes import yaml_text
+
+    with _reading(path), path.open("rb") as file:
+        head, found, _ = file.read(8192).partition(b"\ninteractions:")
+        if found and head.startswith(b"metadata:"):
+            return _header(path, yaml_text.load(head))
+    return read(path)[0]
+
+
+def write(path: Path, header: Mapping[str, Any], recordings: Sequence[Recording]) -> None:
+    """Replace the file in one step."""
+    from pytest_webagent.cassettes import yaml_text
+
+    head = yaml_text.dump({"metadata": {_FORMAT_KEY: FORMAT, **header}})
+    calls = b"\n" + _calls(recordings) if recordings else b" []\n"
+    text = f"{head}interactions:".encode() + calls + _END
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, text, durable=True)
+
+
+def append(path: Path, recording: Recording) -> None:
+    """Add a call to a file that `write` made, at the cost of that call alone."""
+    text = _calls([recording]) + _END
+    with path.open("r+b") as file:
+        file.seek(-len(_END), os.SEEK_END)
+        file.write(text)
+
+
+def _calls(recordings: Sequence[Recording]) -> bytes:
+    from vcr.request import Request
+    from vcr.serialize import serialize
+
+    from pytest_webagent.cassettes import yaml_text
+
+    def dump(cassette: dict[str, Any]) -> str:
+        calls = []
+        for call, recording in zip(cassette["interactions"], recordings, strict=True):
+            call["request"]["body"] = recording.content
+            calls.append(call | {"step": recording.step})
+        return yaml_text.dump(calls)
+
+    requests = [Request(each.method, each.url, None, each.headers) for each in recordings]
+    responses = [
+        {
+            "status": {"code": response.status, "message": reason(response.status)},
+            "headers": {name: [value] for name, value in response.headers},
+            "body": {"string": response.body},
+        }
+        for response in (each.response for each in recordings)
+    ]
+    cassette = {"requests": requests, "responses": responses}
+    text: str = serialize(cassette, SimpleNamespace(serialize=dump))
+    return text.encode()
+
+
+def _header(path: Path, data: Any) -> dict[str, Any]:
+    metadata = data.get("metadata") if isinstance(data, dict) else None
+    if not isinstance(metadata, dict) or not isinstance(metadata.get(_FORMAT_KEY), int):
+        raise ValueError("it is cut short, or pytest-webagent did not record it")
+    if (version := metadata.pop(_FORMAT_KEY)) > FORMAT:
+        raise InputError(
+            f"The cassette {path} has format {version}, and this version of pytest-webagent "
+            f"reads up to format {FORMAT}. Upgrade pytest-webagent."
+        )
+    return metadata
+
+
+def _recording(call: Any) -> Recording:
+    request, response = call["request"], call["response"]
+    body = response["body"]["string"]
+    as_json(request["body"])  # Refuses what JSON cannot hold, such as a date.
+    return Recording(
+        request["method"].upper(),
+        request["uri"].strip(),
+        dict(_headers(request)),
+        request["body"],
+        Response(
+            int(response["status"]["code"]),
+            _headers(response),
+            body if isinstance(body, bytes) else body.encode(),
+        ),
+        int(call["step"]),
+    )
+
+
+def _headers(message: Any) -> list[tuple[str, str]]:
+    return [(name.lower(), values[0].strip()) for name, values in message["headers"].items()]
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot read the cassette {path}: {error.strerror}.") from None
+    except ValueError as error:
+        raise InputError(
+            f"Cannot read the cassette {path}: {error}. Restore it, or record it again."
+        ) from None

@@ -1,0 +1,156 @@
+"""Find the recording that answers a request, or show how the nearest one differs."""
+
+import difflib
+import re
+from collections.abc import Callable, Iterator, Sequence
+from itertools import zip_longest
+from typing import Any
+
+from pytest_webagent.cassettes.content import as_json, endpoint
+from pytest_webagent.cassettes.messages import Recording
+from pytest_webagent.cassettes.replies import is_transient_status
+from pytest_webagent.cassettes.secrets import SECRET
+from pytest_webagent.core.printable import printable
+
+_MAX_LINES = 40
+_MAX_COMPARED_LINES = 1000
+_WIDTH = 200
+_LEAD = 60
+
+
+class Unplayed:
+    """The recordings that have not been replayed yet, in order."""
+
+    def __init__(self, recordings: Sequence[Recording]) -> None:
+        self._left = [(match_key(recording), recording) for recording in recordings]
+
+    def __len__(self) -> int:
+        """Failed requests are left out, since a client may try less often in a replay."""
+        return sum(not is_transient_status(each.response.status) for _, each in self._left)
+
+    @property
+    def next_step(self) -> int | None:
+        return self._left[0][1].step if self._left else None
+
+    def take_equal(self, asked: Recording, *, in_order: bool = False) -> Recording | None:
+        wanted = match_key(asked)
+        for index, (key, recording) in enumerate(self._left):
+            if in_order and recording.step != self._left[0][1].step:
+                break  # Calls of one step may be concurrent, so only steps have a fixed order.
+            if key == wanted or _equal_but_for_secrets(key, wanted):
+                return self._left.pop(index)[1]
+        return None
+
+    def take_next(self, asked: Recording) -> Recording | None:
+        """The next one, unless it is a reply from another kind of endpoint."""
+        if self._left and _path(self._left[0][1]) == _path(asked):
+            return self._left.pop(0)[1]
+        return None
+
+    def nearest(self, asked: Recording) -> Recording | None:
+        left = [recording for _, recording in self._left]
+        lines = set(_lines(asked))
+        candidates = [each for each in left if each.step == asked.step] or left[:1]
+        return min(candidates, key=lambda each: len(lines ^ set(_lines(each))), default=None)
+
+
+def difference(recorded: Recording, asked: Recording, scrub: Callable[[str], str]) -> str:
+    """The changed lines, with `-` for what was recorded and `+` for what is asked now."""
+    old, new = ([scrub(line) for line in _lines(each)] for each in (recorded, asked))
+    shown: list[str] = []
+    old, new = _without_common_start(old, new)
+    old, new = (lines[::-1] for lines in _without_common_start(old[::-1], new[::-1]))
+    # difflib takes quadratic time, and only the first changes are shown.
+    cut = max(len(old), len(new)) > _MAX_COMPARED_LINES
+    old, new = old[:_MAX_COMPARED_LINES], new[:_MAX_COMPARED_LINES]
+    groups = list(difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(1))
+    if cut and len(groups) > 1 and groups[-1][-1][0] != "equal":
+        groups.pop()  # The cut itself can make this difference.
+    for group in groups:
+        shown += ["  ..."] if shown else []
+        for kind, old_from, old_to, new_from, new_to in group:
+            before, after = old[old_from:old_to], new[new_from:new_to]
+            if kind == "equal":
+                shown += [f"  {_excerpt(line, 0)}" for line in before]
+                continue
+            for was, now in zip_longest(before, after):
+                columns = enumerate(zip_longest(was or "", now or ""))
+                start = next((column for column, (a, b) in columns if a != b), 0)
+                pair = (("-", was), ("+", now))
+                shown += [f"{m} {_excerpt(line, start)}" for m, line in pair if line is not None]
+    if cut:
+        shown[_MAX_LINES:] = ["  ... and more lines"]
+    elif len(shown) > _MAX_LINES:
+        shown[_MAX_LINES:] = [f"  ... and {len(shown) - _MAX_LINES} more lines"]
+    return "\n".join(shown) or "  (the text is the same, and the body's structure is not)"
+
+
+def _without_common_start(old: list[str], new: list[str]) -> tuple[list[str], list[str]]:
+    """Both lists from the line before their first difference."""
+    pairs = enumerate(zip_longest(old, new))
+    start = max(next((index for index, (a, b) in pairs if a != b), len(old)) - 1, 0)
+    return old[start:], new[start:]
+
+
+def _excerpt(line: str, changed_at: int) -> str:
+    start = changed_at - _LEAD if changed_at > _WIDTH - _LEAD else 0
+    text = line[start : start + _WIDTH]
+    if start + _WIDTH < len(line):
+        text += "..."
+    elif text != text.rstrip():
+        text += "$"  # Shows white space at the end.
+    visible = printable(text, keep="\t")
+    return f"...{visible}" if start else visible
+
+
+def _lines(recording: Recording) -> list[str]:
+    first = endpoint(recording.method, recording.url, recording.content)
+    return [first, *_fields(recording.content, "")]
+
+
+def _fields(value: Any, name: str) -> Iterator[str]:
+    if value and isinstance(value, dict):
+        for key in sorted(value):
+            yield from _fields(value[key], f"{name}.{key}" if name else key)
+    elif value and isinstance(value, list):
+        for item in value:
+            yield from _fields(item, f"{name}[]")
+    elif isinstance(value, str) and "\n" in value:
+        yield f"{name or 'body'}:"
+        yield from value.split("\n")
+    else:
+        yield f"{name or 'body'}: {as_json(value)}"
+
+
+def _path(recording: Recording) -> str:
+    return endpoint(recording.method, recording.url, "")
+
+
+def match_key(recording: Recording) -> str:
+    """The text that two requests share if they match."""
+    content = recording.content
+    where = endpoint(recording.method, recording.url, content)
+    if isinstance(content, dict):
+        # Versions of an SDK differ in whether they spell out a parameter that is not set.
+        content = {
+            name: value
+            for name, value in content.items()
+            if value is not None and (name, value) != ("stream", False)
+        }
+    return f"{where}\n{as_json(content)}"
+
+
+def _equal_but_for_secrets(recorded: str, asked: str) -> bool:
+    """A replay has other credentials or none, so a scrubbed one stands for any single word."""
+    if SECRET not in recorded:
+        return False
+    first, *rest = recorded.split(SECRET)
+    if not asked.startswith(first):
+        return False
+    position = len(first)
+    for part in rest:
+        found = asked.find(part, position)
+        if found < 0 or re.search(r'[\s"]|\\n', asked[position:found]):
+            return False
+        position = found + len(part)
+    return position == len(asked)

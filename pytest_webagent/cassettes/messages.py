@@ -1,0 +1,73 @@
+"""HTTP messages in a form that belongs to no client library, and the ways a call is stopped."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from http import HTTPStatus
+from typing import Any
+
+Headers = Sequence[tuple[str, str]]
+
+
+def header(headers: Headers, name: str) -> str:
+    return next((value for key, value in headers if key.lower() == name), "")
+
+
+def reason(status: int) -> str:
+    return next((known.phrase for known in HTTPStatus if known == status), "")
+
+
+@dataclass(frozen=True, repr=False)
+class Request:
+    """As the client would send it, credentials included."""
+
+    method: str
+    url: str
+    headers: Headers
+    body: bytes
+
+
+@dataclass(frozen=True, repr=False)
+class Response:
+    status: int
+    headers: Headers
+    body: bytes
+    """Decompressed."""
+
+
+@dataclass(frozen=True)
+class Recording:
+    """One call as a cassette holds it."""
+
+    method: str
+    url: str
+    headers: Mapping[str, str]
+    content: Any
+    """The request's body: parsed when it is JSON, a form or multipart, else text or None."""
+    response: Response
+    step: int
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """A completed call, with no secret in it. URL and request are as the cassette has them."""
+
+    url: str
+    request: bytes = field(repr=False)
+    response: bytes = field(repr=False)
+    status: int
+    seconds: float
+    step: int
+    live: bool
+    number: int
+    """The place of its request among those of the episode."""
+
+
+class CassetteStop(BaseException):
+    """Stops a call. It is no Exception, which SDKs would retry and report as a lost connection.
+
+    When a callback of the tape raised, `__cause__` is what it raised.
+    """
+
+
+class CassetteMiss(CassetteStop):
+    """The cassette has no reply to a call, and the call may not go live."""

@@ -1,0 +1,244 @@
+"""An episode's model calls: routed through its cassette, counted, priced and held to the budget."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from pytest_webagent.cassettes import Cassette, CassetteStop, Exchange
+from pytest_webagent.cassettes.messages import Recording, Response
+from pytest_webagent.cassettes.replies import is_passing_fault
+from pytest_webagent.core.clock import monitored_by
+from pytest_webagent.core.ending import Ending
+from pytest_webagent.core.episode import Episode, ModelCall
+from pytest_webagent.core.errors import EpisodeStop
+from pytest_webagent.core.model import Message, Model, Prompt, Reply, Tool
+from pytest_webagent.models.detection import Purpose, model_named, purpose_of
+from pytest_webagent.models.faults import fault_of, redacted
+from pytest_webagent.models.model import ProviderModel, calling_model
+from pytest_webagent.models.outages import OutageMonitor
+from pytest_webagent.models.transcript import prompt_text, reply_text
+from pytest_webagent.models.usage import Prices, content_from, usage_of
+
+_TIMED_OUT = "timed_out_at_step"
+
+
+class Budget(Protocol):
+    limit: float | None
+
+    def spend(self, dollars: float | None) -> None: ...
+
+    def check(self) -> None:
+        """Raise EpisodeStop if no further live call may be made."""
+
+
+class CallLog:
+    """Calls are read off the wire, so those of an agent's own client count like ours."""
+
+    def __init__(
+        self,
+        open_cassette: Callable[..., Cassette],
+        budget: Budget,
+        *,
+        strict: bool = True,
+        prices: Prices | None = None,
+    ) -> None:
+        """With `strict`, a recording that is left over is an error, and otherwise drift."""
+        self._budget, self._strict, self._prices = budget, strict, prices
+        self._judge: Model | None = None
+        self._calls: list[ModelCall] = []
+        self._outages = OutageMonitor()
+        self.decisions = 0
+        """How many of the calls generated a reply, as opposed to an embedding or an error."""
+        self.cassette = open_cassette(
+            on_exchange=self._on_exchange, before_live_call=self._before_live_call, observer=self
+        )
+
+    @property
+    def calls(self) -> Sequence[ModelCall]:
+        return tuple(self._calls)
+
+    @contextmanager
+    def listening(self, step: int, judge: Model | None = None) -> Iterator[None]:
+        """Take in the calls of this block. What stopped one ends the episode, even if caught."""
+        cassette, self._judge = self.cassette, judge
+        cassette.step = step
+        try:
+            with cassette.active(), monitored_by(self._outages):
+                yield
+        except EpisodeStop as stop:
+            if stop.ending is Ending.TIMEOUT:
+                self._raise_if_given_up()
+                cassette.header[_TIMED_OUT] = step
+            raise
+        except CassetteStop:
+            if cassette.stop is None:
+                raise
+        finally:
+            self._outages.end_step()
+            if cassette.stop is not None:
+                cause = cassette.stop.__cause__
+                if isinstance(cause, EpisodeStop | OSError):
+                    raise cause from None
+                raise EpisodeStop(Ending.CASSETTE_MISS, str(cassette.stop)) from None
+
+    def end_if_recording_timed_out(self, step: int) -> None:
+        """A replay is quicker than its recording was, and must still end where that did."""
+        if self.cassette.replaying and self.cassette.recorded_header.get(_TIMED_OUT) == step:
+            self.cassette.header[_TIMED_OUT] = step
+            raise EpisodeStop(Ending.TIMEOUT, "the agent used up its time here when recorded")
+
+    def as_judge(self, model: Model, step: int) -> Model:
+        return _Judge(self, model, step)
+
+    async def ask_aside(self, model: Model, prompt: Sequence[Message], step: int) -> Reply:
+        """A live call that no cassette holds. It is not the agent's, so it counts as a judge's."""
+        self._check_budget(model)
+        started = time.monotonic()
+        reply = await model.complete(prompt)
+        self._budget.spend(reply.usage.cost)
+        self._calls.append(
+            ModelCall(
+                step=step,
+                prompt="\n\n".join(f"[{message.role}]\n{message.content}" for message in prompt),
+                reply=reply.text,
+                usage=reply.usage,
+                seconds=time.monotonic() - started,
+                live=True,
+                judge=True,
+            )
+        )
+        return reply
+
+    def settle(self, episode: Episode) -> Episode:
+        """Close the books. Only an episode that ran its course replaces a cassette."""
+        cassette = self.cassette
+        episode = replace(episode, calls=tuple(self._calls), drift=tuple(cassette.drift))
+        if cause := self._provider_failure(episode):
+            episode = replace(episode, ending=Ending.PROVIDER, detail=cause, verdict=None)
+        if episode.ending.is_error:
+            cassette.close()
+            return episode
+        cassette.save(even_if_empty=_TIMED_OUT in cassette.header)
+        if not cassette.unused or _TIMED_OUT in cassette.header:
+            return episode
+        detail = f"the episode ended with {cassette.unused} of the calls in {cassette.path} unused"
+        if self._strict:
+            return replace(episode, ending=Ending.CASSETTE_MISS, detail=detail, verdict=None)
+        return replace(episode, drift=(*episode.drift, detail))
+
+    def on_request(self, number: int, asked: Recording) -> None:
+        if self._judge is None:
+            self._outages.begin(number, _model_asked(asked.url, asked.content))
+
+    def on_no_response(self, number: int, error: BaseException | None) -> None:
+        # Only the type is shown, because a client's message can quote a URL with a key in it.
+        cancelled = isinstance(error, asyncio.CancelledError)
+        how = f" ({type(error).__name__})" if error and not cancelled else ""
+        self._outages.fail(number, f"a request got no response{how}", cancelled=cancelled)
+
+    def _provider_failure(self, episode: Episode) -> str:
+        """Why the episode's ending is the provider's doing, or an empty string if it is not."""
+        outages, ending = self._outages, episode.ending
+        if ending is Ending.AGENT_CRASH and (cause := outages.ongoing_failure):
+            return f"the provider failed: {cause}. Then {episode.detail}"
+        if ending.is_error:
+            return ""
+        if ending is Ending.TIMEOUT and (
+            outages.given_up or _TIMED_OUT not in self.cassette.header
+        ):
+            return outages.given_up  # Without the mark, a limit on the whole episode ran out.
+        unchecked = episode.verdict is None and ending in (Ending.ANSWERED, Ending.DONE)
+        succeeded = episode.passed or (unchecked and not outages.ongoing_failure)
+        cause = outages.handicap(succeeded=succeeded)
+        return cause and f"the provider failed, and the agent went on without its reply: {cause}"
+
+    def _raise_if_given_up(self) -> None:
+        if cause := self._outages.given_up:
+            raise EpisodeStop(Ending.PROVIDER, cause) from None
+
+    def _before_live_call(self) -> None:
+        self._raise_if_given_up()
+        self._check_budget(calling_model.get())
+
+    def _check_budget(self, model: Model | None) -> None:
+        self._budget.check()
+        if self._budget.limit is not None and isinstance(model, ProviderModel) and model.unpriced:
+            raise EpisodeStop(
+                Ending.BUDGET,
+                f"--webagent-max-cost cannot be kept, because the price is unknown for "
+                f"{model.name}. Give it in dollars per million tokens: "
+                f"{model.name},input_price=1,output_price=4",
+                fatal=True,
+            )
+
+    def _on_exchange(self, exchange: Exchange) -> None:
+        prices = getattr(self._judge, "prices", None) if self._judge else self._prices
+        content = content_from(exchange.request)
+        purpose = purpose_of(exchange.url, content)
+        usage = usage_of(
+            exchange.url, exchange.request, exchange.response, status=exchange.status, prices=prices
+        )
+        if failure := _failure_in(exchange, purpose, is_reply=usage is not None):
+            self._outages.fail(exchange.number, failure)
+        else:
+            self._outages.answer(exchange.number, _model_asked(exchange.url, content))
+        if usage is None:
+            return
+        self.decisions += not failure and purpose is not Purpose.EMBEDDING
+        if exchange.live:
+            self._budget.spend(usage.cost)
+        self._calls.append(
+            ModelCall(
+                step=exchange.step,
+                prompt=prompt_text(exchange.request),
+                reply=reply_text(exchange.response),
+                usage=usage,
+                seconds=exchange.seconds,
+                live=exchange.live,
+                judge=self._judge is not None,
+            )
+        )
+
+
+def _model_asked(url: str, content: object) -> str | None:
+    """A name that a request shares with its retries. None if it goes to no model's provider."""
+    if purpose_of(url, content) is Purpose.OTHER:
+        return None
+    return model_named(url, content) or url
+
+
+def _failure_in(exchange: Exchange, purpose: Purpose, *, is_reply: bool) -> str:
+    """How a response shows that its server failed, or an empty string if it does not."""
+    status, body = exchange.status, exchange.response
+    if not is_passing_fault(Response(status, (), body)):
+        needs_reply = purpose in (Purpose.GENERATION, Purpose.EMBEDDING)
+        if is_reply or not needs_reply or 300 <= status < 400:
+            return ""
+    fault = fault_of(status, {}, body)
+    if fault.kind in ("overflow", "filtered"):  # These are about what the agent asked.
+        return ""
+    return f"HTTP {status}, {redacted(fault.text, ())}"
+
+
+@dataclass(frozen=True)
+class _Judge:
+    """Of all that a check does, only its judge's calls are recorded: the rest must stay live."""
+
+    call_log: CallLog
+    model: Model
+    step: int
+
+    @property
+    def name(self) -> str:
+        return self.model.name
+
+    async def complete(self, prompt: Prompt, *, tools: Sequence[Tool] = ()) -> Reply:
+        with self.call_log.listening(self.step, self.model):
+            return await self.model.complete(prompt, tools=tools)
+
+    def complete_sync(self, prompt: Prompt, *, tools: Sequence[Tool] = ()) -> Reply:
+        with self.call_log.listening(self.step, self.model):
+            return self.model.complete_sync(prompt, tools=tools)
