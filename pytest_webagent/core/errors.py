@@ -35,3 +35,8 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> str:
         return f"{message}{guess} Choose from: {', '.join(names) or '(there are none)'}"
     nearest = get_close_matches(name[:100].lower(), names, n=3, cutoff=0)
     return f"{message} Nearest: {', '.join(nearest)}"
+
+
+def setting(name: str, value: object = None) -> str:
+    """A setting as a message names it. The front end spells it as its own flag or keyword."""
+    return f"<setting {name}>" if value is None else f"<setting {name}={value}>"
