@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from pytest_webagent.redaction.credentials import without_credentials as without_credentials
+
 if TYPE_CHECKING:
     from pytest_webagent.core.task import Task
 

@@ -29,6 +29,9 @@ _SCHEME = re.compile(r"([A-Za-z][\w-]*) +(\S.*)")
 _PARAMETER = re.compile(r"(?<=[?&#;])([\w.%\[\]-]{1,80})=([^&#]*)")
 _PATH_PARAMETER = re.compile(r"(?<=;)([\w.-]{1,80})=([^;/]*)")
 _USER = re.compile(r"^(\s*(?:[\w+.-]*:?/+)?).*@", re.DOTALL)
+_URL_IN_TEXT = re.compile(
+    r"(\b(?:https?|wss?|socks5)://)(?:[^/\s?,]*@|[^/\s@]*@)?([^\s?,]*)(?:\?[^\s,]*)?"
+)
 SHORTEST_DISTINCT = 6
 _SOURCES = ("url.", "header.", "cookie.", "storage.", "http.", "proxy.")
 
@@ -100,6 +103,11 @@ def credentials_of(url: str, *contexts: Mapping[str, Any]) -> dict[str, Credenti
 def redacted(url: object) -> str:
     """An address for an error message, without its credentials even if it is malformed."""
     return redacted_parameters(_USER.sub(r"\1***@", str(url)))
+
+
+def without_credentials(text: str) -> str:
+    """Return a text with the user, password and query removed from each URL in it."""
+    return _URL_IN_TEXT.sub(lambda url: url[1] + redacted_parameters(url[2]), text)
 
 
 def redacted_parameters(url: str) -> str:
