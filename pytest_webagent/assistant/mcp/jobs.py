@@ -6,10 +6,11 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from pytest_webagent.assistant.env_file import load_env_file
 from pytest_webagent.assistant.logbook import Result
 from pytest_webagent.assistant.narration import lines_of
 from pytest_webagent.assistant.session import Assistant
-from pytest_webagent.assistant.settings import Settings, load_env_file
+from pytest_webagent.assistant.settings import Settings
 from pytest_webagent.core.episode import Step
 from pytest_webagent.core.folders import RUNS, new_run_path
 from pytest_webagent.guards.approvals import Request

@@ -170,7 +170,8 @@ async def _set_credentials(context: BrowserContext, logins: list[Any]) -> None:
         return
     takes_list = isinstance(_creation_options(context)["httpCredentials"], list)
     given = {"httpCredentials": logins if takes_list else logins[0]}
-    await context._impl_obj._channel.send("setHTTPCredentials", None, given)
+    channel: Any = context._impl_obj._channel
+    await channel.send("setHTTPCredentials", None, given)
 
 
 def _has_unknown_start(task: Task) -> bool:
