@@ -1,6 +1,6 @@
 """Find out which of our fixtures a project overrides, so that none is ignored in silence."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import pytest
@@ -29,9 +29,10 @@ def in_conftests(config: pytest.Config) -> Iterator[tuple[Path, list[str]]]:
             yield file, [name for name in OVERRIDABLE if hasattr(plugin, name)]
 
 
-def out_of_reach(config: pytest.Config) -> Iterator[str]:
+def out_of_reach(config: pytest.Config, among: Collection[str] = OVERRIDABLE) -> Iterator[str]:
     """A line for each override in a conftest.py that a benchmark's tests cannot see."""
-    for file, names in in_conftests(config):
+    for file, overridden in in_conftests(config):
+        names = [name for name in overridden if name in among]
         if names and not config.rootpath.is_relative_to(file.parent):
             yield (
                 f"{file} overrides {', '.join(names)}, but the tests of --webagent-benchmark "

@@ -19,7 +19,7 @@ from pytest_webagent.plugin.collection import BenchmarkModule
 from pytest_webagent.plugin.entrants import Cassettes
 from pytest_webagent.plugin.guarding import guards_for, network_for
 from pytest_webagent.plugin.identity import case_of
-from pytest_webagent.plugin.overrides import in_conftests, is_overridden
+from pytest_webagent.plugin.overrides import in_conftests, is_overridden, out_of_reach
 from pytest_webagent.plugin.recordings import files_to_record
 from pytest_webagent.results.folder import explain_write_error
 from pytest_webagent.results.record import Identity
@@ -36,6 +36,8 @@ def check_benchmarks(run: "Run") -> None:
     entrants = run.entrants_for(None)
     if run.runs_nothing or hasattr(run.config, "workerinput"):
         return
+    if not run.settings.agent and entrants[0].agent.scripted:
+        _refuse_unseen_agent(run.config)
     overridden = {name for _, names in in_conftests(run.config) for name in names}
     if not overridden & {"webagent_agent", "webagent_model"}:
         for entrant in entrants:
@@ -48,6 +50,17 @@ def check_benchmarks(run: "Run") -> None:
     if on_pages and not own_browser and not run.config.getoption("tx", None):
         launcher, loop = run.worker_browser()  # It starts while pytest collects.
         asyncio.run_coroutine_threadsafe(launcher.start_early(), loop)
+
+
+def _refuse_unseen_agent(config: pytest.Config) -> None:
+    """Refuse to pass a benchmark with the reference agent while the project's own never runs."""
+    choosing = {"webagent_agent", "webagent_model"}
+    in_root = (
+        names for file, names in in_conftests(config) if config.rootpath.is_relative_to(file.parent)
+    )
+    if not any(choosing.intersection(names) for names in in_root):
+        for line in out_of_reach(config, choosing):
+            raise InputError(f"{line} Or name the agent, as in --webagent-agent=reference.")
 
 
 def check_items(run: "Run", items: Sequence[pytest.Item]) -> None:

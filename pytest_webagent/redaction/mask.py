@@ -133,9 +133,9 @@ class Mask:
         placeholder of any other credential is an ActionError.
         """
         typing = action.arguments.get(_TYPED.get(action.name, ""), "")
-        for name in map(placeholder, self._secrets):
-            if name in typing and name not in self._typed:
-                raise ActionError(f"{name} cannot be typed: it is not among the task's secrets")
+        for shown in map(placeholder, self._secrets):
+            if shown in typing and shown not in self._typed:
+                raise ActionError(f"{shown} cannot be typed: it is not among the task's secrets")
         for names, table in ((_TYPED, self._typed), (_ADDRESSED, self._real_addresses)):
             if name := names.get(action.name):
                 text = _substituted(action.arguments[name], table)

@@ -79,3 +79,10 @@ async def test_a_strict_content_policy_is_neither_in_the_way_nor_broken(visit, s
 async def test_an_odd_document_is_read(visit, content):
     v = await visit(content, settle_seconds=2)
     assert "Hello" in (await v.do("noop", 0)).tree
+
+
+@pytest.mark.parametrize(("step", "ending"), [(10, "answered"), (0, "loop")])
+async def test_a_change_inside_a_canvas_is_progress(play, step, ending):
+    draw = f"getContext('2d').fillRect(window.x = (window.x ?? 0) + {step}, 0, 5, 5)"
+    episode = await play(f'<canvas onclick="this.{draw}"></canvas>', *["mouse_click(50, 50)"] * 6)
+    assert episode.ending == ending

@@ -189,3 +189,12 @@ def test_a_plain_check_runs_off_the_event_loop(project, shop):
         """
     )
     project.run("--webagent-agent=agents:Scripted").assert_outcomes(passed=2)
+
+
+def test_the_reference_agent_does_not_stand_in_for_one_that_a_benchmark_cannot_see(project):
+    project.pytester.mkdir("tests").joinpath("conftest.py").write_text(
+        "import pytest\n@pytest.fixture\ndef webagent_agent(): ..."
+    )
+    result = project.miniwob("click-test")
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    assert "conftest.py overrides webagent_agent" in result.text

@@ -42,7 +42,7 @@ def snapshot_of(
     html, text = html_of(document.root), _whole_text(document)
     scrolls = [tuple(n.scroll[:2]) for n in document.nodes.values() if n.scroll]
     lines = tuple((str(node), node.box) for node in nodes)
-    state = hash((lines, html, text, *tabs, *scrolls, *view["caret"]))
+    state = hash((lines, html, text, *tabs, *scrolls, *view["caret"], *view.get("canvases", ())))
 
     room = budget.characters_in(max_tokens)
     if viewport_only or (room is not None and len(html) > room):

@@ -1,9 +1,18 @@
-// What a DOM snapshot leaves out: the viewport, and where the caret and the selection are.
+// What a DOM snapshot leaves out: the viewport, the caret, the selection and what canvases show.
 () => {
   let field = document.activeElement;
   while (field?.shadowRoot?.activeElement) field = field.shadowRoot.activeElement;
   const selection = getSelection();
+  const checksum = (canvas) => {
+    let sum = 0;
+    try {
+      const picture = canvas.toDataURL();
+      for (let index = 0; index < picture.length; index++) sum = (31 * sum + picture.charCodeAt(index)) | 0;
+    } catch {} // It holds a picture from another origin.
+    return sum;
+  };
   return {
+    canvases: [...document.querySelectorAll("canvas")].filter((each) => each.checkVisibility()).map(checksum),
     width: innerWidth,
     height: innerHeight,
     density: devicePixelRatio,
