@@ -4,6 +4,8 @@ import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from pytest_webagent import core
+
 if TYPE_CHECKING:
     from pytest_webagent.assistant.functions import arun_chain as arun_chain
     from pytest_webagent.assistant.functions import arun_goal as arun_goal
@@ -75,3 +77,12 @@ def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def _load_redaction() -> core.Redactor:
+    from pytest_webagent import redaction
+
+    return redaction
+
+
+core.redactor = _load_redaction

@@ -1,6 +1,5 @@
 """What an agent is asked to do, and how the result is judged."""
 
-import copy
 import os
 import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -10,14 +9,12 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 from urllib.parse import urlsplit
 
-from pytest_webagent.core import checks
+from pytest_webagent.core import checks, redactor
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode, Limits, Verdict
 from pytest_webagent.core.errors import EpisodeStop, InputError, unknown
 from pytest_webagent.core.model import Image, Model
 from pytest_webagent.core.threads import call_off_loop
-from pytest_webagent.redaction.credentials import credentials_of, redacted
-from pytest_webagent.redaction.mask import Mask
 
 File = str | os.PathLike[str]
 Check = Callable[[Episode], bool | Verdict | Awaitable[bool | Verdict]] | Mapping[str, Any]
@@ -69,8 +66,6 @@ class Task:
     poll_seconds: ClassVar[float] = 0
     """How much longer than a page `poll` may take to respond."""
     uses_memory: ClassVar[bool] = True
-    _outer_options: ClassVar[Mapping[str, Any]] = {}
-    """The context's options that come from outside the task. `_within` sets them on a copy."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.goal, str):
@@ -78,7 +73,7 @@ class Task:
         if not is_address(self.url):
             raise InputError(
                 "url must be an address that starts with http:// or https://, "
-                f"not {redacted(self.url)!r}"
+                f"not {redactor().redacted(self.url)!r}"
             )
         if self.max_steps is not None and (type(self.max_steps) is not int or self.max_steps < 1):
             raise InputError(f"max_steps must be 1 or more, not {self.max_steps!r}")
@@ -112,11 +107,11 @@ class Task:
         shown = {f.name: getattr(self, f.name) for f in fields(self) if f.repr}
         shown = {"goal": self.goal, "url": self.url, **shown}
         try:
-            hide = Mask(self._hidden, {}).hide
+            hide = redactor().mask_of(self).hide
         except Exception:  # pytest shows a task that its own validation has refused.
             return f"{type(self).__qualname__}(...)"
         if not is_address(self.url):
-            shown["url"] = redacted(self.url)
+            shown["url"] = redactor().redacted(self.url)
         return hide(
             f"{type(self).__qualname__}({', '.join(f'{k}={v!r}' for k, v in shown.items())})"
         )
@@ -150,23 +145,11 @@ class Task:
         return {**self.context_args, **{k: v for k, v in named.items() if v is not None}}
 
     @property
-    def _hidden(self) -> Mapping[str, str]:
-        """By name, every value that no prompt, cassette, trace or report may hold.
+    def _hidden(self) -> Any:
+        return redactor().secrets_of(self)  # type: ignore[attr-defined]
 
-        These are the declared secrets, then the credentials of the address and of the context.
-        """
-        found = credentials_of(self.url, self.context_options, self._outer_options)
-        for value in found.values():
-            value.typed = value.distinct and value in self.goal
-        return {**self.secrets, **{k: v for k, v in found.items() if k not in self.secrets}}
-
-    def _within(self, options: Mapping[str, Any]) -> Self:
-        """This task in a context that also gets these options, whose credentials it must hide."""
-        if not credentials_of(NOWHERE, options):
-            return self
-        task = copy.copy(self)
-        object.__setattr__(task, "_outer_options", options)
-        return task
+    def _within(self, options: Mapping[str, Any]) -> Any:
+        return redactor().in_context(self, options)  # type: ignore[attr-defined]
 
     @property
     def site_aliases(self) -> Mapping[str, str]:
@@ -209,7 +192,8 @@ class Task:
         if self.check is None:
             return None
         if isinstance(self.check, Mapping):
-            evidence = checks.Evidence(page, episode, judge, self.url, Mask(self._hidden, {}))
+            mask = redactor().mask_of(self)
+            evidence = checks.Evidence(page, episode, judge, self.url, mask)
             return await checks.apply(self.check, evidence)
         try:
             result = await call_off_loop(self.check, episode)

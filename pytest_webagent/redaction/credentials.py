@@ -128,6 +128,12 @@ def origin_of(url: str) -> str:
     return f"{parts.scheme}://{f'[{host}]' if ':' in host else host}{'' if usual else f':{port}'}"
 
 
+def cookies_in(header: str, value: str) -> list[tuple[str, str]]:
+    """Return the name and value of each cookie in a `cookie` or `set-cookie` header."""
+    cookies = value.split(";")[: 1 if header == "set-cookie" else None]
+    return [cookie.strip().partition("=")[::2] for cookie in cookies]
+
+
 def basic_login(token: str) -> tuple[str, str] | None:
     """The user and password in the token of a Basic `Authorization` header."""
     try:
@@ -190,7 +196,7 @@ def _in_header(name: str, value: str) -> Iterator[tuple[str, Credential]]:
     place, scheme = f"header.{name}", _SCHEME.fullmatch(value)
     label, token = scheme.groups() if scheme else (name, value)
     if name.lower() == "cookie":
-        for key, _, text in (cookie.strip().partition("=") for cookie in value.split(";")):
+        for key, text in cookies_in("cookie", value):
             if is_credential_cookie(key, text) and not _SWITCH.fullmatch(text):
                 yield f"cookie.{key}", _named(key, unquote(text.strip('"')))
     elif label.lower() == "basic" and (login := basic_login(token)):

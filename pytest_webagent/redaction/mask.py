@@ -9,6 +9,9 @@ from pytest_webagent.core.errors import ActionError
 from pytest_webagent.redaction.credentials import SHORTEST_DISTINCT, Credential, is_plain, origin_of
 from pytest_webagent.redaction.search import Finding, SecretSearch
 
+SECRET = "<secret>"
+"""The stand-in for a secret that is stored with no name."""
+ANY_PLACEHOLDER = r"\{\{[\w.-]+\}\}"
 _TYPED = {"fill": "value", "keyboard_type": "text", "keyboard_insert_text": "text"}
 _ADDRESSED = {"goto": "url", "send_msg_to_user": "text"}
 _SHORTEST_ENTRY = 4
@@ -18,6 +21,11 @@ _ALIAS = "alias"
 
 def placeholder(name: str) -> str:
     return f"{{{{{name}}}}}"
+
+
+def numbered(values: Iterable[str]) -> dict[str, str]:
+    """Give names to secrets that have none, so that a `Mask` can take them."""
+    return {f"secret.{number}": value for number, value in enumerate(values)}
 
 
 def distinct_secrets(secrets: Mapping[str, str]) -> dict[str, str]:
@@ -69,6 +77,19 @@ class Mask:
             for found in (self._addresses.finditer(text) if self._aliases else ())
         ]
         return replaced(text, self._findings(text, aliases), _stand_in)
+
+    def hide_split(self, text: str) -> str:
+        """Mask a text as `hide` does, and also a secret that is spread over boxes, like a code."""
+        if self._secrets:
+            places = [index for index, character in enumerate(text) if not character.isspace()]
+            found = [each for each in self.findings("".join(text.split())) if each.whole]
+            spread = (f._replace(start=places[f.start], end=places[f.end - 1] + 1) for f in found)
+            text = replaced(text, spread, _stand_in)
+        return self.hide(text)
+
+    def hide_as(self, text: str, stand_in: str) -> str:
+        """Return the text with one fixed stand-in for every secret, in place of placeholders."""
+        return replaced(text, self.findings(text), lambda _: stand_in)
 
     def hide_stream(self, chunks: Iterable[str]) -> Iterator[str]:
         """Hide the secrets in a text of any size, holding only a chunk of it at a time."""

@@ -89,6 +89,52 @@ class SecretSearch:
                     at = folded.find(anchor, max(run.end, at + 1))
 
 
+class KnownValues:
+    """A growing set of unnamed secrets, each of which is replaced only where it stands whole.
+
+    A value is found in any letter case and with any escapes or, if `exact`, only as it is and as
+    JSON and URLs escape it. One that is shorter than `word_below` must be a word by itself.
+    """
+
+    def __init__(
+        self, stand_in: str, values: Iterable[str] = (), *, exact: bool = False, word_below: int = 0
+    ) -> None:
+        self.values: frozenset[str] = frozenset()
+        self._stand_in, self._exact, self._word_below = stand_in, exact, word_below
+        self._compiled = self.values, re.compile("(?!)")
+        self.add(*values)
+
+    def add(self, *values: str) -> None:
+        """Add values to the set. Empty and known ones are skipped."""
+        for value in values:
+            if value and value not in self.values:
+                url = (each(value, safe="", errors="replace") for each in (quote, quote_plus))
+                self.values |= {value, json.dumps(value)[1:-1], *url} if self._exact else {value}
+
+    def hide(self, text: str) -> str:
+        """Return the text with the stand-in for each value. Hiding twice changes nothing."""
+        return self.pattern.sub(self._stand_in, text) if self.values else text
+
+    @property
+    def pattern(self) -> re.Pattern[str]:
+        """A pattern for any of the values, or for the stand-in, which may hold one of them."""
+        compiled_for, pattern = self._compiled
+        if (values := self.values) is not compiled_for:
+            known = sorted(values | {self._stand_in}, key=len, reverse=True)
+            flags = re.NOFLAG if self._exact else re.IGNORECASE
+            pattern = re.compile("|".join(map(self._pattern_for, known)), flags)
+            self._compiled = values, pattern
+        return pattern
+
+    def _pattern_for(self, value: str) -> str:
+        if value == self._stand_in:
+            return f"(?-i:{re.escape(value)})"
+        pattern = re.escape(value) if self._exact else spellings(value)
+        if len(value) >= self._word_below:
+            return pattern
+        return rf"\b{pattern}\b" if self._exact else rf"(?<![a-z0-9]){pattern}(?![a-z0-9])"
+
+
 def spellings(secret: str) -> str:
     """A pattern for the value as a page, an address, JSON or an error may write it.
 

@@ -4,6 +4,7 @@ from pytest_webagent import Task
 from pytest_webagent.cassettes import Cassette, CassetteMiss
 from pytest_webagent.cassettes.messages import Response
 from pytest_webagent.cassettes.secrets import Secrets
+from pytest_webagent.redaction import secrets_of
 
 
 def written(folder):
@@ -100,7 +101,7 @@ def test_a_token_exchange_is_neither_stored_nor_needed(server, path, record):
 def test_a_tasks_secrets_are_taken_out_of_a_prompt_in_any_form_and_its_words_stay():
     task = Task("Look", "http://admin:admin@a.test/?token=Zq7xK9mPw2Lr5t", secrets={"u": "user"})
     prompt = f"User admin: {task.url} Zq7xK9mPw2 WnE3eEs5bVB3MkxyNXQ="
-    assert Secrets(task._hidden.values()).text(prompt) == (
+    assert Secrets(secrets_of(task).values()).text(prompt) == (
         "User admin: http://admin:<secret>@a.test/?token=<secret> <secret> <secret>"
     )
 

@@ -5,6 +5,7 @@ import pytest
 
 from pytest_webagent import Action, Task
 from pytest_webagent.core.errors import ActionError, InputError
+from pytest_webagent.redaction import in_context, secrets_of
 from pytest_webagent.redaction.mask import Mask
 
 KEY = "Zq7xK9mPw2Lr5t"
@@ -16,7 +17,7 @@ def basic(login):
 
 
 def mask_of(url="http://shop.test/", goal="Look", **settings):
-    return Mask(Task(goal, url, **settings)._hidden, {})
+    return Mask(secrets_of(Task(goal, url, **settings)), {})
 
 
 @pytest.mark.parametrize(
@@ -34,7 +35,7 @@ def mask_of(url="http://shop.test/", goal="Look", **settings):
     ],
 )
 def test_the_credentials_of_an_address(url, hidden):
-    assert Task("Look", url)._hidden == hidden
+    assert secrets_of(Task("Look", url)) == hidden
 
 
 @pytest.mark.parametrize(
@@ -52,9 +53,9 @@ def test_the_credentials_of_an_address(url, hidden):
 )
 def test_the_credentials_of_headers_wherever_they_are_given(headers, hidden):
     options = {"extra_http_headers": headers}
-    assert Task("Look", "http://a.test", headers=headers)._hidden == hidden
-    assert Task("Look", "http://a.test", context_args=options)._hidden == hidden
-    assert Task("Look", "http://a.test")._within(options)._hidden == hidden
+    assert secrets_of(Task("Look", "http://a.test", headers=headers)) == hidden
+    assert secrets_of(Task("Look", "http://a.test", context_args=options)) == hidden
+    assert secrets_of(in_context(Task("Look", "http://a.test"), options)) == hidden
 
 
 def test_a_stored_login_is_masked_but_may_go_where_the_browser_sends_it(tmp_path):

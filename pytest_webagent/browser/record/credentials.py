@@ -4,19 +4,12 @@ import html
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from urllib.parse import quote, unquote, unquote_plus
 
-from pytest_webagent.redaction.credentials import (
-    basic_login,
-    is_credential,
-    is_credential_cookie,
-    is_credential_name,
-    is_plain,
-    is_undeclared,
-)
+from pytest_webagent.redaction import traffic
+from pytest_webagent.redaction.credentials import is_credential, is_plain, is_undeclared
 from pytest_webagent.redaction.mask import Mask, replaced
-from pytest_webagent.redaction.search import Finding, spelled, spellings
+from pytest_webagent.redaction.search import Finding, KnownValues, spelled
 
 REMOVED = "REDACTED"
 Headers = list[dict[str, str]]
@@ -27,14 +20,6 @@ _KEPT_HEADER = re.compile(
     r"|referrer-policy|hx-.*|x-inertia.*|turbo-.*|x-total-.*",
     re.IGNORECASE,
 )
-_JSON_FIELD = re.compile(r'(?P<head>"(?P<name>[\w.-]{1,60})"\s*:\s*")(?P<value>(?:[^"\\]|\\.)*+)')
-_FORM_FIELD = re.compile(
-    r"(?P<head>(?:^|[?&#;])(?P<name>[\w.%\[\]-]{1,80})=)(?P<value>[^&#\s\"'<>]*)"
-)
-_PART = re.compile(r'(?P<head>; name="(?P<name>[^"\r]{1,80})"\r\n\r\n)(?P<value>[^\r]*)')
-_TAG = re.compile(r"<(?:input|meta)\b[^<>]*>", re.IGNORECASE)
-_ATTRIBUTE = re.compile(r"""\b(name|type|value|content)\s*=\s*("[^"]*"|'[^']*'|[^\s>]+)""", re.I)
-_USER = re.compile(r"(?<=://)[^/@\s\"'<>:]*:[^/@\s\"'<>]*@")
 
 _MARK = re.compile(r"WEBAGENT~([\w.-]+)~(\w+)~")
 _FORMS: dict[str, Callable[[str], str]] = {
@@ -50,77 +35,48 @@ class Credentials:
 
     def __init__(self, secrets: Mapping[str, str]) -> None:
         self._secrets, self._mask = secrets, Mask(secrets, {})
-        self._values: set[str] = set()
-        self._pattern: re.Pattern[str] | None = None
+        self._learned = KnownValues(REMOVED)
 
-    def learn(self, value: str) -> None:
-        """A short value or a plain word stays where it is part of a page: it may mean anything."""
-        if not (
-            is_plain(value) or value == REMOVED or value in self._values or self._is_secret(value)
-        ):
-            self._values.add(value)
-            self._pattern = None
+    def learn(self, *values: str) -> None:
+        """Add credentials to remove. A short value or plain word is ignored: a page may need it."""
+        for value in set(values) - self._learned.values - {REMOVED}:
+            if not (is_plain(value) or self._mask.shows_secret(value)):
+                self._learned.add(value)
 
     def learn_field(self, name: str, value: str) -> None:
+        """Add a field's value if the field's name marks it as a credential."""
         if is_credential(name, value):
             self.learn(value)
 
     def learn_headers(self, headers: Iterable[Mapping[str, str]]) -> None:
+        """Add the credentials in a HAR's list of headers."""
         for header in headers:
-            name, value = header["name"].lower(), header["value"]
-            if name.endswith("cookie"):
-                cookies = value.split(";")[: 1 if name == "set-cookie" else None]
-                for key, _, text in (cookie.strip().partition("=") for cookie in cookies):
-                    if is_credential_cookie(key, text):
-                        self.learn(unquote(text.strip('"')))
-            elif name in ("location", "referer"):
-                self.learn_request(value)
-            else:
-                scheme, _, token = value.partition(" ")
-                self.learn_field(name, token or value)
-                if scheme.lower() == "basic" and (login := basic_login(token)):
-                    self.learn(login[1])
+            self.learn(*traffic.in_site_header(header["name"], header["value"]))
 
     def learn_request(self, text: str) -> None:
-        """From an address, or the body of a request."""
-        for pattern in (_JSON_FIELD, _FORM_FIELD, _PART):
-            for field in pattern.finditer(text):
-                self.learn_field(unquote(field["name"]), _decoded(field))
+        """Add the credentials in a URL or in the body of a request."""
+        self.learn(*traffic.in_site_request(text))
 
     def learn_response(self, text: str, content_type: str) -> None:
+        """Add the credentials in the body of a JSON or HTML response."""
         if "json" in content_type or "html" in content_type:
-            for field in _JSON_FIELD.finditer(text):
-                if " " not in field["value"] and is_credential_name(field["name"]):
-                    self.learn(_decoded(field))
-            for tag in map(_attributes, _TAG.findall(text)):
-                name = "password" if tag.get("type") == "password" else tag.get("name", "")
-                self.learn_field(name, html.unescape(tag.get("value") or tag.get("content", "")))
+            self.learn(*traffic.in_site_response(text))
 
     def text(self, text: str) -> str:
         def mark(found: Finding) -> str:
             form = found.form or _form(text[found.start : found.end], self._secrets[found.name])
             return f"WEBAGENT~{found.name}~{form}~"
 
-        text = replaced(text, self._mask.findings(text), mark)
-        if self._values and self._pattern is None:
-            known = sorted(self._values, key=len, reverse=True)
-            self._pattern = re.compile("|".join(map(spellings, known)), re.IGNORECASE)
-        return self._pattern.sub(REMOVED, text) if self._pattern else text
+        return self._learned.hide(replaced(text, self._mask.findings(text), mark))
 
     def request(self, text: str) -> str:
-        """An address or a request's body. There a credential goes by its name, however short."""
-        return _without_named(self.text(_USER.sub("", text)))
+        """Scrub a URL or request body, where a field's name marks a credential of any length."""
+        text = self.text(traffic.without_logins(text))
+        return traffic.without_named_values(text, REMOVED, _MARK.fullmatch)
 
     def response(self, text: str) -> str:
-        def blank(tag: re.Match[str]) -> str:
-            """A password that the page fills in keeps its length, which the tree shows."""
-            found = _attributes(tag[0])
-            if found.get("type") != "password" or self._is_secret(value := found.get("value", "")):
-                return tag[0]
-            stars = f'value="{"*" * len(html.unescape(value))}"'
-            return _ATTRIBUTE.sub(lambda a: stars if a[1].lower() == "value" else a[0], tag[0])
-
-        return self.text(_TAG.sub(blank, text))
+        """Scrub a response's body, including any password that the page fills in."""
+        return self.text(traffic.without_filled_passwords(text, self._mask.shows_secret))
 
     def headers(self, headers: Iterable[Mapping[str, str]]) -> Headers:
         """By allow-list. A cookie that scripts can read keeps its name: they may look for it."""
@@ -145,9 +101,6 @@ class Credentials:
 
         return _MARK.sub(value, text)
 
-    def _is_secret(self, value: str) -> bool:
-        return self._mask.shows_secret(value)
-
 
 def comparable(text: str) -> str:
     """A stored or live request, without what depends on the values of its credentials.
@@ -156,20 +109,7 @@ def comparable(text: str) -> str:
     have lost a credential for good where a live request has a mark.
     """
     text = _MARK.sub(lambda m: REMOVED if is_undeclared(m[1]) else f"WEBAGENT~{m[1]}~plain~", text)
-    return _without_named(text)
-
-
-def _without_named(text: str) -> str:
-    """A request without the values of its parameters and fields that are named like credentials."""
-
-    def blank(field: re.Match[str]) -> str:
-        value = field["value"]
-        goes = is_credential(unquote(field["name"]), value) and not _MARK.fullmatch(value)
-        return field["head"] + (REMOVED if goes else value)
-
-    for pattern in (_JSON_FIELD, _FORM_FIELD, _PART):
-        text = pattern.sub(blank, text)
-    return text
+    return traffic.without_named_values(text, REMOVED, _MARK.fullmatch)
 
 
 def _form(found: str, value: str) -> str:
@@ -178,14 +118,3 @@ def _form(found: str, value: str) -> str:
     if unquote_plus(found) == value or unquote(found) == value:
         return "url"
     return "html" if html.unescape(found) == value else "json" if "\\" in found else "url"
-
-
-def _decoded(field: re.Match[str]) -> str:
-    with suppress(ValueError):
-        if field.re is _JSON_FIELD:
-            return str(json.loads(f'"{field["value"]}"'))
-    return unquote_plus(field["value"]) if field.re is _FORM_FIELD else field["value"]
-
-
-def _attributes(tag: str) -> dict[str, str]:
-    return {name.lower(): value.strip("\"'") for name, value in _ATTRIBUTE.findall(tag)}

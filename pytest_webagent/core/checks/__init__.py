@@ -3,10 +3,11 @@
 import math
 import re
 from collections.abc import AsyncIterator, Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 from urllib.parse import urljoin, urlsplit
 
+from pytest_webagent.core import TextMask
 from pytest_webagent.core.checks import matching
 from pytest_webagent.core.checks.judging import ask_judge
 from pytest_webagent.core.checks.page import response_of, texts_of, whole_text
@@ -15,7 +16,6 @@ from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode, Verdict
 from pytest_webagent.core.errors import EpisodeStop, InputError, unknown
 from pytest_webagent.core.model import Model
-from pytest_webagent.redaction.mask import Mask
 
 SIGN_IN_STATUSES = (401, 403)
 """A sign-in form or a captcha comes with these, and is a page to start on."""
@@ -29,7 +29,7 @@ class Evidence:
     episode: Episode
     judge: Model | None
     start_url: str
-    mask: Mask = field(default_factory=lambda: Mask({}, {}))
+    mask: TextMask
 
     def show(self, found: str | None) -> str:
         """Masked before it is cut or quoted, after which a secret could not be found in it."""

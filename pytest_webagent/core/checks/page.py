@@ -6,7 +6,7 @@ from contextlib import suppress
 from importlib.resources import files
 from typing import Any, NamedTuple
 
-from pytest_webagent.redaction.mask import Mask, placeholder, replaced
+from pytest_webagent.core import TextMask
 
 _FRAME_MARK = re.compile("\0([0-9]+)\0")
 
@@ -18,9 +18,9 @@ class Response(NamedTuple):
     status: int
 
 
-async def visible_text(page: Any, mask: Mask) -> str:
+async def visible_text(page: Any, mask: TextMask) -> str:
     """The masked text that a person can see on a page and in its frames, a line for each block."""
-    text = mask.hide(_without_split_secrets(await whole_text(page.main_frame), mask))
+    text = mask.hide_split(await whole_text(page.main_frame))
     return "\n".join(filter(None, (" ".join(line.split()) for line in text.split("\n"))))
 
 
@@ -78,16 +78,6 @@ async def _child_frames(frame: Any) -> tuple[list[Any], list[Any]]:
     owners = await asyncio.gather(*asked, return_exceptions=True)  # A frame may have gone.
     kept = [index for index, owner in enumerate(owners) if not isinstance(owner, BaseException)]
     return [children[index] for index in kept], [owners[index] for index in kept]
-
-
-def _without_split_secrets(text: str, mask: Mask) -> str:
-    """Mask each secret that a page spreads over several boxes, as it may the digits of a code."""
-    if not mask.has_secrets:
-        return text
-    places = [index for index, character in enumerate(text) if not character.isspace()]
-    found = [each for each in mask.findings("".join(text.split())) if each.whole]
-    spread = (f._replace(start=places[f.start], end=places[f.end - 1] + 1) for f in found)
-    return replaced(text, spread, lambda finding: placeholder(finding.name))
 
 
 def _script() -> str:
