@@ -14,7 +14,7 @@ from playwright.async_api import BrowserContext, Error, Playwright
 from pytest_webagent.browser.pages import launch
 from pytest_webagent.browser.pages.discovery import Location
 from pytest_webagent.core.errors import InputError
-from pytest_webagent.results.provenance import without_credentials
+from pytest_webagent.redaction import without_credentials
 
 _LOGIN_SECONDS = 30 * 24 * 3600
 

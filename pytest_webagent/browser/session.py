@@ -4,33 +4,41 @@ import asyncio
 import contextlib
 import logging
 import re
-from collections.abc import AsyncIterator, Hashable
+from collections.abc import Coroutine, Hashable, Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any, Self, TypeVar
 
 from playwright.async_api import Error, Page
 
 from pytest_webagent.browser.act import banners
 from pytest_webagent.browser.act.clipboard import pastes, read_clipboard
 from pytest_webagent.browser.act.execute import Executor, blocked
-from pytest_webagent.browser.network.filter import RequestFilter
+from pytest_webagent.browser.network.filter import FilteredInstrument, RequestFilter
 from pytest_webagent.browser.network.hosts import AllowedHosts
+from pytest_webagent.browser.network.page_scripts import run_in_frames
 from pytest_webagent.browser.network.task_site import AWAITING_AGENT, TaskSite
+from pytest_webagent.browser.network.writes import WriteGuard
 from pytest_webagent.browser.observe.capture import capture
 from pytest_webagent.browser.observe.excerpt import Extent
 from pytest_webagent.browser.observe.masking import masked, masked_lines
 from pytest_webagent.browser.observe.snapshot import PageSnapshot, snapshot_of
+from pytest_webagent.browser.pages.debuggable import CDP_URLS
+from pytest_webagent.browser.pages.dialog import OpenDialog
 from pytest_webagent.browser.pages.downloads import keep_download
 from pytest_webagent.browser.pages.hang_guard import HangGuard
 from pytest_webagent.browser.pages.launch import cause_of
 from pytest_webagent.browser.pages.pooled_page import PooledPage
-from pytest_webagent.browser.pages.tab import Timing
+from pytest_webagent.browser.pages.tab import VIRTUAL_STEP_MS, Tab, Timing
 from pytest_webagent.browser.pages.tabs import Tabs
+from pytest_webagent.browser.pages.target import call_of
 from pytest_webagent.core import budget
 from pytest_webagent.core.action import Action
 from pytest_webagent.core.ending import Ending
-from pytest_webagent.core.errors import ActionError, EpisodeStop
+from pytest_webagent.core.environment import Environment
+from pytest_webagent.core.errors import ActionError, EpisodeStop, InputError
+from pytest_webagent.core.instrument import Instrument
 from pytest_webagent.core.observation import Element, Observation
 from pytest_webagent.core.task import Task
 from pytest_webagent.redaction import secrets_of
@@ -40,54 +48,21 @@ HANG_SECONDS = 30.0
 SETTLE_SECONDS = 5.0
 LONGEST_WAIT_MS = 60_000
 VIRTUAL_EPOCH = datetime(2024, 1, 1, 12, tzinfo=UTC)
-VIRTUAL_STEP_MS = 500  # What BrowserGym waits after an action.
 _WHEEL_FRAMES = 3  # A wheel scrolls on the compositor, and the page hears of it frames later.
 _MOST_BANNERS = 3
 _LONG_TEXT = re.compile("\x02([^\x03]{0,60})[^\x03]*\x03")  # As element.js marks it.
 _NETWORK_ERROR = re.compile(r"(net::ERR_\w+)(?: at (\S+))?")
 _UNKNOWN_KEY = re.compile(r'(?i)unknown key\W*?"(.*)"')
 _log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 
-class Session:
+class BrowserSession:
+    """The browser of one episode: the runner observes it, acts on it and waits for it here."""
+
     def __init__(
         self,
-        page: Page,
-        task: Task,
-        timing: Timing,
-        own_context: bool,
-        hang_seconds: float,
-        dismiss_cookie_banners: bool,
-        pooled: PooledPage | None,
-    ) -> None:
-        self._pooled = pooled or PooledPage(page)
-        self._task, self._own_context, self._hang_seconds = task, own_context, hang_seconds
-        self._timing, self._dismiss_banners = timing, dismiss_cookie_banners
-        # Our override would take a user's own along when it ends, and would undo a phone's layout.
-        self._may_emulate = own_context and not task.context_args.get("is_mobile")
-        self._tabs = Tabs(page, timing)
-        self._hang_guard = HangGuard(self._tabs, page.context.browser, hang_seconds, timing.clock)
-        self._hosts = AllowedHosts(task.allowed_hosts)
-        self._filter = RequestFilter(task, self._tabs, self._on_blocked, self._on_leak)
-        self._mask, self._site = (
-            Mask(secrets_of(task), task.site_aliases),
-            TaskSite(task, self._tabs),
-        )
-        self._executor = Executor(self._tabs, self._hosts, task.files)
-        self._blocked: list[str] = []
-        """The addresses that tabs were kept from during the current action."""
-        self._refusals: list[str] = []
-        """Why other requests were not sent. The agent is told after its current or next action."""
-        self._muted: set[str] = set()
-        """Hosts that the start page sends a secret by itself, which no action is blamed for."""
-        self._acted = False
-        self._last = PageSnapshot(Observation(goal="", url=self._mask.hide(page.url), title=""))
-
-    @classmethod
-    @contextlib.asynccontextmanager
-    async def on(
-        cls,
-        page: Page,
+        page: Page | PooledPage,
         task: Task,
         *,
         own_context: bool,
@@ -95,23 +70,87 @@ class Session:
         settle_seconds: float | None = None,
         clock: datetime | None = None,
         dismiss_cookie_banners: bool = False,
+        instruments: Iterable[Instrument] = (),
         pooled: PooledPage | None = None,
-    ) -> AsyncIterator["Session"]:
-        """With `clock`, pages run on the virtual clock from that instant (UTC by default)."""
+    ) -> None:
+        """Prepare a session, which `async with` then starts and stops.
+
+        `own_context` says that the page's context was made for this episode alone. With `clock`,
+        pages run on the virtual clock from that instant (UTC by default).
+        """
+        self._first = pooled or PooledPage.of(page)
+        page, self.cdp_url = (
+            self._first.page,
+            self._first.cdp_url or CDP_URLS.get(self._first.page.context),
+        )
+        self._task, self._own_context, self._hang_seconds = task, own_context, hang_seconds
         clock = clock or (VIRTUAL_EPOCH if task.virtual_clock else None)
-        epoch_ms = None
-        if clock is not None:
-            epoch_ms = round(clock.replace(tzinfo=clock.tzinfo or UTC).timestamp() * 1000)
         if settle_seconds is None:
             # A virtual clock promises that load changes nothing, so it waits as long as it can.
             settle_seconds = min(hang_seconds / 3, hang_seconds if clock else SETTLE_SECONDS)
-        timing = Timing(settle_seconds, epoch_ms)
-        session = cls(page, task, timing, own_context, hang_seconds, dismiss_cookie_banners, pooled)
+        self._epoch_ms = (
+            round(clock.replace(tzinfo=clock.tzinfo or UTC).timestamp() * 1000) if clock else None
+        )
+        self._timing = timing = self._timing_for(settle_seconds)
+        self.wait_clock, self._dismiss_banners = timing.clock, dismiss_cookie_banners
+        # Our override would take a user's own along when it ends, and would undo a phone's layout.
+        self._may_emulate = own_context and not task.context_args.get("is_mobile")
+        self._tabs = Tabs(page, timing, self._first.agent_pages)
+        self._hang_guard = HangGuard(self._tabs, page.context.browser, hang_seconds, timing.clock)
+        self._filter = RequestFilter(task, self._tabs, self._on_blocked, self._on_leak)
+        for instrument in instruments:
+            if isinstance(instrument, FilteredInstrument):
+                instrument.request_filter = self._filter
+        self.mask = Mask(secrets_of(task), task.site_aliases)
+        self.executor = Executor(self._tabs, AllowedHosts(task.allowed_hosts), task.files)
+        self._site = TaskSite(task, self._tabs)
+        self._blocked: list[str] = []
+        """The addresses that tabs were kept from during the current action."""
+        self._refusals: list[str] = []
+        """Why other requests were not sent. The agent is told after its current or next action."""
+        self._muted: set[str] = set()
+        """Hosts that the start page sends a secret by itself, which no action is blamed for."""
+        self._acted = False
+        self._last = PageSnapshot(Observation(goal="", url=self.mask.hide(page.url), title=""))
+
+    @classmethod
+    def on(cls, *args: Any, **kwargs: Any) -> Self:
+        return cls(*args, **kwargs)
+
+    async def __aenter__(self) -> Self:
         try:
-            await session._hang_guard(session._start(page))
-            yield session
-        finally:
-            await session._stop()
+            await self._hang_guard(self._start(self._first.page))
+        except BaseException:
+            await self.__aexit__()
+            raise
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._hang_guard.cancel()
+        await self._tabs.stop()
+        if self.executor.left_no_mark and not self._tabs.interrupted.is_set():
+            self._first.tab = next((t for t in self._tabs.all if t.page is self._first.page), None)
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(2):  # A page that hangs never confirms.
+                await self._filter.stop(closing=self._own_context)
+                if not self._own_context:
+                    await self.executor.let_go()
+                    for tab in list(self._tabs.all):
+                        await tab.detach()
+
+    @property
+    def tab(self) -> Tab:
+        return self._tabs.active
+
+    @property
+    def dialog(self) -> OpenDialog | None:
+        """The JavaScript dialog that must be answered next, if one is open."""
+        return next(iter(self._tabs.dialogs), None)
+
+    @property
+    def frozen(self) -> bool:
+        """Whether a dialog is open, in which case no call to the page would return."""
+        return bool(self._tabs.dialogs)
 
     @property
     def page(self) -> Page:
@@ -138,7 +177,7 @@ class Session:
             await self._settle(VIRTUAL_STEP_MS)
             return goal
 
-        return self._pooled.goal or await self._hang_guard(opening()) or self._task.goal
+        return self._first.goal or await self._hang_guard(opening()) or self._task.goal
 
     async def poll(self) -> Ending | None:
         if self._tabs.dialogs:
@@ -158,13 +197,14 @@ class Session:
             self._last = snapshot or self._last
             self._site.require_up()
         AWAITING_AGENT.add(self.page.context)
+        self._tabs.awaiting_agent = True
         if not self._tabs.dialogs:
             return self._last
         # Behind a dialog the page is frozen: it can be neither read nor used.
-        last, url = self._last.observation, self._mask.hide(self.page.url)
+        last, url = self._last.observation, self.mask.hide(self.page.url)
         root = Element("", "RootWebArea", last.title, properties={"url": url})
         nodes = budget.fit(
-            (root, *masked_lines(self._tabs.dialogs[0].nodes, self._mask)), max_tokens
+            (root, *masked_lines(self._tabs.dialogs[0].nodes, self.mask)), max_tokens
         )
         shown = replace(last, url=url, nodes=nodes, render_html=str)
         return PageSnapshot(shown, (self._last.state, shown.tree), self._last.text)
@@ -176,13 +216,14 @@ class Session:
             raise ActionError(f"noop: wait_ms must be from 0 to {LONGEST_WAIT_MS}")
         self._begin_action()
         AWAITING_AGENT.discard(self.page.context)
+        self._tabs.awaiting_agent = False
         if self._tabs.dialogs:
             await self._protect_secrets(action)
             if await self._tabs.dialogs[0].answer(action):
                 self._tabs.dialog_closed()
                 await self._resume()
         else:
-            extra = (wait_ms or 0) / 1000 + self._executor.device.seconds_for(action)
+            extra = (wait_ms or 0) / 1000 + self.executor.device.seconds_for(action)
             await self._hang_guard(self._perform(action, wait_ms), extra=extra)
         if refusal := self._take_refusal():
             raise ActionError(refusal)
@@ -198,7 +239,7 @@ class Session:
             await self._resume()
         for number, download in enumerate(self._tabs.downloads if downloads else ()):
             assert downloads is not None
-            name = self._mask.hide(download.suggested_filename)
+            name = self.mask.hide(download.suggested_filename)
             path = downloads / (Path(name).name or "download")
             path = path.with_stem(f"{path.stem}-{number}") if path.exists() else path
             with contextlib.suppress(Error, TimeoutError):
@@ -206,8 +247,61 @@ class Session:
                     keep_download(download, path, secrets_of(self._task)), self._hang_seconds
                 )
 
+    async def run_as_action(self, work: Coroutine[Any, Any, T]) -> T | None:
+        """Run code that uses the page, then let the page settle. Return None if a dialog opened."""
+        if self.frozen:
+            work.close()
+            raise ActionError("a dialog is open. Answer it first")
+
+        async def settled() -> T:
+            try:
+                result = await work
+            except ActionError:
+                await self._settle(VIRTUAL_STEP_MS)
+                raise
+            await self._settle(VIRTUAL_STEP_MS)
+            return result
+
+        self._begin_action()
+        result = await self._hang_guard(settled())
+        if refusal := self._take_refusal():
+            raise ActionError(refusal)
+        return result
+
+    lend = run_as_action
+
+    async def unhindered(self, work: Coroutine[Any, Any, T]) -> T | None:
+        """Run code that reads the page, within the hang limit. Return None if a dialog opened."""
+        return await self._hang_guard(work)
+
+    async def settle(self) -> None:
+        """Wait until the page's requests and timers have finished. Virtual time stands still."""
+        await self._hang_guard(self._settle(0))
+
+    rest = settle
+
+    async def adopt(self, page: Page) -> None:
+        """Make a page that was open before the episode began one of its tabs."""
+        await self._hang_guard(self._tabs.adopt(page))
+
+    async def guard_writes(self, guard: WriteGuard) -> None:
+        """Hold each write that a page sends until `guard` has decided on it."""
+        await self._hang_guard(self._filter.guard_writes(guard))
+
+    async def number_timers(self, number: int) -> None:
+        """Mark the timers that the active tab sets from now on with an action's number, or 0."""
+        if not self.frozen:
+            await self._hang_guard(run_in_frames(self.page, call_of("number_timers", number)))
+
+    def refuse(self, reason: str) -> None:
+        """Tell the agent, after its current or next action, why a request was not sent."""
+        self._refusals.append(reason)
+
+    def _timing_for(self, settle_seconds: float) -> Timing:
+        return Timing(settle_seconds, self._epoch_ms)
+
     async def _start(self, page: Page) -> None:
-        kept, self._pooled.tab = self._pooled.tab, None
+        kept, self._first.tab = self._first.tab, None
         await self._tabs.start(kept)
         self._tabs.listen(page.context, "requestfailed", self._site.on_failure)
         if self._own_context and not kept:
@@ -219,28 +313,13 @@ class Session:
             await self._tabs.active.emulate(size["width"], size["height"], scale)
         await self._filter.start()
 
-    async def _stop(self) -> None:
-        await self._hang_guard.cancel()
-        await self._tabs.stop()
-        if self._executor.left_no_mark and not self._tabs.interrupted.is_set():
-            self._pooled.tab = next(
-                (t for t in self._tabs.all if t.page is self._pooled.page), None
-            )
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(2):  # A page that hangs never confirms.
-                await self._filter.stop(closing=self._own_context)
-                if not self._own_context:
-                    await self._executor.let_go()
-                    for tab in list(self._tabs.all):
-                        await tab.detach()
-
     async def _perform(self, action: Action, wait_ms: float | None) -> None:
         tab, failure = self._tabs.active, None
         try:
             await self._protect_secrets(action)
-            await getattr(self._executor, action.name)(**action.arguments)
+            await getattr(self.executor, action.name)(**action.arguments)
         except ActionError as error:
-            failure = ActionError(_LONG_TEXT.sub(r"\1", self._mask.hide(str(error))))
+            failure = ActionError(_LONG_TEXT.sub(r"\1", self.mask.hide(str(error))))
         except Error as error:
             if not tab.page.is_closed():  # A click that closes its popup has done its work.
                 failure = ActionError(self._explain(action, error))
@@ -255,6 +334,7 @@ class Session:
 
     async def _settle(self, advance_ms: float, frames: int = 1) -> None:
         AWAITING_AGENT.discard(self.page.context)
+        self._tabs.awaiting_agent = False
         settled = None
         while settled is not self._tabs.active or not self._tabs.all:
             await self._tabs.catch_up()
@@ -284,15 +364,15 @@ class Session:
             else:
                 if tab is self._tabs.active:
                     break
-        self._executor.scale, self._executor.density = taken.view["scale"], taken.view["density"]
-        taken, hide = masked(taken, self._mask), self._mask.hide
+        self.executor.scale, self.executor.density = taken.view["scale"], taken.view["density"]
+        taken, hide = masked(taken, self.mask), self.mask.hide
         tabs = await self._tabs.describe(taken.document.url, taken.document.title)
         tabs = tuple(each._replace(url=hide(each.url), title=hide(each.title)) for each in tabs)
         downloads = [hide(download.suggested_filename) for download in self._tabs.downloads]
         return snapshot_of(taken, tabs, downloads, max_tokens, viewport_only)
 
     def _on_blocked(self, url: str) -> None:
-        self._blocked.append(self._mask.hide(url))
+        self._blocked.append(self.mask.hide(url))
         self._tabs.popup_settled()
 
     def _on_leak(self, host: str, navigated: bool) -> None:
@@ -300,7 +380,7 @@ class Session:
             self._muted.add(host)
         if navigated or host not in self._muted:
             self._refusals.append(
-                self._mask.hide(
+                self.mask.hide(
                     f"a request to {host} was not sent: it holds a secret, "
                     "and that host is not in the task's allowed_hosts"
                 )
@@ -318,10 +398,10 @@ class Session:
 
     async def _protect_secrets(self, action: Action) -> None:
         """Refuse an action that would type or paste a secret into another site's page."""
-        if self._mask.types_secret(action):
+        if self.mask.types_secret(action):
             await self._site.require_trust(action)
             self._filter.leaks.typed = True
-        elif self._filter.leaks and not self._tabs.dialogs and pastes(action, self._executor.held):
+        elif self._filter.leaks and not self._tabs.dialogs and pastes(action, self.executor.held):
             host = await self._site.untrusted_host(action)
             if host and self._filter.leaks.in_text(await read_clipboard(self.page.context)):
                 raise ActionError(
@@ -335,5 +415,32 @@ class Session:
             return " at ".join(filter(None, failed.groups()))
         if key := _UNKNOWN_KEY.search(cause):
             return f'Unknown key: "{key[1]}"'
-        _log.debug("%s failed: %s", action.name, self._mask.hide(error.message))
+        _log.debug("%s failed: %s", action.name, self.mask.hide(error.message))
         return "the browser could not carry out the action. The page may have changed"
+
+
+def session_of(environment: Environment, user: str) -> BrowserSession:
+    if not isinstance(environment, BrowserSession):
+        raise InputError(f"{user} cannot be used on a task that does not run in webagent's browser")
+    return environment
+
+
+class DrivenSession(BrowserSession):
+    """The agent uses the page when it likes, so time passes by itself and dialogs are its own."""
+
+    def _timing_for(self, settle_seconds: float) -> Timing:
+        return Timing(min(settle_seconds, SETTLE_SECONDS))
+
+    async def _start(self, page: Page) -> None:
+        if self._epoch_ms is not None:  # Goals and pages that hold a date stay the same.
+            await page.context.clock.set_system_time(self._epoch_ms / 1000)
+        await super()._start(page)
+        self._filter.leaks.typed = True  # Such an agent has the values, and types unseen.
+        # With no listener Playwright dismisses a dialog, as an agent that uses it expects. One
+        # that comes over CDP answers dialogs itself, and must find them still open.
+        self._tabs.ignore_dialogs()
+        if self.cdp_url:
+            self._tabs.listen(page.context, "dialog", lambda _: None)
+
+
+Session = BrowserSession

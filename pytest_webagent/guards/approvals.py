@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from pytest_webagent.browser.lending import LendingSession, session_of
 from pytest_webagent.browser.network.writes import Write
+from pytest_webagent.browser.session import BrowserSession, session_of
 from pytest_webagent.core.action import Action
 from pytest_webagent.core.budget import shorten
 from pytest_webagent.core.ending import Ending
@@ -41,7 +41,7 @@ class Request:
 
 
 class Approvals(Guard):
-    _session: LendingSession
+    _session: BrowserSession
 
     def __init__(
         self, approved: Iterable[str] = (), ask: Callable[[Request], Awaitable[bool]] | None = None

@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 
 from playwright.async_api import Error, Frame
 
-from pytest_webagent.browser.lending import LendingSession
 from pytest_webagent.browser.scripts import script
+from pytest_webagent.browser.session import BrowserSession
 from pytest_webagent.core.action import Action
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.environment import Environment
@@ -38,10 +38,10 @@ class Captchas(Guard):
         if not limit >= 0:
             raise InputError(f"the wait for a captcha must be at least 0 seconds, not {limit:g}")
         self._limit, self._tell, self._desktop = limit, tell, desktop
-        self._session: LendingSession | None = None
+        self._session: BrowserSession | None = None
 
     async def start(self, environment: Environment) -> None:
-        self._session = environment if isinstance(environment, LendingSession) else None
+        self._session = environment if isinstance(environment, BrowserSession) else None
 
     async def after_action(self, page: Any, action: Action, error: str | None) -> None:
         if action.name in ENDING_ACTIONS:
@@ -64,21 +64,21 @@ class Captchas(Guard):
             if notice:
                 await notice
 
-    async def _wait(self, session: LendingSession, found: str) -> None:
+    async def _wait(self, session: BrowserSession, found: str) -> None:
         deadline = time.monotonic() + self._limit
         while True:
             with contextlib.suppress(ActionError):  # Such as a link out of the allowed sites.
-                await session.lend(asyncio.sleep(_POLL_SECONDS))
+                await session.run_as_action(asyncio.sleep(_POLL_SECONDS))
             if not await _on_page(session):
                 with contextlib.suppress(ActionError):  # It may just now have set the page going.
-                    await session.lend(asyncio.sleep(0))
+                    await session.run_as_action(asyncio.sleep(0))
                 if not await _on_page(session):
                     return
             if time.monotonic() >= deadline:
                 raise EpisodeStop(Ending.CAPTCHA, f"nobody cleared {found} in {self._limit:g} s")
 
 
-async def _on_page(session: LendingSession) -> str | None:
+async def _on_page(session: BrowserSession) -> str | None:
     """What to call the captcha that is waiting in the active tab, if there is one."""
 
     async def look() -> str | None:

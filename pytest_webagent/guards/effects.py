@@ -10,9 +10,9 @@ from playwright.async_api import Error
 from pytest_webagent.browser.act.handle import Handle
 from pytest_webagent.browser.act.input_device import Point
 from pytest_webagent.browser.act.pointing import element_at
-from pytest_webagent.browser.lending import LendingSession
 from pytest_webagent.browser.pages.dialog import OpenDialog
 from pytest_webagent.browser.pages.target import Address
+from pytest_webagent.browser.session import BrowserSession
 from pytest_webagent.core.action import Action
 from pytest_webagent.core.errors import ActionError
 from pytest_webagent.guards import fields, rules, wording
@@ -38,7 +38,7 @@ class Effect:
 
 
 async def effects_of(
-    session: LendingSession, action: Action, used: list[Control] | None = None
+    session: BrowserSession, action: Action, used: list[Control] | None = None
 ) -> list[Effect]:
     """Find the rules that an action comes under, and add the controls that it uses to `used`.
 
@@ -67,7 +67,7 @@ def _effects(names: Iterable[str], label: str, place: Hashable = None) -> list[E
 
 
 class _Foresight:
-    def __init__(self, session: LendingSession, used: list[Control] | None) -> None:
+    def __init__(self, session: BrowserSession, used: list[Control] | None) -> None:
         self._tab, self._executor = session.tab, session.executor
         self._used = [] if used is None else used
 

@@ -7,8 +7,8 @@ from random import Random
 from typing import Any
 
 from pytest_webagent.browser.act.input_device import InputDevice, Point
-from pytest_webagent.browser.lending import LendingSession, session_of
 from pytest_webagent.browser.pages.tab import Tab
+from pytest_webagent.browser.session import BrowserSession, session_of
 from pytest_webagent.core.action import Action
 from pytest_webagent.core.environment import Environment
 from pytest_webagent.core.guard import Guard
@@ -22,7 +22,7 @@ _PIECE = re.compile(r"[^\r\n]?(?:[\r\n]+[^\r\n]?)+|.")
 
 
 class HumanPace(Guard):
-    _session: LendingSession
+    _session: BrowserSession
 
     def __init__(self, seed: int = 0) -> None:
         self._device = HumanInputDevice(Random(seed))

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 
 from playwright.async_api import APIResponse, Page
 
-from pytest_webagent.browser.lending import LendingSession
 from pytest_webagent.browser.network.api_calls import Fetch, wrapped_api_calls
 from pytest_webagent.browser.network.page_scripts import run_in_frames
 from pytest_webagent.browser.network.writes import READ_METHODS, Write
 from pytest_webagent.browser.pages.tab import Tab
+from pytest_webagent.browser.session import BrowserSession
 from pytest_webagent.core.action import Action
 from pytest_webagent.core.catalog import CUSTOM
 from pytest_webagent.core.errors import ActionError
@@ -63,7 +63,7 @@ class WriteHold:
     """
 
     def __init__(
-        self, session: LendingSession, require_yes: Callable[[Cause, Write], Awaitable[None]]
+        self, session: BrowserSession, require_yes: Callable[[Cause, Write], Awaitable[None]]
     ) -> None:
         """`require_yes` raises to refuse: an ActionError to go on, or else to end the episode."""
         self._session, self._require_yes = session, require_yes
@@ -107,7 +107,7 @@ class WriteHold:
             self._unsettled = False
             await asyncio.wait(self._questions.values())
             if not self._session.frozen:
-                await self._session.rest()
+                await self._session.settle()
         failure, self._failure = self._failure, None
         if failure:
             raise failure

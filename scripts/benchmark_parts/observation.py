@@ -12,7 +12,7 @@ from benchmark_parts.running import peer, result_of
 from pytest_webagent.bridge.upstream import BROWSERGYM
 from pytest_webagent.browser.pages.discovery import find_browser
 from pytest_webagent.browser.pages.launch import Launcher, fresh_page
-from pytest_webagent.browser.session import Session
+from pytest_webagent.browser.session import BrowserSession
 from pytest_webagent.core.budget import DEFAULT_TOKENS
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.task import Task
@@ -51,7 +51,7 @@ async def _observe(browser, url, tokens):
     try:
         async with (
             fresh_page(await launcher.browser(), {}) as page,
-            Session.on(page, Task("Look", url), own_context=True) as session,
+            BrowserSession(page, Task("Look", url), own_context=True) as session,
         ):
             await session.open()
             for _ in range(REPEATS):

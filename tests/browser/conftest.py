@@ -3,7 +3,7 @@ import contextlib
 import pytest
 
 from pytest_webagent.browser.pages.launch import fresh_page
-from pytest_webagent.browser.session import Session
+from pytest_webagent.browser.session import BrowserSession
 from pytest_webagent.core.episode import Limits
 from pytest_webagent.core.task import Task
 from pytest_webagent.runner import Plan, run_episode
@@ -27,7 +27,7 @@ def _task(site, content, **options):
 
 @pytest.fixture
 async def visit(chosen, site):
-    """`await visit(html)` opens a page and observes it. Other keywords go to `Session.on`.
+    """`await visit(html)` opens a page and observes it. Other keywords go to `BrowserSession`.
 
     `impatient` is for a test that hangs the page afterwards.
     """
@@ -47,7 +47,7 @@ async def visit(chosen, site):
             page = await stack.enter_async_context(opening)
             # A busy machine reads a large page slowly, and that is no hang.
             options = {"own_context": True, "hang_seconds": 120, "settle_seconds": 5, **options}
-            opened = Visit(await stack.enter_async_context(Session.on(page, task, **options)))
+            opened = Visit(await stack.enter_async_context(BrowserSession(page, task, **options)))
             await opened.session.open()
             await opened.look()
             if impatient:

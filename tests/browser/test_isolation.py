@@ -1,5 +1,5 @@
 from pytest_webagent.browser.pages.launch import fresh_page
-from pytest_webagent.browser.session import Session
+from pytest_webagent.browser.session import BrowserSession
 from pytest_webagent.core.task import Task
 from tests.support.browsing import NOON, find, on
 
@@ -56,7 +56,7 @@ async def test_a_users_page_is_handed_back_as_the_agent_left_it(play, chosen, si
 async def test_a_users_page_gets_its_clock_back(chosen, site):
     task = Task("Wait", site.page("/", "<script>setInterval(() => ticked = true, 600)</script>"))
     async with fresh_page(await chosen.browser(), {}) as page:
-        async with Session.on(page, task, own_context=False, clock=NOON) as session:
+        async with BrowserSession(page, task, own_context=False, clock=NOON) as session:
             await session.open()
             assert await page.evaluate("[new Date().getFullYear(), !!window.ticked]") == [2031, 0]
         await page.wait_for_function("window.ticked")

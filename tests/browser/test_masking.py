@@ -7,7 +7,7 @@ from PIL import Image
 
 from pytest_webagent import Action, Task
 from pytest_webagent.browser.pages.launch import fresh_page
-from pytest_webagent.browser.session import Session
+from pytest_webagent.browser.session import BrowserSession
 from tests.support.browsing import find, on
 from tests.support.site import Reply
 
@@ -110,7 +110,7 @@ async def test_an_alias_replaces_the_sites_address(launcher, site):
     task = Aliased("Look", site.page("/", f"<a href=/a>Link</a> See {site.origin}/b"))
     async with (
         fresh_page(await launcher.browser(), {}) as page,
-        Session.on(page, task, own_context=True) as session,
+        BrowserSession(page, task, own_context=True) as session,
     ):
         await session.open()
         seen = (await session.observe(screenshot=False)).observation

@@ -71,7 +71,7 @@ async def on_pool(chromium):
     pool, before = PagePool(), set(chromium.contexts)
 
     def on_pool(*steps, task=TASK, following=None, options=OPTIONS, errors=()):
-        opening = pool.lend(chromium, options, task, following)
+        opening = pool.page_for(chromium, options, task, following)
         return play(opening, *steps, task=task, errors=errors)
 
     yield on_pool
@@ -136,8 +136,8 @@ async def test_opening_the_next_task_leaves_a_drop_down_open(full_launcher):
             opened.set()
             return goal
 
-    first, _ = await play(pool.lend(browser, OPTIONS, TASK), "mouse_click(120, 245)")
-    async with pool.lend(browser, OPTIONS, task, Late.of("enter-text", 0)) as pooled:
+    first, _ = await play(pool.page_for(browser, OPTIONS, TASK), "mouse_click(120, 245)")
+    async with pool.page_for(browser, OPTIONS, task, Late.of("enter-text", 0)) as pooled:
         await task.open(pooled.page)
         await pooled.page.click("select")
         await pooled.page.wait_for_selector("select:open")

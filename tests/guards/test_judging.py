@@ -4,9 +4,9 @@ import contextlib
 
 import pytest
 
-from pytest_webagent.browser.lending import LendingSession
 from pytest_webagent.browser.pages.launch import fresh_page
 from pytest_webagent.browser.pages.target import Frame
+from pytest_webagent.browser.session import BrowserSession
 from pytest_webagent.core.action import Action
 from pytest_webagent.core.errors import ActionError
 from pytest_webagent.core.task import Task
@@ -43,7 +43,7 @@ async def judging(launcher, site):
             task = Task("Look", site.page("/", html), **options)
             opening = fresh_page(await browser.browser(), task.context_args)
             page = await stack.enter_async_context(opening)
-            session = LendingSession.on(page, task, own_context=True)
+            session = BrowserSession(page, task, own_context=True)
             judge = Judge(await stack.enter_async_context(session))
             await judge.session.open()
             await judge.look()

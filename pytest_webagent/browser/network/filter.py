@@ -28,6 +28,7 @@ from pytest_webagent.browser.network.writes import (
 )
 from pytest_webagent.browser.pages.tabs import Tabs
 from pytest_webagent.browser.pages.target import Json
+from pytest_webagent.core.instrument import Instrument
 from pytest_webagent.core.task import Task
 from pytest_webagent.redaction import secrets_of
 
@@ -275,6 +276,16 @@ class RequestFilter:
             elif page is not None and page.url == "about:blank" and await page.opener():
                 self._tabs.popup_settled()
                 await page.close()
+
+
+class FilteredInstrument(Instrument):
+    """An instrument that intercepts requests too, and must ask the episode's filter about each.
+
+    Chromium offers a request to interceptors in no fixed order, so this one may get it first.
+    """
+
+    request_filter: RequestFilter | None = None
+    """The episode's filter, which the browser session sets when it starts."""
 
 
 def _host_of(url: str) -> str:

@@ -13,9 +13,8 @@ from playwright.async_api import Browser, Page
 
 from pytest_webagent.browser.pages.launch import close_context, empty_page
 from pytest_webagent.browser.pages.pooled_page import PooledPage
-from pytest_webagent.browser.pages.tab import Tab
+from pytest_webagent.browser.pages.tab import VIRTUAL_STEP_MS, Tab
 from pytest_webagent.browser.pages.target import call_of, value_of
-from pytest_webagent.browser.session import VIRTUAL_STEP_MS
 from pytest_webagent.core.catalog import CUSTOM
 from pytest_webagent.core.subsets import ActionSet
 from pytest_webagent.core.task import Task
@@ -120,7 +119,7 @@ class PagePool:
         self._ahead: _Ahead | None = None
 
     @contextlib.asynccontextmanager
-    async def lend(
+    async def page_for(
         self,
         browser: Browser,
         options: Mapping[str, Any],
@@ -139,6 +138,8 @@ class PagePool:
                 self._last = kept
             else:
                 await kept.close()
+
+    lend = page_for
 
     async def _take(
         self, browser: Browser, options: Mapping[str, Any], task: Task, following: Task | None

@@ -1,16 +1,30 @@
-"""A page that may outlive the episode that it is lent to."""
+"""The page that an episode starts in, with what the code that opened the page knows about it."""
 
 from dataclasses import dataclass
 
 from playwright.async_api import Page
 
+from pytest_webagent.browser.pages.debuggable import CDP_URLS
 from pytest_webagent.browser.pages.tab import Tab
 
 
 @dataclass
 class PooledPage:
+    """An episode's first page. It may be new, reused from a pool, or in a person's own browser."""
+
     page: Page
     tab: Tab | None = None
-    """A session takes the one of an earlier episode, and puts it back if it left no mark."""
+    """The tab of an earlier episode in this page. A session puts it back if it can be reused."""
     goal: str | None = None
-    """Set when the episode's task has been opened in the page, and has come to rest."""
+    """The task's goal, if the task has already been opened in the page."""
+    cdp_url: str | None = None
+    """The DevTools address at which another program can reach the page's browser."""
+    agent_pages: set[Page] | None = None
+    """The pages that are the agent's, if a person has tabs of their own in the same context."""
+
+    @classmethod
+    def of(cls, opened: "Page | PooledPage") -> "PooledPage":
+        """Wrap a plain Playwright page. A page that is wrapped already is returned as it is."""
+        if isinstance(opened, PooledPage):
+            return opened
+        return cls(opened, cdp_url=CDP_URLS.get(opened.context))

@@ -15,6 +15,7 @@ from pytest_webagent.browser.pages.target import Json, Target, call_of
 from pytest_webagent.browser.pages.wait_clock import WaitClock
 from pytest_webagent.browser.scripts import script
 
+VIRTUAL_STEP_MS = 500  # What BrowserGym waits after an action.
 _JPEG_QUALITY = 85
 
 

@@ -20,17 +20,19 @@ SHARED: WeakKeyDictionary[BrowserContext, set[Page]] = WeakKeyDictionary()
 class Tabs:
     """Pages that were in the context before the episode, other than its first, are left alone."""
 
-    def __init__(self, page: Page, timing: Timing) -> None:
+    def __init__(self, page: Page, timing: Timing, agent_pages: set[Page] | None) -> None:
         self.all: list[Tab] = []
         self.dialogs: list[OpenDialog] = []
         self.downloads: list[Download] = []
         self.crashed = False
+        self.awaiting_agent = False
+        """True from an observation until the next action, when no request is the agent's doing."""
         self.interrupted = asyncio.Event()
         """Set while a dialog is open and after a crash: then no call to the page would return."""
         self.on_adopted: Callable[[Page], Awaitable[None]] | None = None
         self._first, self._context, self._timing = page, page.context, timing
         self._active: Tab | None = None
-        self._ours, self._opening = SHARED.get(self._context), asyncio.Lock()
+        self._ours, self._opening = SHARED.get(self._context, agent_pages), asyncio.Lock()
         self._adoptions: dict[Page, asyncio.Task[None]] = {}
         self._listeners: list[tuple[Any, str, Callable[..., object]]] = []
         self._unheard = UnheardRequests(self._context, self.all, self.listen)

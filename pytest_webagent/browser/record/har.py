@@ -34,6 +34,7 @@ from pytest_webagent.core.episode import Episode
 from pytest_webagent.core.errors import EpisodeStop
 from pytest_webagent.core.instrument import Instrument
 from pytest_webagent.core.task import Task
+from pytest_webagent.redaction import secrets_of
 
 _NEEDED = frozenset({"Document", "XHR", "Fetch", "Script", "Stylesheet"})
 _ENDLESS = ("text/event-stream", "multipart/x-mixed-replace", "video/", "audio/")
@@ -46,7 +47,7 @@ class _Interceptor(Instrument):
 
     def __init__(self, task: Task) -> None:
         self._site = urlsplit(task.url).netloc.rpartition("@")[2].lower()
-        self._credentials = Credentials(task._hidden)
+        self._credentials = Credentials(secrets_of(task))
         self._task, self._interception = task, Interception(self._on_paused)
         self._send = self._interception.send
 

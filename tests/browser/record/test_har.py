@@ -12,6 +12,7 @@ from pytest_webagent.browser.record.archive import Exchange, Playback
 from pytest_webagent.browser.record.credentials import Credentials
 from pytest_webagent.browser.record.har import HarPlayer, HarRecorder
 from pytest_webagent.core.portable import without_ports
+from pytest_webagent.redaction import secrets_of
 from tests.support.browsing import on
 from tests.support.site import Reply, Site
 
@@ -204,5 +205,5 @@ def test_an_encoded_or_abridged_secret_is_stored_as_a_mark_for_any_value():
 def test_a_har_that_has_lost_a_credential_of_the_start_address_still_answers():
     live = Exchange("GET", "http://a.test/?token=Zq7xK9mP&t=Zq7xK9mP", "Document")
     stored = Exchange("GET", "http://a.test/?token=REDACTED&t=REDACTED", "Document", status=200)
-    asked = live.public(Credentials(Task("Look", live.url)._hidden))
+    asked = live.public(Credentials(secrets_of(Task("Look", live.url))))
     assert Playback([stored]).answer(asked) is stored
