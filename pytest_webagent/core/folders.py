@@ -1,7 +1,6 @@
 """Where things are kept between runs, and paths as a person writes them."""
 
 import os
-import sys
 import time
 from pathlib import Path
 
@@ -21,15 +20,15 @@ def cache_folder() -> Path:
     """For downloads and environments, which can be had again."""
     if named := os.environ.get("PYTEST_WEBAGENT_CACHE"):
         return user_path(named).absolute()
+    # Not platformdirs' cache folder, which is elsewhere on macOS and Windows.
     base = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
     return (Path(base) if base else Path.home() / ".cache") / "pytest-webagent"
 
 
 def data_folder() -> Path:
-    """For a person's own data."""
-    usual = {"darwin": "Library/Application Support", "win32": "AppData/Local"}
-    base = os.environ.get("XDG_DATA_HOME")
-    if not base and os.name == "nt":
-        base = os.environ.get("LOCALAPPDATA")
-    folder = Path(base) if base else Path.home() / usual.get(sys.platform, ".local/share")
-    return folder / "pytest-webagent"
+    """Return the folder for a person's own data, such as the memory file and browser profiles."""
+    if base := os.environ.get("XDG_DATA_HOME"):  # platformdirs ignores it on Windows.
+        return Path(base) / "pytest-webagent"
+    from platformdirs import user_data_path  # pytest imports this module at every start.
+
+    return user_data_path("pytest-webagent", appauthor=False)

@@ -55,6 +55,11 @@ class HostedBenchmark:
         for wheel in self.wheels:
             yield wheel.fetch()
 
+    @classmethod
+    def read_configs(cls, path: Path) -> dict[str, Config]:
+        """Read the tasks of a file by name, for `webagent rescore --data`."""
+        return read_tasks(path)
+
     @cached_property
     def configs(self) -> dict[str, Config]:
         name = Path(self.wheels[0].members[0]).name

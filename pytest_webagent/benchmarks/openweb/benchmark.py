@@ -61,6 +61,11 @@ class OpenWebBenchmark:
             else:
                 self.tasks([name], None)
 
+    @classmethod
+    def read_configs(cls, path: Path) -> dict[str, Config]:
+        """Read the tasks of a file by name, for `webagent rescore --data`."""
+        return cls(str(path)).configs
+
     @property
     def configs(self) -> dict[str, Config]:
         return {name: self._entry(name).config for name in self._rows}

@@ -19,6 +19,9 @@ class Question(Task):
     """Its `answer` is None when the benchmark keeps it hidden."""
     settings: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
+    graded_by_answer_alone: ClassVar[bool] = True
+    """`webagent rescore` can grade an episode from its record, even with no stored evidence."""
+
     async def grade(self, page: Any, episode: Episode, judge: Model | None) -> Verdict | None:
         ending, answer = episode.ending.value, episode.answer
         evidence = Evidence(self.config, {}, ending, answer, episode.url, episode.detail)

@@ -55,22 +55,33 @@ def read_rows(path: Path) -> Iterator[tuple[str, object]]:
     return (_parquet if content.startswith(_PARQUET) else _json)(path, content)
 
 
-def _json(path: Path, content: bytes) -> Iterator[tuple[str, object]]:
-    decoder, end, line = json.JSONDecoder(), 0, 1
-    try:
-        text = content.decode(json.detect_encoding(content))
-        while found := _CONTENT.search(text, end):
-            line += text.count("\n", end, found.start())
-            value, end = decoder.raw_decode(text, found.start())
+class _RowDecoder(json.JSONDecoder):
+    """Reads any number of JSON values from one text, and returns each row with its place."""
+
+    def decode(self, s: str, *_: Any) -> list[tuple[str, object]]:  # type: ignore[override]
+        rows: list[tuple[str, object]] = []
+        end, line = 0, 1
+        while found := _CONTENT.search(s, end):
+            line += s.count("\n", end, found.start())
+            try:
+                value, end = self.raw_decode(s, found.start())
+            except RecursionError:
+                raise RecursionError(f"line {line}: it is nested too deeply") from None
             if isinstance(value, list):
-                yield from ((f"entry {number}", row) for number, row in enumerate(value, 1))
+                rows += ((f"entry {number}", row) for number, row in enumerate(value, 1))
             else:
-                yield f"line {line}", value
-            line += text.count("\n", found.start(), end)
+                rows.append((f"line {line}", value))
+            line += s.count("\n", found.start(), end)
+        return rows
+
+
+def _json(path: Path, content: bytes) -> Iterator[tuple[str, object]]:
+    try:
+        return iter(json.loads(content, cls=_RowDecoder))
     except UnicodeError:
         raise InputError(f"{path} is neither UTF-8 text nor Parquet") from None
-    except RecursionError:
-        raise InputError(f"{path}, line {line}: it is nested too deeply") from None
+    except RecursionError as error:
+        raise InputError(f"{path}, {error}") from None
     except ValueError as error:
         raise InputError(f"{path} is not JSON Lines, JSON or Parquet: {error}") from None
 

@@ -11,7 +11,7 @@ from urllib.parse import urljoin, urlsplit
 
 from pytest_webagent.benchmarks.taskfile import nodes
 from pytest_webagent.benchmarks.taskfile.nodes import Fault, Node
-from pytest_webagent.benchmarks.taskfile.shapes import Fields, conform, definitions
+from pytest_webagent.benchmarks.taskfile.schema import Fields, validate, version_in
 from pytest_webagent.core import checks
 from pytest_webagent.core.benchmark import Dependency
 from pytest_webagent.core.errors import InputError, unknown
@@ -55,8 +55,8 @@ class TaskFile:
     def dependencies(self) -> Mapping[str, Sequence[Dependency]]:
         return self._dependencies
 
-    def _read(self) -> str:
-        return nodes.text_in(self._path)
+    def _read(self) -> str | bytes:
+        return nodes.bytes_in(self._path)
 
     def _add(self, name: str, entry: Fields, base_url: str) -> None:
         with _at(entry.lines.get("url", entry.line)):
@@ -103,12 +103,11 @@ def _file_in(documents: list[Node]) -> Fields:
     elif rest:
         head = {**head, "tasks": Node(rest, rest[0].line)}
     if version := keys.get("version"):  # Before all else: a later format has keys of its own.
-        number = conform(version, definitions()["count"], "version")
+        number = version_in(version)
         if number > VERSION:
             message = f"the file has version {number}, and this release reads up to {VERSION}"
             raise Fault(version.line, f"{message}. Upgrade pytest-webagent.")
-    file: Fields = conform(Node(head, first.line), definitions()["file"], "the file")
-    return file
+    return validate(Node(head, first.line))
 
 
 def _by_id(tasks: list[Fields]) -> dict[str, Fields]:

@@ -1,12 +1,15 @@
 """Add a task to the text of a task file, and leave the rest as its author wrote it."""
 
+import io
 import json
 import re
 import textwrap
 from collections.abc import Mapping
 from typing import Any
 
-import yaml
+from ruamel.yaml import YAML, SequenceNode
+
+from pytest_webagent.benchmarks.taskfile.nodes import compose_yaml
 
 
 def appended(text: str, suffix: str, task: Mapping[str, Any]) -> str:
@@ -17,13 +20,13 @@ def appended(text: str, suffix: str, task: Mapping[str, Any]) -> str:
         text += f"{json.dumps(task, ensure_ascii=False)}\n"
     else:
         is_json = suffix.lower() == ".json"
-        # JSON is YAML too, but for its tabs.
-        documents = list(yaml.compose_all(text.replace("\t", " ") if is_json else text))
-        tasks = _list_in(documents[0])
+        # JSON is YAML too, but for its tabs and the characters that only JSON allows.
+        source = re.sub(r"[^\n -~]", " ", text) if is_json else text
+        tasks = _list_in(next(compose_yaml(source)))
         if tasks is None and is_json:
             text = json.dumps([json.loads(text), task], indent=2, ensure_ascii=False) + "\n"
         elif tasks is None:
-            text += f"---\n{_block(task)}"
+            text += f"---\n{_block(dict(task))}"
         elif tasks.flow_style and (is_json or tasks.value):
             text = _into_brackets(text, tasks, task)
         else:
@@ -31,21 +34,21 @@ def appended(text: str, suffix: str, task: Mapping[str, Any]) -> str:
     return text.replace("\n", newline)
 
 
-def _list_in(document: yaml.Node) -> yaml.SequenceNode | None:
+def _list_in(document: Any) -> SequenceNode | None:
     """None in a file whose tasks come one by one."""
-    if isinstance(document, yaml.MappingNode):
+    if document.id == "mapping":
         keys = {str(key.value).strip().lower(): value for key, value in document.value}
         document = keys.get("tasks", document)
-    return document if isinstance(document, yaml.SequenceNode) else None
+    return document if isinstance(document, SequenceNode) else None
 
 
-def _into_brackets(text: str, tasks: yaml.SequenceNode, task: Mapping[str, Any]) -> str:
+def _into_brackets(text: str, tasks: SequenceNode, task: Mapping[str, Any]) -> str:
     at = tasks.value[-1].end_mark.index if tasks.value else tasks.start_mark.index + 1
     entry = textwrap.indent(json.dumps(task, indent=2, ensure_ascii=False), "    ")
     return f"{text[:at]}{',' if tasks.value else ''}\n{entry}{text[at:]}"
 
 
-def _into_block(text: str, tasks: yaml.SequenceNode, task: Mapping[str, Any]) -> str:
+def _into_block(text: str, tasks: SequenceNode, task: Mapping[str, Any]) -> str:
     if not tasks.value:
         before, after, indent = text[: tasks.start_mark.index].rstrip() + "\n", "", "  "
     else:
@@ -57,4 +60,7 @@ def _into_block(text: str, tasks: yaml.SequenceNode, task: Mapping[str, Any]) ->
 
 
 def _block(value: object) -> str:
-    return yaml.safe_dump(value, sort_keys=False, allow_unicode=True, width=100)
+    yaml, text = YAML(), io.StringIO()
+    yaml.width = 100
+    yaml.dump(value, text)
+    return text.getvalue()

@@ -1,6 +1,9 @@
-"""Read YAML or JSON into values that know their line. Each scalar stays the text that was typed."""
+"""Parse a YAML or JSON task file into values that know their line.
 
-import codecs
+Every scalar stays the text that was typed, so `12.50` and `no` keep their spelling. This is the
+only module that extends ruamel.yaml's classes.
+"""
+
 import json
 import re
 from collections.abc import Iterator
@@ -8,21 +11,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
+from ruamel.yaml import YAML, events
+from ruamel.yaml.composer import Composer, MaxDepthExceededError
+from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.reader import Reader, ReaderError
+from ruamel.yaml.scanner import Scanner
 
 MAX_BYTES = 5_000_000
 MAX_DEPTH = 30
 MAX_VALUES = 200_000
-_BOMS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-_JSON_TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*+"|[\[\]{}\n]|[^\s\[\]{},:"]+')
+_JSON_SUFFIXES = (".json", ".jsonl")
+_JSON_VALUE_START = re.compile(r'"(?:[^"\\]|\\.)*+"|[\[{]|[^\s\[\]{},:"]+')
 _PLAIN_TAGS = [f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "map", "seq")]
 _QUOTE = "Put quotes around a text that holds #, :, { or }."
-_SLIPS = {
+_TOO_DEEP = f"this is nested more than {MAX_DEPTH} levels deep"
+_NOT_TEXT = "this is not UTF-8 or UTF-16 text. Save the file as UTF-8"
+_COMMON_MISTAKES = {
     "^```": "Remove the code fence.",
     "\u00a0": "Replace the no-break spaces with plain ones.",
     r"^ *\t\s*[\w-]": "Indent with spaces, not tabs.",
@@ -30,6 +34,8 @@ _SLIPS = {
 
 
 class Fault(Exception):
+    """A mistake in a task file, with its line if it has one."""
+
     def __init__(self, line: int | None, message: str) -> None:
         super().__init__(message)
         self.line = line
@@ -37,16 +43,14 @@ class Fault(Exception):
 
 @dataclass
 class Node:
+    """A value of a task file and its line. A value in a mapping has the line of its key."""
+
     value: "str | list[Node] | dict[str, Node] | None"
     line: int
-    """For a value in a mapping, that of its key."""
-    values: int = 1
-    """With all that is inside it, aliases expanded. So are the next two."""
-    characters: int = 0
-    depth: int = 0
 
 
-def text_in(path: Path) -> str:
+def bytes_in(path: Path) -> bytes:
+    """Read a task file, refusing one that is over the size limit."""
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -54,85 +58,203 @@ def text_in(path: Path) -> str:
         raise Fault(None, f"the file cannot be read: {error.strerror}") from None
     if len(data) > MAX_BYTES:
         raise Fault(None, f"the file is over the limit of {MAX_BYTES // 10**6} MB")
-    return _decode(data)
+    return data
 
 
-def parse(text: str, suffix: str) -> list[Node]:
-    """The file's documents. JSON Lines has one on each line."""
-    text, builder = re.sub(r"\r\n?", "\n", text), _Builder()
-    if suffix.lower() == ".jsonl":
-        for number, line in enumerate(text.split("\n"), start=1):
-            _read_json(line, number, builder)
-    elif suffix.lower() == ".json":
-        _read_json(text, 1, builder)
+def text_in(path: Path) -> str:
+    """Read a task file as the text that its parser sees, for editing."""
+    return _text_of(bytes_in(path), path.suffix)
+
+
+def parse(content: str | bytes, suffix: str) -> list[Node]:
+    """Parse a file's documents, in the format of its suffix. JSON Lines has one on each line."""
+    text, builder = re.sub(r"\r\n?", "\n", _text_of(content, suffix)), _NodeBuilder()
+    if suffix.lower() in _JSON_SUFFIXES:
+        parts = text.split("\n") if suffix.lower() == ".jsonl" else [text]
+        found = [builder.parse_json(part, n) for n, part in enumerate(parts, 1) if part.strip()]
     else:
-        _read_yaml(text, builder)
-    return [node for node in builder.documents if node.value is not None]
+        found = [builder.from_yaml(document) for document in compose_yaml(text)]
+    return [node for node in found if node.value is not None]
 
 
-def _decode(data: bytes) -> str:
-    encoding = next((name for bom, name in _BOMS.items() if data.startswith(bom)), "utf-8-sig")
-    if encoding == "utf-8-sig" and 0 in data[:2]:
-        encoding = "utf-16-le" if data[0] else "utf-16-be"
+def compose_yaml(text: str) -> Iterator[Any]:
+    """Yield ruamel.yaml's node tree of each document. No Python object is ever constructed."""
+    yaml = YAML(typ="base", pure=True)
+    yaml.Composer, yaml.Scanner, yaml.max_depth = _PlainComposer, _TabScanner, MAX_DEPTH + 1
     try:
-        return data.decode(encoding)
+        yield from yaml.compose_all(text)
+    except MaxDepthExceededError as error:
+        raise Fault(error.problem_mark.line + 1, _TOO_DEEP) from None
+    except MarkedYAMLError as error:  # Its own text quotes the file, which may hold a secret.
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        start = error.context_mark.line + 1 if error.context_mark else line
+        since = f" in what begins on line {start}" if start != line else ""
+        advice = _advice(text, line) or _QUOTE
+        raise Fault(line, f"this is not YAML: {error.problem}{since}. {advice}") from None
+    except (AssertionError, ValueError, OverflowError):  # As for `%YAML 1.9` or "\UFFFFFFFF".
+        raise Fault(None, "this is not YAML: a directive or an escape is out of range") from None
+
+
+def _text_of(content: str | bytes, suffix: str) -> str:
+    """Have the format's own parser decode a file. Messages and edits need the text."""
+    try:
+        if suffix.lower() in _JSON_SUFFIXES:
+            return str(json.loads(content, cls=_Unparsed))
+        return str(Reader(content).buffer).removeprefix("\ufeff").removesuffix("\0")
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise Fault(line, "this is not UTF-8 or UTF-16 text. Save the file as UTF-8") from None
+        raise Fault(error.object.count(b"\n", 0, error.start) + 1, _NOT_TEXT) from None
+    except ReaderError as error:
+        before = content[: error.position]
+        line = 1 + (before.count(b"\n") if isinstance(before, bytes) else before.count("\n"))
+        if error.encoding != "unicode":
+            raise Fault(line, _NOT_TEXT) from None
+        advice = "" if error.character else ". Save the file as UTF-8"  # UTF-16 with no BOM.
+        raise Fault(line, f"this is not YAML: it holds a control character{advice}") from None
 
 
-class _Builder:
-    """Works without recursion, and counts as it goes, so that no file is costly to refuse."""
+def _advice(text: str, line: int) -> str | None:
+    """Suggest a fix if a syntax error is at or just after a common mistake."""
+    near = "\n".join(text.split("\n")[max(line - 2, 0) : line])
+    return next(
+        (fix for sign, fix in _COMMON_MISTAKES.items() if re.search(sign, near, re.M)), None
+    )
+
+
+class _Unparsed(json.JSONDecoder):
+    """Makes `json.loads` return a file's text, which for JSON Lines is not one JSON value."""
+
+    def decode(self, s: str, *_: Any) -> str:  # type: ignore[override]
+        return s
+
+
+class _TabScanner(Scanner):
+    """Accepts tabs between and inside values, as YAML does and ruamel.yaml does not."""
+
+    def scan_to_next_token(self) -> None:
+        super().scan_to_next_token()
+        while self.reader.peek() == "\t":
+            width = self._blanks()
+            if self.allow_simple_key and self.reader.peek(width) not in "#\n\0":
+                return  # Indentation must be spaces.
+            self.reader.forward(width)
+            super().scan_to_next_token()
+
+    def scan_plain_spaces(self, indent: Any, start_mark: Any) -> Any:
+        blanks = self.reader.prefix(self._blanks())
+        self.reader.forward(len(blanks))
+        if self.reader.peek() in "\n\x85\u2028\u2029":
+            return super().scan_plain_spaces(indent, start_mark)
+        return [blanks] if blanks else []
+
+    def _blanks(self) -> int:
+        """Count the spaces and tabs that come next."""
+        width = 0
+        while self.reader.peek(width) in " \t":
+            width += 1
+        return width
+
+
+class _PlainComposer(Composer):
+    """Refuses tags, circular aliases and too many values as it reads, and makes nulls None."""
+
+    def __init__(self, loader: Any = None) -> None:
+        super().__init__(loader)
+        self.warn_double_anchors = False
+        self._file_anchors: dict[str, Any] = {}
+        self._size = _SizeLimit()
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self.anchors = self._file_anchors  # A later document may use those of the first.
+        event = self.parser.peek_event()
+        line, tag = event.start_mark.line + 1, getattr(event, "tag", None)
+        self._size.count(line)
+        if tag not in (None, "!", *_PLAIN_TAGS):
+            tag = str(tag).replace("tag:yaml.org,2002:", "!!")
+            raise Fault(line, f"the tag {tag} is not allowed: a task file holds plain data")
+        if isinstance(event, events.AliasEvent):
+            if getattr(self.anchors.get(event.anchor), "end_mark", None) is None:
+                raise Fault(line, f"*{event.anchor} names no anchor that has ended. {_QUOTE}")
+        node = super().compose_node(parent, index)
+        is_bare = isinstance(event, events.ScalarEvent) and not (event.style or tag)
+        if is_bare and event.value in ("", "~", "null"):
+            node.value = None
+        return node
+
+
+@dataclass
+class _SizeLimit:
+    """Counts a file's values as they are read, so that no file is costly to refuse."""
+
+    values: int = 0
+    characters: int = 0
+
+    def count(self, line: int, value: object = None) -> None:
+        self.values += 1
+        self.characters += len(value) if isinstance(value, str) else 0
+        if self.values > MAX_VALUES or self.characters > MAX_BYTES:
+            limit = f"{MAX_VALUES:,} values or {MAX_BYTES // 10**6} MB"
+            raise Fault(line, f"with any aliases expanded, the file is over the limit of {limit}")
+
+
+class _NodeBuilder:
+    """Turns what a parser returns into nodes, within the limits on size and depth."""
 
     def __init__(self) -> None:
-        self.documents: list[Node] = []
-        self._open: list[tuple[Node, bool, list[Node]]] = []
-        self._values = self._characters = 0
+        self._size = _SizeLimit()
 
-    def begin(self, line: int, *, mapping: bool) -> Node:
-        node = Node(None, line)
-        self._count(Node(None, line, depth=1))
-        self._open.append((node, mapping, []))
-        return node
+    def from_yaml(self, node: Any, depth: int = 1) -> Node:
+        """Convert a node of ruamel.yaml, expanding its aliases."""
+        line = node.start_mark.line + 1
+        if self._is_scalar(node.value, line, depth):
+            return Node(node.value, line)
+        if node.id == "sequence":
+            return Node([self.from_yaml(item, depth + 1) for item in node.value], line)
+        items = [self.from_yaml(item, depth + 1) for pair in node.value for item in pair]
+        return Node(_mapping(items), line)
 
-    def end(self) -> None:
-        node, mapping, items = self._open.pop()
-        node.value = _mapping(items) if mapping else items
-        node.values += sum(item.values for item in items)
-        node.characters = sum(item.characters for item in items)
-        node.depth = 1 + max((item.depth for item in items), default=0)
-        self._place(node)
-
-    def add(self, node: Node) -> Node:
-        self._count(node)
-        return self._place(node)
-
-    def _place(self, node: Node) -> Node:
-        (self._open[-1][2] if self._open else self.documents).append(node)
-        return node
-
-    def _count(self, node: Node) -> None:
-        self._values += node.values
-        self._characters += node.characters
-        if len(self._open) + node.depth > MAX_DEPTH:
-            raise Fault(node.line, f"this is nested more than {MAX_DEPTH} levels deep")
-        if self._values > MAX_VALUES or self._characters > MAX_BYTES:
-            limit = f"{MAX_VALUES:,} values or {MAX_BYTES // 10**6} MB"
-            raise Fault(
-                node.line, f"with any aliases expanded, the file is over the limit of {limit}"
+    def parse_json(self, text: str, first_line: int) -> Node:
+        """Parse one JSON value that starts on a given line of its file."""
+        try:
+            value = json.loads(
+                text, parse_int=str, parse_float=str, parse_constant=str, object_pairs_hook=tuple
             )
+        except json.JSONDecodeError as error:
+            usual = "Look for a comma too many or too few, or a comment."
+            message = f"this is not JSON: {error.msg}. {_advice(text, error.lineno) or usual}"
+            raise Fault(first_line + error.lineno - 1, message) from None
+        except RecursionError:
+            raise Fault(first_line, _TOO_DEEP) from None
+        # The parser tells no lines, but it gives the keys and values in the order of the text.
+        rows = enumerate(text.split("\n"), first_line)
+        lines = (line for line, row in rows for _ in _JSON_VALUE_START.finditer(row))
+        return self._from_json(value, lines, 1)
+
+    def _from_json(self, value: Any, lines: Iterator[int], depth: int) -> Node:
+        line = next(lines)
+        if self._is_scalar(value, line, depth):
+            return Node(json.dumps(value) if isinstance(value, bool) else value, line)
+        if isinstance(value, list):
+            return Node([self._from_json(item, lines, depth + 1) for item in value], line)
+        items = [self._from_json(item, lines, depth + 1) for pair in value for item in pair]
+        return Node(_mapping(items), line)
+
+    def _is_scalar(self, value: object, line: int, depth: int) -> bool:
+        """Count a value against the limits, and tell whether it has nothing inside it."""
+        self._size.count(line, value)
+        if isinstance(value, list | tuple) and depth > MAX_DEPTH:
+            raise Fault(line, _TOO_DEEP)
+        return not isinstance(value, list | tuple)
 
 
 def _mapping(items: list[Node]) -> dict[str, Node]:
+    """Build a mapping from alternating keys and values, applying YAML's merge key `<<`."""
     own: dict[str, Node] = {}
     merged: dict[str, Node] = {}
-    for key, node in zip(items[::2], items[1::2], strict=False):
+    for key, node in zip(items[::2], items[1::2], strict=True):
         if not isinstance(key.value, str):
             raise Fault(key.line, f"a key must be a text. {_QUOTE}")
-        if key.value in own:
-            raise Fault(
-                key.line, f"{key.value} is given twice, first on line {own[key.value].line}"
-            )
+        if first := own.get(key.value):
+            raise Fault(key.line, f"{key.value} is given twice, first on line {first.line}")
         if key.value != "<<":
             own[key.value] = Node(node.value, key.line)
             continue
@@ -141,78 +263,3 @@ def _mapping(items: list[Node]) -> dict[str, Node]:
                 raise Fault(key.line, "<< merges only mappings")
             merged = source.value | merged
     return merged | own
-
-
-def _scalar(text: str | None, line: int) -> Node:
-    return Node(text, line, characters=len(text or ""))
-
-
-def _advice(text: str, line: int) -> str | None:
-    near = "\n".join(text.split("\n")[max(line - 2, 0) : line])
-    return next((advice for sign, advice in _SLIPS.items() if re.search(sign, near, re.M)), None)
-
-
-def _read_json(text: str, first_line: int, builder: _Builder) -> None:
-    """The standard parser judges the syntax. It tells no lines, so the tokens are read as well."""
-    if not text.strip():
-        return
-    try:
-        json.loads(text, parse_int=str, parse_float=str)
-    except json.JSONDecodeError as error:
-        advice = (
-            _advice(text, error.lineno) or "Look for a comma too many or too few, or a comment."
-        )
-        message = f"this is not JSON: {error.msg}. {advice}"
-        raise Fault(first_line + error.lineno - 1, message) from None
-    except RecursionError:
-        raise Fault(first_line, f"this is nested more than {MAX_DEPTH} levels deep") from None
-    line = first_line
-    for token in (found[0] for found in _JSON_TOKEN.finditer(text)):
-        if token == "\n":
-            line += 1
-        elif token in "[{":
-            builder.begin(line, mapping=token == "{")
-        elif token in "]}":
-            builder.end()
-        else:
-            value = json.loads(token) if token[0] == '"' or token == "null" else token
-            builder.add(_scalar(value, line))
-
-
-def _read_yaml(text: str, builder: _Builder) -> None:
-    anchors: dict[str, Node] = {}
-    for event in _events(text):
-        line, node = event.start_mark.line + 1, None
-        if getattr(event, "tag", None) not in (None, "!", *_PLAIN_TAGS):
-            tag = event.tag.replace("tag:yaml.org,2002:", "!!")
-            raise Fault(line, f"the tag {tag} is not allowed: a task file holds plain data")
-        if isinstance(event, yaml.AliasEvent):
-            known = anchors.get(event.anchor or "")
-            if known is None or known.value is None:
-                raise Fault(line, f"*{event.anchor} names no anchor that has ended. {_QUOTE}")
-            builder.add(Node(known.value, line, known.values, known.characters, known.depth))
-        elif isinstance(event, yaml.ScalarEvent):
-            null = not (event.style or event.tag) and event.value in ("", "~", "null")
-            node = builder.add(_scalar(None if null else event.value, line))
-        elif isinstance(event, yaml.CollectionStartEvent):
-            node = builder.begin(line, mapping=isinstance(event, yaml.MappingStartEvent))
-        elif isinstance(event, yaml.CollectionEndEvent):
-            builder.end()
-        if node is not None and event.anchor:
-            anchors[event.anchor] = node
-
-
-def _events(text: str) -> Iterator[Any]:
-    """Only the parser runs, so nothing is ever built. Its quotation of the file is left out."""
-    try:
-        yield from yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        advice = _advice(text, line) or _QUOTE
-        start = error.context_mark.line + 1 if error.context_mark else line
-        since = f" in what begins on line {start}" if start != line else ""
-        raise Fault(line, f"this is not YAML: {error.problem}{since}. {advice}") from None
-    except yaml.YAMLError:
-        found = re.search(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]", text)
-        line = text.count("\n", 0, found.start() if found else 0) + 1
-        raise Fault(line, "this is not YAML: it holds a control character") from None

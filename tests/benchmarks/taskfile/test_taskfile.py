@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_webagent import Task
-from pytest_webagent.benchmarks.taskfile import TaskFile, nodes
+from pytest_webagent.benchmarks.taskfile import TaskFile, nodes, schema
 from pytest_webagent.core.benchmark import Dependency
 from pytest_webagent.core.checks import CHECKS
 from pytest_webagent.core.errors import InputError
@@ -123,6 +123,24 @@ def test_the_schema_agrees_with_the_files_the_checks_and_the_task():
     assert left_out == {"setup", "teardown", "seed", "context_args"}
 
 
+def test_the_installed_schema_is_the_one_that_the_models_generate():
+    assert json.loads(schema.json_schema()) == SCHEMA
+
+
+def test_a_later_document_may_use_an_anchor_of_the_head(load):
+    file = load("x-site: &site http://a.test\n---\nid: a\ngoal: One\ttwo\nurl: *site\n")
+    assert (file.named["a"].goal, file.named["a"].url) == ("One\ttwo", "http://a.test")
+
+
+@pytest.mark.parametrize(
+    "line", ["max_steps: Zq7x", "secrets: Zq7x", "secrets: {a: [Zq7x]}", 'secrets: {a: "Zq7x}']
+)
+def test_a_refused_value_is_not_repeated(tmp_path, line):
+    with pytest.raises(InputError, match=r"line [45]") as caught:
+        one_task(tmp_path, f"url: http://a.test\n  {line}")
+    assert "Zq7x" not in str(caught.value)
+
+
 DATA = yaml.safe_load(SIMPLE)
 LINES = [json.dumps(each) for each in [{"base_url": "${SHOP_URL}"}, *DATA["tasks"]]]
 BARE = [{**task, "url": "${SHOP_URL}/"} for task in DATA["tasks"]]
@@ -131,7 +149,11 @@ BARE = [{**task, "url": "${SHOP_URL}/"} for task in DATA["tasks"]]
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        *[("tasks.yaml", SIMPLE.encode(name)) for name in ("utf-8-sig", "utf-16", "utf-16-be")],
+        *[("tasks.yaml", SIMPLE.encode(name)) for name in ("utf-8-sig", "utf-16")],
+        ("tasks.yaml", f"\ufeff{SIMPLE}".encode("utf-16-be")),
+        ("tasks.yaml", SIMPLE.replace("id: ", "id:\t").replace("\n", "\t\n")),
+        ("tasks.json", json.dumps(DATA).encode("utf-16-be")),
+        ("tasks.jsonl", "\n".join(LINES).encode("utf-16")),
         ("tasks.YML", SIMPLE.replace("\n", "\r\n\r\n")),
         ("tasks.yaml", f"---\n{SIMPLE}---\n".replace("goal:", "Goal:")),
         ("tasks.yaml", yaml.safe_dump(BARE)),
@@ -204,6 +226,7 @@ BOMB = "x-0: &a0 [x, x]\n" + "".join(
         ("a.yaml", "tasks: []", "line 1: tasks is empty"),
         ("a.yaml", "words", "line 1: a task must be a mapping"),
         ("a.yaml", SIMPLE.encode("cp1252"), "line 4: this is not UTF-8"),
+        ("a.yaml", SIMPLE.encode("utf-16-be"), "line 4: .*Save the file as UTF-8"),
         ("a.yaml", f"{SIMPLE}---\n{SIMPLE}", "line 13: a second document"),
         ("a.json", '[\n{"id": 1,\n "gaol": 2}]', "line 3: .*Nearest: goal"),
         ("a.json", '[\n{"id": 1,}]', "line 2: this is not JSON"),
