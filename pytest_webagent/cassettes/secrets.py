@@ -1,4 +1,4 @@
-"""Find the credentials in an episode's calls, and keep them out of what is stored."""
+"""Keep credentials out of a cassette: what is stored of a call, and how sign-ins are replayed."""
 
 import json
 import re
@@ -29,18 +29,19 @@ _SIGN_IN_URL = re.compile(
 
 
 def asks_for_token(request: Request, content: Any) -> bool:
-    """Whether this is an OAuth 2 token request."""
+    """Whether a request asks for an OAuth 2 token."""
     in_body = isinstance(content, dict) and "grant_type" in content
     parts = urlsplit(request.url)
     return in_body or "grant_type=" in parts.query or parts.path.endswith("/oauth2/token")
 
 
 def signs_in(request: Request, content: Any) -> bool:
+    """Whether a request is part of signing in to a provider, and so is never recorded."""
     return asks_for_token(request, content) or bool(_SIGN_IN_URL.search(request.url))
 
 
 def stand_in_token() -> Response:
-    """It expires at once, so that a client which outlives the replay does not use it live."""
+    """Return a dummy token response. It expires at once, so no client goes on to use it live."""
     token = {"access_token": "replayed", "token_type": "Bearer", "expires_in": 1}
     return Response(200, [("content-type", "application/json")], json.dumps(token).encode())
 
@@ -86,6 +87,7 @@ class Secrets:
         return body
 
     def recording(self, recording: Recording) -> Recording:
+        """Return a recorded call with `<secret>` for each known value in it."""
         response = recording.response
         headers = [(name, self.text(value)) for name, value in response.headers]
         return replace(
@@ -98,11 +100,13 @@ class Secrets:
 
 
 def without_credential_fields(content: Any) -> Any:
+    """Return a request's JSON body with `<secret>` for each top-level credential field."""
     fields = traffic.credential_fields(content)
     return {**content, **dict.fromkeys(fields, SECRET)} if fields else content
 
 
 def public_url(url: str, *, has_body: bool = False) -> str:
+    """Return a URL as a cassette stores it: without credentials, account ids or a local port."""
     parts = urlsplit(url)
     query = [
         (name, without_ports(value))
@@ -118,11 +122,13 @@ def public_url(url: str, *, has_body: bool = False) -> str:
 
 
 def public_request_headers(headers: Headers) -> dict[str, str]:
+    """Return the few request headers that a cassette stores, without a multipart boundary."""
     kept = {name.lower(): value for name, value in headers if name.lower() in _REQUEST_HEADERS}
     return {name: re.sub(r";\s*boundary=[^;]*", "", kept[name]) for name in sorted(kept)}
 
 
 def public_response_headers(headers: Headers) -> Headers:
+    """Return the few response headers that a cassette stores."""
     kept = {name.lower(): value for name, value in headers if name.lower() in _RESPONSE_HEADERS}
     if "location" in kept:
         kept["location"] = public_url(kept["location"])

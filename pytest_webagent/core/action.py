@@ -1,4 +1,4 @@
-"""One checked call of an action."""
+"""An action with its arguments, checked against the action's definition."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from pytest_webagent.core.printable import literal
 
 @dataclass(frozen=True, init=False, repr=False)
 class Action:
-    """`Action("fill", "12", value="Ada")` is the text `fill('12', 'Ada')`."""
+    """One call of an action: `Action("fill", "12", value="Ada")` prints as `fill('12', 'Ada')`."""
 
     name: str
     arguments: Mapping[str, Any]
@@ -23,7 +23,7 @@ class Action:
         object.__setattr__(self, "arguments", definition.bind(args, kwargs))
 
     def __repr__(self) -> str:
-        """The one spelling of this call: optional arguments by name, and defaults left out."""
+        """Return the call's one spelling: optional arguments by name, and defaults left out."""
         definition = definition_of(self.name)
         assert definition is not None
         parts = []

@@ -1,4 +1,4 @@
-"""What an agent is, and how its answer becomes actions."""
+"""The protocol that an agent follows, and how what it returns becomes actions."""
 
 import json
 from collections.abc import Awaitable, Sequence
@@ -16,7 +16,7 @@ from pytest_webagent.core.task import Task
 
 Actions = str | Action | ToolCall | Reply | Sequence[str | Action | ToolCall]
 Driving = Literal["page", "cdp"] | None
-"""What an agent with `async def run(self, task, page)` drives. None for one that has `act`."""
+"""What an agent with `async def run(self, task, page)` drives. None for an agent with `act`."""
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,11 @@ class Decision:
 
 
 class Agent(Protocol):
-    """Made afresh for each episode. `act` may be a plain function or a coroutine.
+    """An agent chooses actions from observations. A new one is made for each episode.
 
-    Optional attributes: `needs_screenshot` (read before each observation), and
-    `limits`, a dict with any of `max_steps`, `actions` and `multi_action`.
+    `act` may be a plain function or a coroutine. Optional attributes are `needs_screenshot` (read
+    before each observation) and `limits`, a dict with any of `max_steps`, `actions` and
+    `multi_action`.
     """
 
     def act(self, observation: Observation) -> Actions | Decision | Awaitable[Actions | Decision]:
@@ -43,14 +44,14 @@ class Embedded(Protocol):
     """An agent of another framework, which reads the page in its own way."""
 
     def embed(self, task: Task, limits: Limits, environment: Environment) -> None:
-        """On the episode's loop, before its first step."""
+        """Give the agent its task and environment, on the episode's loop before the first step."""
 
     def release(self) -> None:
-        """The episode is over, though its `act` may still be running. It must not block."""
+        """Tell the agent that the episode is over, without blocking. `act` may still be running."""
 
 
 def actions_in(answer: object) -> tuple[Action, ...]:
-    """The actions in whatever `act` returned."""
+    """Return the actions in whatever an agent's `act` returned, or raise ActionError."""
     match answer:
         case Decision():
             return actions_in(answer.actions)
@@ -71,7 +72,7 @@ def actions_in(answer: object) -> tuple[Action, ...]:
 
 
 def text_of(answer: object) -> str:
-    """Whatever `act` returned, for the trace."""
+    """Return whatever an agent's `act` returned as text, for the trace."""
     match answer:
         case Decision():
             return text_of(answer.actions)
@@ -87,12 +88,14 @@ def text_of(answer: object) -> str:
 
 
 def thought_of(answer: object) -> str:
+    """Return the reasoning that came with an agent's answer, or an empty text."""
     if isinstance(answer, Decision):
         return str(answer.thought or "") or thought_of(answer.actions)
     return answer.reasoning if isinstance(answer, Reply) else ""
 
 
 def _actions_in_cut_reply(reply: Reply) -> tuple[Action, ...]:
+    """Return the actions in a reply that hit the token limit, or raise an error that says so."""
     try:
         return actions_in(reply.tool_calls or reply.text)
     except ActionError:
@@ -102,6 +105,7 @@ def _actions_in_cut_reply(reply: Reply) -> tuple[Action, ...]:
 
 
 def arguments_of(call: ToolCall) -> dict[str, object]:
+    """Return a tool call's arguments as a dict, parsing them first if they are JSON text."""
     arguments: object = call.arguments
     if isinstance(arguments, str):
         try:

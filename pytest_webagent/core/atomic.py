@@ -11,10 +11,10 @@ from pathlib import Path
 def write_atomically(
     path: Path, content: str | bytes, *, private: bool = False, durable: bool = False
 ) -> None:
-    """A text gets a line end if it has none. A file that exists keeps its permissions.
+    """Replace a file in one step, keeping its permissions. A text gets a final line end.
 
-    A `private` one only its owner can read. A `durable` one is on the disk before it takes the
-    old one's place, so that a power cut leaves one of the two.
+    Only its owner can read a `private` file. A `durable` one is on the disk before it takes the old
+    one's place, so that a power cut leaves one of the two.
     """
     with _drafted(path, content, private=private, durable=durable) as draft:
         draft.replace(path)
@@ -41,7 +41,7 @@ def write_together(files: Mapping[Path, Path | str | None]) -> None:
 
 
 def why_unwritable(path: Path, *, folder: bool = False) -> str | None:
-    """Why no file can be put at `path`, or into it if it is a `folder`. None if one can.
+    """Return why no file can be written at `path` (or in it, for a `folder`), or None if one can.
 
     It tries to write, because permission bits say nothing of read-only mounts or of root.
     """
@@ -68,7 +68,7 @@ def why_unwritable(path: Path, *, folder: bool = False) -> str | None:
 def _drafted(
     path: Path, content: str | bytes, *, private: bool = False, durable: bool = False
 ) -> Iterator[Path]:
-    """A new file beside `path`, which is removed again unless it has been moved."""
+    """Yield a temporary file with the content beside `path`, and remove it unless it was moved."""
     if isinstance(content, str):
         content = content.removesuffix("\n").encode() + b"\n"
     draft = path.with_name(f".{os.urandom(8).hex()}.tmp")

@@ -1,4 +1,4 @@
-"""Cut the lines of a tree down to a budget, keeping what is in view and what is near it."""
+"""Cut an observation's tree down to a token limit, keeping what is in view and what is near it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -16,6 +16,7 @@ _SHORTEST_TEXT = 80
 
 
 def characters_in(max_tokens: int | None) -> int | None:
+    """Return how many characters a token limit allows, or None for no limit."""
     if max_tokens is not None and max_tokens < FEWEST_TOKENS:
         raise InputError(f"an observation needs at least {FEWEST_TOKENS} tokens, not {max_tokens}")
     return None if max_tokens is None else max_tokens * CHARACTERS_PER_TOKEN
@@ -24,9 +25,10 @@ def characters_in(max_tokens: int | None) -> int | None:
 def fit(
     nodes: Sequence[Element], max_tokens: int | None, *, viewport_only: bool = False
 ) -> tuple[Element, ...]:
-    """`nodes` is a tree in order, whose first line is its root and has the viewport as its box.
+    """Return the lines of a tree that fit into `max_tokens`, with a mark for each part left out.
 
-    A line that stays keeps its ancestors. The result can be cut again, to a smaller budget.
+    The first of `nodes` is the root, whose box is the viewport. A line that stays keeps its
+    ancestors. The result can be cut again, to a smaller limit.
     """
     room = characters_in(max_tokens)
     if not nodes:
@@ -46,14 +48,14 @@ def fit(
     ranks = distances(seen)
     order = sorted(
         (index for index in range(len(nodes)) if wanted[index]),
-        key=lambda index: (not _is_vital(nodes[index]), ranks[index]),
+        key=lambda index: (not _has_priority(nodes[index]), ranks[index]),
     )
     kept = choose(depths, sizes, [_MARK_SIZE + depth for depth in depths], order, room)
     return tuple(_marked(nodes, kept, view))
 
 
 def in_view(visible: bool, box: Box | None, view: Box | None) -> bool:
-    """Also true of what lies across the viewport's edge, however little of it shows."""
+    """Whether an element is visible or lies across the viewport's edge, however little shows."""
     if visible or box is None or view is None:
         return visible
     meets = box.x < view.right and box.right > 0 and box.y < view.bottom and box.bottom > 0
@@ -61,7 +63,7 @@ def in_view(visible: bool, box: Box | None, view: Box | None) -> bool:
 
 
 def distances(seen: Sequence[bool]) -> list[int]:
-    """For each line, how many lines away the nearest one in view is."""
+    """Return, for each line, how many lines away the nearest one in view is."""
     ranks = [0 if is_seen else len(seen) for is_seen in seen]
     for index in range(1, len(ranks)):
         ranks[index] = min(ranks[index], ranks[index - 1] + 1)
@@ -77,7 +79,7 @@ def choose(
     order: Sequence[int],
     room: int | None,
 ) -> list[bool]:
-    """Which lines stay: the root, and as many of `order` as fit together with their ancestors.
+    """Return which lines stay: the root, and as many of `order` as fit with their ancestors.
 
     A run of lines that is left out costs what `marks` has for its first line.
     """
@@ -105,7 +107,7 @@ def choose(
 
 
 def shorten(text: str, longest: int, box: Box | None = None, view: Box | None = None) -> str:
-    """Of a text that runs past the top of the viewport, the part that is about in view."""
+    """Cut a text to `longest` characters, keeping the part in view of a half-scrolled one."""
     if len(text) <= longest:
         return text
     start = 0
@@ -117,7 +119,8 @@ def shorten(text: str, longest: int, box: Box | None = None, view: Box | None = 
     return before + text[start : start + longest] + after
 
 
-def _is_vital(node: Element) -> bool:
+def _has_priority(node: Element) -> bool:
+    """Whether a line is kept before all others: a download, or the focused element."""
     return node.role == "download" or "focused" in node.properties
 
 
@@ -126,6 +129,7 @@ def _size(node: Element) -> int:
 
 
 def _parents(depths: Sequence[int]) -> list[int]:
+    """Return the index of each line's parent, or -1 for the root."""
     parents: list[int] = []
     for index, depth in enumerate(depths):
         parent = index - 1
@@ -136,7 +140,7 @@ def _parents(depths: Sequence[int]) -> list[int]:
 
 
 def _longest_text(root: Element, seen_sizes: Sequence[int], room: int) -> int:
-    """Long texts give way before any line that is in view does."""
+    """Return the length to cut long texts to, so that they give way before any line in view."""
     longest = room // 2
     while longest > _SHORTEST_TEXT and sum(min(s, longest) for s in seen_sizes) > room * 0.7:
         longest //= 2
@@ -146,6 +150,7 @@ def _longest_text(root: Element, seen_sizes: Sequence[int], room: int) -> int:
 
 
 def _shorten(node: Element, longest: int, view: Box | None) -> Element:
+    """Return a node whose name, value and properties are each cut to `longest` characters."""
     texts = [node.name, node.value, *node.properties.values()]
     if node.role == CUT or not any(isinstance(t, str) and len(t) > longest for t in texts):
         return node
@@ -161,14 +166,16 @@ def _shorten(node: Element, longest: int, view: Box | None) -> Element:
 
 
 def _marked(nodes: Sequence[Element], kept: Sequence[bool], view: Box | None) -> Iterator[Element]:
+    """Yield the kept nodes, and one `cut` line in place of each run of the others."""
     for index, node in enumerate(nodes):
         if kept[index]:
             yield node
         elif kept[index - 1]:
-            yield Element("", CUT, _whereabouts(node, view), depth=node.depth)
+            yield Element("", CUT, _cut_label(node, view), depth=node.depth)
 
 
-def _whereabouts(node: Element, view: Box | None) -> str:
+def _cut_label(node: Element, view: Box | None) -> str:
+    """Return the label of a `cut` line, which says where the omitted lines are on the page."""
     if node.role == CUT:
         return node.name
     if node.box and view and (node.box.bottom <= 0 or node.box.y >= view.bottom):

@@ -14,12 +14,12 @@ _CODES = {name: code for code, name in _NAMES.items()} | {"aqua": "#00ffff", "fu
 
 
 def name_of(rgb: Rgb) -> str:
-    """The colour's CSS name if one fits exactly, or else its hex code."""
+    """Return a colour's CSS name if one fits exactly, or else its hex code."""
     code = f"#{bytes(rgb).hex()}"
     return _NAMES.get(code, code)
 
 
 def rgb_of(colour: str) -> Rgb:
-    """The red, green and blue of a CSS name or a six-digit hex code."""
+    """Return the red, green and blue of a CSS colour name or a six-digit hex code."""
     code = _CODES.get(colour.lower().replace("grey", "gray"), colour)
     return tuple(bytes.fromhex(code.removeprefix("#")))

@@ -18,26 +18,29 @@ _JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
 
 @dataclass(frozen=True)
 class Definition:
+    """An action's name, summary and typed parameters, by which its calls are checked."""
+
     name: str
     summary: str
     signature: inspect.Signature
 
     @classmethod
     def of(cls, function: Any) -> Self:
-        summary = (inspect.getdoc(function) or "").partition("\n")[0]
-        return cls(function.__name__, summary, inspect.signature(function, eval_str=True))
+        """Return the definition of a built-in action, from its signature and docstring."""
+        return cls(
+            function.__name__, _summary(function), inspect.signature(function, eval_str=True)
+        )
 
     @classmethod
     def of_custom(cls, function: Any) -> Self:
-        """A user's function, without its `page`, whose annotation may not even be importable."""
-        name = function.__name__
-        summary = (inspect.getdoc(function) or "").partition("\n")[0]
+        """Return the definition of a user's action, or raise InputError if it is unfit for one."""
+        name, summary = function.__name__, _summary(function)
         if not summary or not _NAME.fullmatch(name):
             problem = "a name of up to 40 ASCII letters, digits and _" if summary else "a docstring"
             raise InputError(f"the action {name} needs {problem}, for the model to read")
         parameters = []
         for parameter in inspect.signature(function).parameters.values():
-            if parameter.name == "page":
+            if parameter.name == "page":  # Its annotation may not even be importable.
                 continue
             try:
                 holder = types.SimpleNamespace(__annotations__={"it": parameter.annotation})
@@ -55,6 +58,7 @@ class Definition:
 
     @property
     def usage(self) -> str:
+        """The action's call syntax, such as `noop(wait_ms=1000)`."""
         parameters = (
             p.name if p.default is p.empty else f"{p.name}={p.default!r}"
             for p in self.signature.parameters.values()
@@ -63,6 +67,7 @@ class Definition:
 
     @property
     def tool(self) -> Tool:
+        """The action as a tool with a JSON schema, for a model that calls tools."""
         parameters = self.signature.parameters.values()
         schema = {
             "type": "object",
@@ -72,7 +77,7 @@ class Definition:
         return Tool(self.name, self.summary, schema)
 
     def bind(self, args: Sequence[object], kwargs: Mapping[str, object]) -> dict[str, Any]:
-        """Every argument by name, checked and with its default filled in."""
+        """Return a call's arguments by name, type-checked and with defaults filled in."""
         if mistake := self._mistake_in(len(args), kwargs):
             raise ActionError(f"{self.name}: {mistake}. Write {self.usage}")
         bound = self.signature.bind(*args, **kwargs)
@@ -91,7 +96,7 @@ class Definition:
         return arguments
 
     def _mistake_in(self, positional: int, keywords: Mapping[str, object]) -> str | None:
-        """Why a call does not fit. The agent reads this, and Python's own words vary by version."""
+        """Return why a call does not fit the signature, in the same words on every Python."""
         parameters = list(self.signature.parameters.values())
         for parameter in parameters[:positional]:
             if parameter.kind is not parameter.KEYWORD_ONLY and parameter.name in keywords:
@@ -105,13 +110,18 @@ class Definition:
         return None if stray is None else f"got an unexpected keyword argument {stray!r}"
 
 
+def _summary(function: Any) -> str:
+    return (inspect.getdoc(function) or "").partition("\n")[0]
+
+
 def _alternatives(kind: Any) -> list[Any]:
+    """Return the members of a union type other than None, or else the type itself."""
     is_union = typing.get_origin(kind) in (types.UnionType, typing.Union)
     return [k for k in typing.get_args(kind) if k is not type(None)] if is_union else [kind]
 
 
 def _checked(value: object, annotation: Any) -> object:
-    """`value` as the annotation's type. Models write 12 for '12' and the reverse: both are read."""
+    """Convert a value to an annotation's type. Models write 12 for '12' and the reverse."""
     is_number = isinstance(value, int | float) and not isinstance(value, bool)
     for kind in sorted(_alternatives(annotation), key=lambda kind: kind is not type(value)):
         origin, members = typing.get_origin(kind), typing.get_args(kind)
@@ -142,6 +152,7 @@ def _checked(value: object, annotation: Any) -> object:
 
 
 def _schema(annotation: Any) -> dict[str, Any]:
+    """Return the JSON schema of an annotation, or raise LookupError for an unsupported type."""
     kinds = _alternatives(annotation)
     if len(kinds) > 1:
         return {"anyOf": [_schema(kind) for kind in kinds]}
@@ -154,6 +165,8 @@ def _schema(annotation: Any) -> dict[str, Any]:
 
 
 def _describe(annotation: Any) -> str:
+    """Return an annotation's type in words, for an error that the agent reads."""
+
     def words(schema: Mapping[str, Any]) -> str:
         if "anyOf" in schema:
             return " or ".join(map(words, schema["anyOf"]))

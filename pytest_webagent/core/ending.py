@@ -4,6 +4,8 @@ from enum import StrEnum
 
 
 class Ending(StrEnum):
+    """Why an episode stopped: by the agent's own doing, or through an error in the run."""
+
     # The agent's own endings. The episode is graded as it stands.
     DONE = "done"
     ANSWERED = "answered"
@@ -30,6 +32,7 @@ class Ending(StrEnum):
 
     @property
     def is_error(self) -> bool:
+        """Whether the ending is a fault of the run, which says nothing about the agent's skill."""
         members = list(Ending)
         return members.index(self) >= members.index(Ending.BUDGET)
 
@@ -43,6 +46,8 @@ class Ending(StrEnum):
 
 
 class Outcome(StrEnum):
+    """What an episode counts as, given its ending and its verdict."""
+
     PASSED = "passed"
     FAILED = "failed"
     ERROR = "error"

@@ -18,7 +18,7 @@ Scoring = Literal["strict", "upstream"]
 
 @dataclass(frozen=True)
 class Limits:
-    """The rules that held for an episode. Scores compare only under equal limits."""
+    """The limits that held for an episode. Scores compare only under equal limits."""
 
     max_steps: int = 30
     actions: str = "all"
@@ -32,14 +32,16 @@ class Limits:
 
 @dataclass(frozen=True)
 class Verdict:
+    """A check's result for one episode: whether it passed, why, and its reward."""
+
     passed: bool
     reason: str = ""
     reward: float | None = None
-    """The benchmark's raw reward. Left out, it is 1 for a pass and 0 otherwise."""
+    """The benchmark's raw reward. The default is 1 for a pass and 0 otherwise."""
     upstream_passed: bool | None = None
     """The verdict by the benchmark's published rule, where it has one."""
     partial_credit: bool = False
-    """The benchmark's published score is its mean reward, so reports give that too."""
+    """Whether the benchmark publishes its mean reward as the score, so that reports give it too."""
     attachments: Mapping[str, bytes] = field(default_factory=dict, repr=False, compare=False)
     """Files for the episode's folder, by name: what it takes to grade it again."""
 
@@ -53,21 +55,25 @@ class Verdict:
 
 @dataclass(frozen=True, kw_only=True)
 class ModelCall:
+    """One request to a model during an episode, with its reply, usage and duration."""
+
     step: int
     prompt: str = field(repr=False)
     reply: str = field(repr=False)
     usage: Usage
     seconds: float
     live: bool
-    """False when the reply came from a cassette."""
+    """Whether the reply came from the provider, and not from a cassette."""
     judge: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
 class Step:
+    """One turn of an episode: what the agent saw, what it replied and what was tried."""
+
     observation: Observation = field(repr=False)
     actions: tuple[Action, ...] = ()
-    """Those that were tried, in order. Empty when the reply held none."""
+    """The actions that were tried, in order. Empty when the reply held none."""
     reply: str = field(default="", repr=False)
     """What the agent returned, as text."""
     thought: str = field(default="", repr=False)
@@ -78,6 +84,8 @@ class Step:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Episode:
+    """The record of one agent on one task with one seed: its steps, ending and verdict."""
+
     task: str
     seed: int | None
     goal: str
@@ -86,28 +94,29 @@ class Episode:
     final: Observation | None
     """The page as the agent left it. None if it never opened."""
     text: str
-    """The visible text of that page."""
+    """The visible text of the page as the agent left it."""
     answer: str | None
     ending: Ending
     detail: str
-    """The ending, in a sentence."""
+    """Why the episode ended, in a sentence."""
     fatal: bool = False
-    """Whatever ended it would end every other episode too."""
+    """Whether the error that ended this episode would end every other one too."""
     verdict: Verdict | None = None
     seconds: float = 0.0
     attachments: Mapping[str, bytes] = field(default_factory=dict, compare=False)
-    """Those of the error that ended it."""
+    """Files for the episode's folder, by name, from the error that ended the episode."""
     calls: tuple[ModelCall, ...] = ()
     drift: tuple[str, ...] = ()
     """How the requests differed from a cassette that was played in order."""
 
     @property
     def usage(self) -> Usage:
-        """The agent's, without the judge's."""
+        """The tokens and cost of the agent's model calls, without the judge's."""
         return sum((call.usage for call in self.calls if not call.judge), Usage())
 
     @property
     def url(self) -> str:
+        """The URL of the final page, or an empty text if no page opened."""
         return self.final.url if self.final else ""
 
     @property
@@ -116,6 +125,7 @@ class Episode:
 
     @property
     def outcome(self) -> Outcome:
+        """What the episode counts as, by its ending, its verdict and the scoring rule."""
         if self.ending.is_error:
             return Outcome.ERROR
         if self.verdict is None:
@@ -129,7 +139,7 @@ class Episode:
         return self.outcome is Outcome.PASSED
 
     def __bool__(self) -> bool:
-        """True if the check held or, with no check, if the agent finished."""
+        """Whether the check held or, with no check, whether the agent finished."""
         return self.ending.is_finished if self.outcome is Outcome.UNGRADED else self.passed
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Something that sees each action of an episode, and can hold, refuse or note it."""
+"""Guards, which see each action of an episode and can delay, refuse or record it."""
 
 from collections.abc import Sequence
 from typing import Any, Protocol, runtime_checkable
@@ -9,29 +9,29 @@ from pytest_webagent.core.observation import Observation
 
 
 class Guard:
-    """Each stage does nothing unless a subclass overrides it, and is off the agent's clock.
+    """Hooks around an episode's observations and actions. A subclass overrides those it needs.
 
-    Any stage may raise EpisodeStop. `page` is the active Playwright page, or None while there is
-    none to use: a dialog has frozen it, or the task has no browser. An action holds a secret's
-    placeholder, not its value.
+    Their time is not charged to the agent, and any may raise EpisodeStop. `page` is the active
+    Playwright page, or None while a dialog has frozen it or if the task has no browser. An action
+    holds a secret's placeholder, not its value.
     """
 
     async def start(self, environment: Environment) -> None:
-        """Before the task opens."""
+        """Prepare the guard, before the task's page opens."""
 
     async def before_observation(self, page: Any) -> None:
-        """Also before the first and the final one."""
+        """Run before each observation, including the first and the final one."""
 
     async def before_action(self, page: Any, observation: Observation, action: Action) -> None:
-        """The two ending actions come here too. An ActionError refuses it and tells the agent."""
+        """Vet an action, even one that ends the task. An ActionError refuses it to the agent."""
 
     async def after_action(self, page: Any, action: Action, error: str | None) -> None:
-        """The page has come to rest. Not called for an action that a guard refused."""
+        """Run once the page has settled after an action that no guard refused."""
 
 
 @runtime_checkable
 class Guarded(Protocol):
-    """A task with guards of its own, which come after those of the plan."""
+    """A task with guards of its own, which run after the guards that the settings ask for."""
 
     def guards(self) -> Sequence[Guard]:
-        """Called once for each episode."""
+        """Return the task's guards. Called once for each episode."""

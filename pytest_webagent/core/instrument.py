@@ -1,4 +1,4 @@
-"""Something that watches an episode's browser context, such as a recorder of its traffic."""
+"""Instruments, which watch an episode's browser context, as a recorder of its traffic does."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,18 +7,18 @@ from pytest_webagent.core.episode import Episode
 
 
 class Instrument:
-    """Each stage does nothing unless a subclass overrides it."""
+    """Hooks around an episode's browser context. A subclass overrides those it needs."""
 
     def context_options(self) -> Mapping[str, Any]:
-        """What it asks of Playwright's `new_context`."""
+        """Return the options that the instrument needs from Playwright's `new_context`."""
         return {}
 
     async def start(self, page: Any) -> None:
-        """Before the task opens."""
+        """Start watching, before the task's page opens."""
 
     async def stop(self, page: Any) -> None:
-        """After grading or an error, while the context is still open."""
+        """Stop watching, after grading or an error and while the context is still open."""
 
     def conclude(self, episode: Episode) -> Episode:
-        """After the context has closed. It may turn the episode into an error."""
+        """Return the episode, perhaps turned into an error, after the context has closed."""
         return episode

@@ -19,7 +19,7 @@ _BARE_PROPERTIES = ("focused", "required")
 
 
 class Box(NamedTuple):
-    """In pixels of the screenshot, from the top left of the viewport."""
+    """An element's rectangle in pixels of the screenshot, from the top left of the viewport."""
 
     x: float
     y: float
@@ -41,22 +41,22 @@ class Box(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Element:
-    """One line of the tree."""
+    """One line of an observation's accessibility tree: an element or a piece of text."""
 
     id: str
     role: str
     name: str
     value: str | None = None
     box: Box | None = None
-    """None for what has no place on the page, such as an option of a closed list."""
+    """The element's place, or None if it has none, as for an option of a closed list."""
     clickable: bool = False
     visible: bool = False
-    """Whether at least half of it is in view."""
+    """Whether at least half of the element is in view."""
     properties: Mapping[str, Any] = field(default_factory=dict, hash=False)
-    """The rest of its line, such as `checked='true'` or `color='red'`."""
+    """The element's other attributes in the tree, such as `checked='true'` or `color='red'`."""
     depth: int = 0
     drawn: bool = False
-    """Part of a drawing, where place and size carry the meaning: its line gives its box."""
+    """Whether the element is part of a drawing, so that its line in the tree gives its box."""
 
     def __str__(self) -> str:
         line = f"[{self.id}] " if self.id else ""
@@ -73,6 +73,8 @@ class Element:
 
 
 class Tab(NamedTuple):
+    """An open browser tab, as an observation lists it."""
+
     url: str
     title: str
     active: bool
@@ -80,7 +82,7 @@ class Tab(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Observation:
-    """A snapshot. Nothing in it reads the live page."""
+    """A snapshot of the page and the goal for one step. Nothing in it reads the live page."""
 
     goal: str
     goal_images: tuple[Image, ...] = ()
@@ -105,14 +107,17 @@ class Observation:
 
     @cached_property
     def tree(self) -> str:
+        """The accessibility tree as indented text, with one line for each node."""
         return "\n".join("\t" * node.depth + str(node) for node in self.nodes)
 
     @cached_property
     def html(self) -> str:
+        """The page's HTML, which is rendered on first use."""
         return self.render_html()
 
     @property
     def action_help(self) -> str:
+        """The text that tells a model which actions it may use, and how to write them."""
         return self.allowed_actions.help + self.action_notes
 
     @property

@@ -14,7 +14,7 @@ MAX_REPLY_CHARACTERS = 200_000
 _MOST_REREAD = 2 * MAX_REPLY_CHARACTERS  # An open bracket can cost a scan to the end of the reply.
 _MOST_ACTIONS = 200
 
-_LANDMARK = re.compile(
+_MARKUP_OR_CALL = re.compile(
     r"(?P<think><(?P<tag>think|thinking|reasoning|plan|memory|action_draft|criticise)>)"
     r"|(?P<thought_end></think(?:ing)?>)"
     r"|(?P<open><action>)|(?P<close></action>)|(?P<fence>```)"
@@ -33,7 +33,7 @@ _LINE_END = re.compile(r"[ \t`*.,]*(?:[;#\r\n<]|\Z|\w+\()")
 
 
 class _Place(IntEnum):
-    """Where a call stands. Only those in the most deliberate kind of place are run."""
+    """Where a call stands in a reply. Only the calls in the highest-ranking place are run."""
 
     PROSE = 0
     OWN_LINE = 1
@@ -44,13 +44,15 @@ class _Place(IntEnum):
 
 @dataclass(frozen=True)
 class _Call:
+    """The source text of one call that was found in a reply, not yet parsed."""
+
     place: _Place
     name: str
     source: str
 
 
 def parse_actions(text: str) -> tuple[Action, ...]:
-    """The actions that `text` asks for, or an ActionError that tells its author what is wrong."""
+    """Return the actions in a reply, or raise an ActionError that tells the agent what is wrong."""
     if len(text) > MAX_REPLY_CHARACTERS:
         raise ActionError(f"the reply is longer than {MAX_REPLY_CHARACTERS:,} characters")
     calls = _scan(text)
@@ -73,12 +75,12 @@ def parse_actions(text: str) -> tuple[Action, ...]:
 
 
 def _scan(text: str) -> list[_Call]:
-    """One pass from left to right, so that markup inside an argument's string is only text."""
+    """Find a reply's calls in one pass, so that markup inside a string argument is only text."""
     calls: list[_Call] = []
     position = reread = previous_end = 0
     tagged = fenced = False
     block: _Place | None = None  # The place of the call before, which a following call shares.
-    while found := _LANDMARK.search(text, position):
+    while found := _MARKUP_OR_CALL.search(text, position):
         if reread > _MOST_REREAD:
             raise ActionError("the reply could not be read. Close every quote and bracket")
         position = found.end()
@@ -126,11 +128,12 @@ def _scan(text: str) -> list[_Call]:
 
 
 def _joined(text: str, end: int, start: int) -> bool:
+    """Whether only white space, commas and semicolons lie between two places in a text."""
     return start - end < 200 and not text[end:start].strip(" \t\r\n;,")
 
 
 def _call_source(text: str, start: int, position: int) -> tuple[int, str]:
-    """Where the call ends (0 if it never does), and its source with raw line breaks escaped."""
+    """Return where a call ends (0 if never), and its source with raw line breaks escaped."""
     depth, pieces, copied = 1, [], start
     for piece in _ARGUMENT_PIECE.finditer(text, position):
         if string := piece["string"]:
@@ -146,6 +149,7 @@ def _call_source(text: str, start: int, position: int) -> tuple[int, str]:
 
 
 def _read(name: str, source: str) -> Action | ActionError:
+    """Parse one call's source into an action, or return the error that says why it is none."""
     try:
         with warnings.catch_warnings(action="ignore"):  # '\d' is a backslash and a d.
             call = ast.parse(source, mode="eval").body
@@ -165,6 +169,7 @@ def _read(name: str, source: str) -> Action | ActionError:
 
 
 def _literal(node: ast.expr) -> object:
+    """Evaluate an argument that is a Python literal, or JSON's `true` or `false`."""
     if isinstance(node, ast.Name) and node.id in ("true", "false"):
         return node.id == "true"
     return ast.literal_eval(node)

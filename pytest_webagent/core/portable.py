@@ -1,4 +1,4 @@
-"""Text with the accidents of one machine taken out, so that equal episodes compare equal."""
+"""Make texts and file names the same on every machine, so that equal episodes compare equal."""
 
 import hashlib
 import re
@@ -14,7 +14,7 @@ def without_ports(text: str) -> str:
 
 
 def file_name(identity: str) -> str:
-    """A readable name for `identity` that is distinct and valid on any file system."""
+    """Return a readable file name for `identity` that is distinct and valid on any file system."""
     readable = re.sub(r"[^a-z0-9]+", "-", identity.lower()).strip("-")[:70].rstrip("-")
     checksum = hashlib.sha256(identity.encode(errors="surrogatepass")).hexdigest()[:10]
     return f"{readable}-{checksum}" if readable else checksum

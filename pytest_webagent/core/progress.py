@@ -1,4 +1,4 @@
-"""Loop detection that notices progress."""
+"""Detect an agent that repeats itself without making progress."""
 
 from collections.abc import Hashable, Sequence
 
@@ -8,7 +8,7 @@ _PATIENCE_FOR_WAITS = 8 / 3  # Waiting for a slow page changes nothing either, f
 
 
 class LoopDetector:
-    """A step is stale when the same actions led from the same state to the same state before.
+    """Counts stale steps, whose actions have led from the same state to the same state before.
 
     Any step that is not stale is progress, and starts the count again. So pressing a counter's
     button twenty times is no loop, and flipping between two pages is one.
@@ -21,6 +21,7 @@ class LoopDetector:
         self._waits = 0
 
     def is_stuck(self, before: Hashable, actions: Sequence[Action], after: Hashable) -> bool:
+        """Record a step, and return whether the stale steps in a row have reached the limit."""
         transition = (before, tuple(actions), after)
         if transition not in self._seen:
             self._seen.add(transition)

@@ -19,12 +19,14 @@ _BOOLEANS = dict.fromkeys(("true", "on", "yes", "1"), True) | dict.fromkeys(
 
 @dataclass(frozen=True)
 class Spec:
+    """A parsed `NAME,key=value,...`: the name of a benchmark, agent or model, and its settings."""
+
     name: str
     settings: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """A comma starts a setting only before `key=`, so `tasks=a,b` keeps its list."""
+        """Parse a spec. A comma starts a setting only before `key=`, so `tasks=a,b` is a list."""
         name, *pairs = (part.strip() for part in _NEXT_SETTING.split(text))
         if not name or "," in name:
             raise InputError(f"{text!r} is not of the form NAME or NAME,key=value,...")
@@ -43,7 +45,7 @@ class Spec:
     def arguments_for(
         self, target: Callable[..., object], *, reserved: Collection[str] = ()
     ) -> dict[str, Any]:
-        """The settings as keyword arguments of `target`, converted by its annotations."""
+        """Return the settings as keyword arguments of `target`, converted by its annotations."""
         known = {k: v for k, v in settings_of(target).items() if k not in reserved}
         arguments = {}
         for key, text in self.settings.items():
@@ -57,7 +59,7 @@ class Spec:
 
 
 def settings_of(target: Callable[..., object]) -> dict[str, inspect.Parameter]:
-    """The named parameters of `target`. One with no annotation takes its default's type."""
+    """Return a callable's named parameters. One with no annotation takes its default's type."""
     try:
         signature = inspect.signature(target, eval_str=True)
     except NameError:  # An annotation imported under TYPE_CHECKING.

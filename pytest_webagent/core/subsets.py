@@ -1,4 +1,4 @@
-"""Which actions an episode allows. The named subsets but `osworld` are BrowserGym's."""
+"""Which actions an episode allows. All named subsets but `osworld` are BrowserGym's."""
 
 import re
 from collections.abc import Sequence
@@ -43,6 +43,7 @@ SUBSETS = {
 
 
 def _members(name: str) -> set[str]:
+    """Return the names of the actions that a subset, or a single action's name, stands for."""
     if name in CUSTOM:
         return {name}
     if name.lower() in SUBSETS:
@@ -54,8 +55,10 @@ def _members(name: str) -> set[str]:
 
 @dataclass(frozen=True)
 class ActionSet:
+    """The actions that an episode allows, with the help text and tools that describe them."""
+
     subset: str = "all"
-    """Subsets and single actions, separated by commas."""
+    """The names of the allowed subsets and single actions, separated by commas."""
     several: bool = True
     """Whether one step may hold more than one action."""
 
@@ -64,6 +67,7 @@ class ActionSet:
 
     @cached_property
     def names(self) -> tuple[str, ...]:
+        """The names of the allowed actions. `noop` and the two that end a task are always in."""
         parts = [part for part in re.split(r"[,\s]+", self.subset) if part]
         chosen = {"noop", *ENDING_ACTIONS}.union(*map(_members, parts))
         return tuple(name for name in (*DEFINITIONS, *sorted(CUSTOM)) if name in chosen)
@@ -74,6 +78,7 @@ class ActionSet:
 
     @cached_property
     def help(self) -> str:
+        """The prompt text that lists the allowed actions, one on each line."""
         count = "one or more actions, one per line" if self.several else "exactly one action"
         lines = (f"{each.usage}: {each.summary}" for each in self.definitions)
         rule = f"Reply with {count}. A bid is an element's id from the page, in quotes."
@@ -84,6 +89,7 @@ class ActionSet:
         return tuple(each.tool for each in self.definitions)
 
     def admit(self, actions: Sequence[Action]) -> None:
+        """Raise ActionError if a step has an action that is not allowed, or too many actions."""
         if len(actions) > 1 and not self.several:
             raise ActionError(f"one action per step is allowed, and the reply has {len(actions)}")
         for action in actions:

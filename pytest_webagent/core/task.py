@@ -34,37 +34,37 @@ class Task:
     check: Check | None = field(default=None, hash=False)
     """Named checks, or a function of the episode. With none, the test's own asserts decide."""
     passes_at_start: bool = False
-    """The named checks are meant to hold on the start page already, as in "change nothing"."""
+    """Whether the named checks are meant to hold on the start page, as in "change nothing"."""
     max_steps: int | None = None
-    """Left out, it is `--webagent-max-steps`, or else 30."""
+    """The agent's step limit. The default is the `max_steps` setting, or else 30."""
     allowed_hosts: Sequence[str] | None = None
     """The only hosts that may be reached. One with no port matches any port."""
     files: Sequence[File] = ()
     """The only files that the agent may upload."""
     goal_images: Sequence[File | bytes] = field(default=(), repr=False)
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
-    """By name. The agent types `{{name}}`, and never sees the value."""
+    """Secret values by name. The agent types `{{name}}`, and never sees the value."""
     setup: Stage | None = None
-    """Runs before the page opens. A coroutine function may take the Playwright page."""
+    """A function to run before the page opens. An async one may take the Playwright page."""
     teardown: Stage | None = None
-    """Runs after grading, however the episode ended."""
+    """A function to run after grading, however the episode ended."""
     seed: int | None = None
     # The browser context.
     storage_state: File | Mapping[str, Any] | None = field(default=None, repr=False, hash=False)
     headers: Mapping[str, str] | None = field(default=None, repr=False, hash=False)
-    """Sent only to the start page's origin and to `allowed_hosts`."""
+    """Extra HTTP headers, sent only to the start page's origin and to `allowed_hosts`."""
     viewport: tuple[int, int] | Mapping[str, int] | None = field(default=None, hash=False)
     locale: str | None = None
     timezone: str | None = None
     clock: datetime | str | None = None
-    """The page's clock starts here, and moves only with the agent's actions."""
+    """The time at which the page's clock starts. The clock moves only with the agent's actions."""
     context_args: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
     """Any other options of Playwright's `new_context`."""
 
     default_limits: ClassVar[Limits] = Limits()
     virtual_clock: ClassVar[bool] = False
     poll_seconds: ClassVar[float] = 0
-    """How much longer than a page `poll` may take to respond."""
+    """How many seconds `poll` may take beyond the time that a page has to respond."""
     uses_memory: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
@@ -104,6 +104,7 @@ class Task:
         _ = _zone(self.timezone), self.start_time, self.context_options
 
     def __repr__(self) -> str:
+        """Show the task's fields with its secrets masked."""
         shown = {f.name: getattr(self, f.name) for f in fields(self) if f.repr}
         shown = {"goal": self.goal, "url": self.url, **shown}
         try:
@@ -118,7 +119,7 @@ class Task:
 
     @property
     def start_time(self) -> datetime | None:
-        """A time with no offset is in the task's time zone."""
+        """The `clock` as a datetime. A time with no offset is in the task's time zone."""
         if self.clock is None:
             return None
         try:
@@ -129,7 +130,7 @@ class Task:
 
     @property
     def context_options(self) -> dict[str, Any]:
-        """All that the task asks of Playwright's `new_context`."""
+        """The options that the task needs from Playwright's `new_context`."""
         size = self.viewport
         if size is not None and not isinstance(size, Mapping):
             if not isinstance(size, tuple | list) or len(size) != 2:
@@ -158,7 +159,7 @@ class Task:
 
     @property
     def loads_from_any_host(self) -> bool:
-        """Pages must be on `allowed_hosts`, but may load their resources from anywhere."""
+        """Whether pages, which must be on `allowed_hosts`, may load resources from anywhere."""
         return False
 
     @property
@@ -167,7 +168,7 @@ class Task:
         return self.allowed_hosts or ()
 
     def on_instance(self, index: int) -> Self:
-        """This task on another copy of its benchmark's sites."""
+        """Return this task as it runs on another copy of its benchmark's sites."""
         return self
 
     async def open(self, page: Any) -> str:
@@ -178,17 +179,20 @@ class Task:
         return self.goal
 
     async def images(self, page: Any) -> Sequence[Image]:
-        """The pictures that are part of the goal. Called after `open`."""
+        """Return the pictures that are part of the goal. Called after `open`."""
         return [
             Image(i if isinstance(i, bytes) else Path(i).read_bytes()) for i in self.goal_images
         ]
 
     async def poll(self, page: Any) -> Ending | None:
-        """Called after each action with the active page: has the task itself come to an end?"""
+        """Return an ending if the task has ended by itself. Called after each action."""
         return None
 
     async def grade(self, page: Any, episode: Episode, judge: Model | None) -> Verdict | None:
-        """Called once, at the end. `judge` is the model of `--webagent-judge-model`."""
+        """Return the verdict on a finished episode, or None if the task has no check.
+
+        `judge` is the model that the `judge_model` setting names.
+        """
         if self.check is None:
             return None
         if isinstance(self.check, Mapping):
@@ -207,6 +211,7 @@ class Task:
 
 
 def is_address(url: object) -> bool:
+    """Whether a value is an http or https URL with a host."""
     try:
         parts = urlsplit(url if isinstance(url, str) else "")
         return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
@@ -215,6 +220,7 @@ def is_address(url: object) -> bool:
 
 
 def _zone(name: str | None) -> tzinfo:
+    """Return the time zone of a name (UTC for None), or raise InputError for an unknown one."""
     if name is None or name == "UTC":
         return UTC
     from zoneinfo import ZoneInfo, available_timezones  # Slow to import, and seldom needed.

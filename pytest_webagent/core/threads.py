@@ -7,7 +7,7 @@ from typing import Any
 
 
 async def call_off_loop(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    """A plain function runs in a thread, where it may block or use a sync-only library."""
+    """Await a coroutine function, or run a plain one in a thread, where it is free to block."""
     if inspect.iscoroutinefunction(function):
         return await function(*args, **kwargs)
     result = await asyncio.to_thread(function, *args, **kwargs)

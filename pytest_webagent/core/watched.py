@@ -15,11 +15,13 @@ def watch(episode: Episode) -> tuple[Episode, set[str]]:
 
 
 class _WatchedEpisode(Episode):
+    """An episode that adds the name of each attribute that is read to its `_read` set."""
+
     def __getattribute__(self, name: str) -> Any:
         # One that `dataclasses.replace` made is not watched.
         super().__getattribute__("__dict__").get("_read", set()).add(name)
         return super().__getattribute__(name)
 
     def __repr__(self) -> str:
-        """Printing an episode checks nothing, so it does not count as reading it."""
+        """Print the episode without counting that as a read, because printing checks nothing."""
         return repr(Episode(**{each.name: vars(self)[each.name] for each in fields(Episode)}))

@@ -1,7 +1,6 @@
 """Earlier goals on a site, how each ended, and what was learned from the failures."""
 
-from pytest_webagent.memory.entry import Entry
 from pytest_webagent.memory.sites import site_of
-from pytest_webagent.memory.store import Memory
+from pytest_webagent.memory.store import Entry, Memory
 
 __all__ = ["Entry", "Memory", "site_of"]

@@ -1,4 +1,4 @@
-"""What is told of a site's memory: to an agent after its goal, and to a person or a program."""
+"""Report a site's memory: as notes after an agent's goal, and as data for a person or a program."""
 
 from dataclasses import asdict
 from typing import Any
@@ -14,9 +14,10 @@ _FEWEST_TO_COUNT = 3
 
 
 def notes_on(site: str, memory: Memory) -> str:
-    """Answers are left out: an agent would repeat one that is stale, and not look.
+    """Return the notes on a site's earlier runs to append to a goal, or nothing if it has none.
 
-    Each stored text is one line and stands after its label, so none can pose as more than a note.
+    Answers are left out: an agent would repeat a stale one, and not look. Each stored text is one
+    line and stands after its label, so none can pose as more than a note.
     """
     entries = [entry for entry in memory.entries(site) if entry.outcome != Outcome.ERROR]
     if not entries:
@@ -30,15 +31,18 @@ def notes_on(site: str, memory: Memory) -> str:
 
 
 def without_notes(goal: str) -> str:
+    """Return a goal without the notes that were appended to it."""
     return goal.partition(_HEADING)[0]
 
 
 def tally(results: dict[str, int]) -> str:
+    """Return one line that counts a site's recent results."""
     counts = "; ".join(f"{count} {result}" for result, count in results.items())
     return f"Last {RECENT_DAYS} days: {counts or 'no runs'}"
 
 
 def account_of(site: str, memory: Memory, limit: int) -> dict[str, Any]:
+    """Return a site's latest runs and recent results, as data for JSON."""
     runs = [asdict(entry) | {"result": entry.result} for entry in memory.entries(site, limit)]
     return {
         "format": _JSON_FORMAT,

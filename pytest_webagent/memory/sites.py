@@ -14,7 +14,7 @@ _SCHEMES = ("http", "https")
 
 
 def site_of(text: str) -> str:
-    """The origin of an address. A domain stays a domain, with its port if it has one."""
+    """Return the site of a URL, which is its origin. A domain stays one, with any port."""
     name = text.strip().lower()
     with suppress(ValueError):
         parts = urlsplit(name if "://" in name else f"http://{name}")
@@ -30,7 +30,7 @@ def site_of(text: str) -> str:
 
 
 def domain_of(site: str) -> str:
-    """The host of a site, without a leading `www.`."""
+    """Return the host of a site, without a leading `www.`."""
     host = site if _HOST.fullmatch(site) else site.rpartition("://")[2]
     if not _HOST.fullmatch(host):
         host = re.sub(r":\d+$", "", host).strip("[]")

@@ -1,4 +1,4 @@
-"""The memory's file: SQLite, which several processes may use at once."""
+"""The memory's SQLite file, which several processes may use at once, and the runs in it."""
 
 import os
 import sqlite3
@@ -6,14 +6,49 @@ import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import astuple, fields
+from dataclasses import astuple, dataclass, fields
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from pytest_webagent.core.ending import Ending, Outcome
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.folders import data_folder, user_path
-from pytest_webagent.memory.entry import Entry, result_of
 from pytest_webagent.memory.sites import covers
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    """One remembered run: its site, goal and outcome, and any lesson from it.
+
+    `outcome` and `ending` are plain strings, because a later version may know more of them.
+    """
+
+    site: str
+    """The site's origin, or only its host in a row that release 0.1.0 wrote."""
+    time: str
+    """When the run was stored, in UTC, like 2025-01-31T09:00:00Z."""
+    goal: str
+    outcome: str
+    ending: str
+    steps: int
+    answer: str | None = None
+    lesson: str | None = None
+
+    @property
+    def result(self) -> str:
+        return result_of(self.outcome, self.ending)
+
+
+def result_of(outcome: str, ending: str) -> str:
+    """Describe a run's result in a few words. An answer that no check confirmed is no pass."""
+    if outcome == Outcome.PASSED:
+        return "passed"
+    if outcome == Outcome.ERROR:
+        return f"error ({ending})"
+    if ending in (Ending.ANSWERED, Ending.DONE):
+        return "failed its check" if outcome == Outcome.FAILED else f"{ending}, unchecked"
+    return f"failed ({ending})"
+
 
 FORMAT = 1
 FILE_VARIABLE = "PYTEST_WEBAGENT_MEMORY_FILE"
@@ -37,11 +72,12 @@ _SCHEMA = (
 
 
 def timestamp(days_ago: int = 0) -> str:
+    """Return the current UTC time, or that of some days ago, as the memory stores it."""
     return f"{datetime.now(UTC) - timedelta(days=days_ago):%Y-%m-%dT%H:%M:%SZ}"
 
 
 class Memory:
-    """Each method is one transaction on a connection of its own, so any thread may call it.
+    """The stored runs of every site. Any thread may call a method: each has its own connection.
 
     A file that cannot be used raises InputError. Reading makes no file. A `site` to read or to
     clear is a result of `site_of`, and can stand for several origins.
@@ -57,7 +93,7 @@ class Memory:
             pass
 
     def add(self, entry: Entry) -> int:
-        """Returns its number. The site's oldest runs make room."""
+        """Store a run and return its number. The site's oldest runs are deleted to make room."""
         marks = ", ".join("?" * len(_COLUMNS))
         with self._writing() as database:
             insert = f"INSERT INTO runs ({', '.join(_COLUMNS)}) VALUES ({marks})"
@@ -71,26 +107,28 @@ class Memory:
         return number
 
     def set_lesson(self, number: int, lesson: str) -> None:
+        """Replace the lesson of the stored run with this number."""
         with self._writing() as database:
             database.execute("UPDATE runs SET lesson = ? WHERE id = ?", (lesson, number))
 
     def entries(self, site: str, limit: int = MOST_PER_SITE) -> list[Entry]:
-        """The latest first."""
+        """Return a site's stored runs, the latest first."""
         query = f"SELECT {', '.join(_COLUMNS)} FROM runs WHERE {_ON_SITE} ORDER BY id DESC LIMIT ?"
         rows = self._read(query, site, min(limit, MOST_PER_SITE))
         return [Entry(**dict(zip(_COLUMNS, row, strict=True))) for row in rows]
 
     def results(self, site: str) -> dict[str, int]:
-        """How often each result came about lately, the commonest first."""
+        """Count a site's recent runs by their result, the commonest first."""
         query = f"SELECT outcome, ending FROM runs WHERE {_ON_SITE} AND time >= ? ORDER BY id"
         rows = self._read(query, site, timestamp(RECENT_DAYS))
         return dict(Counter(result_of(*row) for row in rows).most_common())
 
     def sites(self) -> dict[str, int]:
+        """Return the number of stored runs for each site."""
         return dict(self._read("SELECT site, COUNT(*) FROM runs GROUP BY site ORDER BY site"))
 
     def clear(self, site: str) -> int:
-        """Returns how many runs were forgotten."""
+        """Delete a site's runs, and return how many there were."""
         if not self.path.exists():
             return 0
         with self._writing() as database:
@@ -104,6 +142,7 @@ class Memory:
 
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:
+        """Open a write transaction, creating the file and its table if they are missing."""
         with self._explaining():
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             # Closing any descriptor of the file would drop the locks of this process's threads.
@@ -125,6 +164,7 @@ class Memory:
             database.execute("COMMIT")
 
     def _is_new(self, database: sqlite3.Connection) -> bool:
+        """Whether a database is empty. Another program's, or a newer format, is an InputError."""
         application, version, tables = database.execute(
             "SELECT application_id, user_version, (SELECT COUNT(*) FROM sqlite_master) "
             "FROM pragma_application_id, pragma_user_version"
@@ -142,6 +182,7 @@ class Memory:
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
+        """Turn an error of SQLite or the file system into an InputError that names the file."""
         try:
             yield
         except (sqlite3.Error, OSError) as error:

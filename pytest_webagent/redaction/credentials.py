@@ -1,4 +1,4 @@
-"""Recognise the credentials in an address, in headers and in a browser context's options."""
+"""Recognise the credentials in a URL, in headers and in a browser context's options."""
 
 import base64
 import json
@@ -42,15 +42,15 @@ class Credential(str):
     label: str
     """What stands before the value where it is used: a parameter's name, a user or a scheme."""
     distinct: bool
-    """The value is masked wherever it appears. Otherwise, as for `admin`, only after its label."""
+    """Whether the value is masked wherever it appears. If not, as `admin`, only after its label."""
     written: str = ""
-    """For a credential of the start address: its label and value as they are written there."""
+    """The label and value as the start URL writes them, if the credential is from there."""
     origin: str = ""
-    """For a credential of the start address: the origin that it belongs to."""
+    """The origin of the start URL, if the credential is from there."""
     confined: bool = True
-    """False for one that the browser may rightly send to other hosts, such as a stored cookie."""
+    """Whether sending the value to another host is a leak. For a stored cookie it is not."""
     typed: bool = False
-    """The goal states the value, so the agent may type its placeholder."""
+    """Whether the goal states the value, so that the agent may type its placeholder."""
 
     def __new__(cls, value: str, label: str = "", *, distinct: bool = True) -> Self:
         self = super().__new__(cls, value)
@@ -80,12 +80,12 @@ def is_plain(value: str, shortest: int = 8) -> bool:
 
 
 def is_undeclared(name: str) -> bool:
-    """Whether `credentials_of` gives names like this one."""
+    """Whether a secret's name, such as `url.token`, is that of a found credential."""
     return name.startswith(_SOURCES)
 
 
 def credentials_of(url: str, *contexts: Mapping[str, Any]) -> dict[str, Credential]:
-    """The credentials in a start address and in options of Playwright's `new_context`.
+    """Return the credentials in a start URL and in options of Playwright's `new_context`.
 
     Each is named after its place, such as `url.token`, so another value gets the same name.
     """
@@ -101,7 +101,7 @@ def credentials_of(url: str, *contexts: Mapping[str, Any]) -> dict[str, Credenti
 
 
 def redacted(url: object) -> str:
-    """An address for an error message, without its credentials even if it is malformed."""
+    """Return a URL for an error message, without its credentials even if it is malformed."""
     return redacted_parameters(_USER.sub(r"\1***@", str(url)))
 
 
@@ -111,12 +111,12 @@ def without_credentials(text: str) -> str:
 
 
 def redacted_parameters(url: str) -> str:
-    """An address, or its end, with `***` for the value of each parameter that is a credential."""
+    """Return a URL, or its end, with `***` for each parameter's value that is a credential."""
     return _PARAMETER.sub(lambda p: f"{p[1]}=***" if any(_in_parameter(p)) else p[0], url)
 
 
 def origin_of(url: str) -> str:
-    """The scheme, host and port of an address, without a default port. Empty if it has none."""
+    """Return a URL's scheme, host and port (unless default), or nothing if it has no host."""
     try:
         parts = urlsplit(url.strip())
         host, port = parts.hostname, parts.port
@@ -135,7 +135,7 @@ def cookies_in(header: str, value: str) -> list[tuple[str, str]]:
 
 
 def basic_login(token: str) -> tuple[str, str] | None:
-    """The user and password in the token of a Basic `Authorization` header."""
+    """Return the user and password in the token of a Basic `Authorization` header, if valid."""
     try:
         user, colon, password = base64.b64decode(token).decode().partition(":")
     except ValueError:
@@ -144,6 +144,7 @@ def basic_login(token: str) -> tuple[str, str] | None:
 
 
 def _in_url(url: str) -> Iterator[tuple[str, Credential]]:
+    """Yield the named credentials in a URL's login, path parameters, query and fragment."""
     parts = urlsplit(url)
     user, password = parts.username or "", parts.password or ""
     found = []
@@ -161,6 +162,7 @@ def _in_url(url: str) -> Iterator[tuple[str, Credential]]:
 
 
 def _in_parameter(parameter: re.Match[str]) -> Iterator[tuple[str, Credential]]:
+    """Yield the credential that a URL parameter is, or those in a URL that it holds."""
     name, value = unquote(parameter[1]), unquote(parameter[2])
     if is_credential(name, value) or _JWT.fullmatch(value):
         if not _SWITCH.fullmatch(value):
@@ -172,6 +174,7 @@ def _in_parameter(parameter: re.Match[str]) -> Iterator[tuple[str, Credential]]:
 
 
 def _in_login(user: str, password: str) -> Iterator[tuple[str, Credential]]:
+    """Yield a login's password, and its user name if that looks like an API key."""
     if _GENERATED.fullmatch(user) or (not password and _OPAQUE.fullmatch(user) and "@" not in user):
         yield "user", Credential(user)  # Some sites take an API key in the user's place.
     if password:
@@ -179,6 +182,7 @@ def _in_login(user: str, password: str) -> Iterator[tuple[str, Credential]]:
 
 
 def _in_context(options: Mapping[str, Any]) -> Iterator[tuple[str, Credential]]:
+    """Yield the named credentials in a browser context's headers, logins and storage state."""
     for name, value in _mapping(options.get("extra_http_headers")).items():
         yield from _in_header(str(name), str(value).strip())
     for source, key in (("http", "http_credentials"), ("proxy", "proxy")):
@@ -193,6 +197,7 @@ def _in_context(options: Mapping[str, Any]) -> Iterator[tuple[str, Credential]]:
 
 
 def _in_header(name: str, value: str) -> Iterator[tuple[str, Credential]]:
+    """Yield the named credentials in one of the extra headers that a browser context sends."""
     place, scheme = f"header.{name}", _SCHEME.fullmatch(value)
     label, token = scheme.groups() if scheme else (name, value)
     if name.lower() == "cookie":
@@ -215,6 +220,7 @@ def _in_header(name: str, value: str) -> Iterator[tuple[str, Credential]]:
 
 
 def _in_storage(state: object) -> Iterator[tuple[str, Credential]]:
+    """Yield the named credentials in the cookies and local storage of a storage state."""
     if isinstance(state, str | os.PathLike):
         with suppress(OSError, ValueError, RecursionError):  # Playwright reports a bad file.
             state = json.loads(Path(state).read_bytes())
@@ -231,7 +237,7 @@ def _in_storage(state: object) -> Iterator[tuple[str, Credential]]:
 
 
 def _fields(name: str, value: object, depth: int = 0) -> Iterator[tuple[str, str]]:
-    """The named texts in a stored value, which is often JSON."""
+    """Yield the named texts in a local storage value, which is often JSON."""
     if isinstance(value, str) and value.startswith(("{", '"')):
         with suppress(ValueError, RecursionError):
             value = json.loads(value)
@@ -246,14 +252,14 @@ def _is_stored_credential(name: str, value: str) -> bool:
 
 
 def _named(label: str, value: str) -> Credential:
-    """A value that only its name marks as a credential. It may be a word, as in `auth=google`."""
+    """Make a credential that only its name marks as one. It may be a word, as in `auth=google`."""
     if _CERTAIN_NAME.search(label):
         return _certain(label, value)
     return Credential(value, label, distinct=not is_plain(value, SHORTEST_DISTINCT))
 
 
 def _certain(label: str, value: str) -> Credential:
-    """A value that is surely a credential, even if it is a word."""
+    """Make a credential of a value that surely is one, even if it is a word."""
     common = value.lower() == label.lower() or (value.isalpha() and _NAME.fullmatch(value))
     return Credential(value, label, distinct=len(value) >= SHORTEST_DISTINCT and not common)
 

@@ -20,6 +20,7 @@ _ALIAS = "alias"
 
 
 def placeholder(name: str) -> str:
+    """Return the text that stands for a secret: `{{name}}`."""
     return f"{{{{{name}}}}}"
 
 
@@ -29,7 +30,7 @@ def numbered(values: Iterable[str]) -> dict[str, str]:
 
 
 def distinct_secrets(secrets: Mapping[str, str]) -> dict[str, str]:
-    """The secrets that can be masked in any text, such as JSON or a prompt, without harming it.
+    """Return the secrets that can be masked in any text, such as JSON, without harming it.
 
     A short declared value or a plain word is left out. An undeclared one needs its label anyway.
     """
@@ -44,7 +45,7 @@ class Mask:
     """Replaces a task's secrets and real addresses in text, and puts them back into actions."""
 
     def __init__(self, secrets: Mapping[str, str], aliases: Mapping[str, str]) -> None:
-        """`aliases` gives the shown address for each real one."""
+        """Take secrets by name, and `aliases` that give the shown address for each real one."""
         self._secrets = dict(secrets)
         self._search = SecretSearch(secrets)
         self._placeholders = _any_of(re.escape(placeholder(name)) for name in secrets)
@@ -70,6 +71,7 @@ class Mask:
         return bool(self._typed)
 
     def hide(self, text: str) -> str:
+        """Return a text with a placeholder for each secret, and an alias for each real address."""
         if not (self and text):
             return text
         aliases = [
@@ -112,7 +114,10 @@ class Mask:
             text, done = text[max(done - reach, 0) :], min(done, reach)
 
     def hide_entry(self, text: str, *, full: bool = False) -> str:
-        """A field or a selection can hold most of a secret, and a `full` field just its start."""
+        """Mask a field's value or a selection.
+
+        Either can hold most of a secret, and a `full` field just the start of one.
+        """
         for name, value in self._typed.items() if len(text) >= _SHORTEST_ENTRY else ():
             most = text in value and 3 * len(text) >= 2 * len(value)
             if most or (full and value.startswith(text)):
@@ -120,7 +125,7 @@ class Mask:
         return self.hide(text)
 
     def findings(self, text: str) -> list[Finding]:
-        """Where the text holds a secret or a telling part of one, in order and without overlap."""
+        """Return where a text holds a secret or a telling part of one, in order and disjoint."""
         return self._findings(text, []) if self._secrets and text else []
 
     def shows_secret(self, text: str) -> bool:
@@ -128,9 +133,9 @@ class Mask:
         return bool(self.findings(text))
 
     def carried_secrets(self, text: str) -> list[str]:
-        """The names of the secrets that the text holds whole, in any encoding.
+        """Return the names of the secrets that a text holds whole, in any encoding.
 
-        Those that the browser may send to any host, such as stored cookies, are left out.
+        Secrets that the browser may send to any host, such as stored cookies, are left out.
         """
         whole = {found.name for found in self._findings(text, [], whole=True)}
         return [
@@ -144,14 +149,15 @@ class Mask:
         return bool(self._placeholders.search(text))
 
     def types_secret(self, revealed: Action) -> bool:
+        """Whether an action, with its placeholders already revealed, types a whole secret."""
         text = revealed.arguments.get(_TYPED.get(revealed.name, ""), "")
         return bool(self._findings(text, [], whole=True))
 
     def reveal(self, action: Action, here: str = "") -> Action:
-        """The action as the page must get it. `here` is the address of the agent's page.
+        """Return an action with real values for its placeholders and aliases, for the page.
 
-        A secret is only ever typed, or put back where the start address has it. Typing the
-        placeholder of any other credential is an ActionError.
+        `here` is the URL of the agent's page. A secret is only ever typed, or put back where the
+        start URL has it. Typing the placeholder of any other credential is an ActionError.
         """
         typing = action.arguments.get(_TYPED.get(action.name, ""), "")
         for shown in map(placeholder, self._secrets):
@@ -177,6 +183,7 @@ class Mask:
         return url
 
     def _findings(self, text: str, more: list[Finding], *, whole: bool = False) -> list[Finding]:
+        """Return the secrets in a text merged with `more`, in order and outside placeholders."""
         found = [each for each in self._search.find(text) if each.whole or not whole] + more
         if not found:
             return found
@@ -193,7 +200,7 @@ class Mask:
 
 
 def replaced(text: str, findings: Iterable[Finding], stand_in: Callable[[Finding], str]) -> str:
-    """The text with a stand-in for each finding. The findings are in order, and do not overlap."""
+    """Return a text with a stand-in for each finding. The findings are in order and disjoint."""
     pieces, done = [], 0
     for found in findings:
         pieces += [text[done : found.start], stand_in(found)]
@@ -206,6 +213,7 @@ def _stand_in(found: Finding) -> str:
 
 
 def _leads_to(origin: str, url: str, here: str) -> bool:
+    """Whether a URL, resolved against the page at `here`, is on the given origin."""
     try:
         return "\\" not in url and origin_of(urljoin(here, url.strip())) == origin
     except ValueError:
@@ -217,7 +225,7 @@ def _longest_first(table: Mapping[str, str], column: int) -> list[tuple[str, str
 
 
 def _address(text: str) -> str:
-    """Port 80 is not the start of port 8023."""
+    """Return a pattern for an address that does not take port 80 for the start of port 8023."""
     return re.escape(text) + (r"(?!\d)" if text[-1:].isdigit() else "")
 
 
@@ -226,5 +234,6 @@ def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
 
 
 def _substituted(text: str, table: Mapping[str, str]) -> str:
+    """Replace each key of a table in a text with its value, longest key first."""
     pattern = "|".join(_address(key) for key, _ in _longest_first(table, 0))
     return re.sub(pattern, lambda found: table[found[0]], text) if table else text

@@ -99,12 +99,13 @@ def _is_placeholder(value: str) -> bool:
 
 
 def _variables() -> Iterator[str]:
+    """Yield the value of each environment variable that is named like a key or a password."""
     for name, value in os.environ.items():
         if _SECRET_VARIABLE.search(name.upper()) and len(value) >= _SHORTEST_VARIABLE:
             yield value
 
 
 def _is_card(text: str) -> bool:
-    """By Luhn's check digit."""
+    """Whether a run of digits passes the Luhn check, as a card number does."""
     digits = [int(each) for each in reversed(text) if each.isdecimal()]
     return (sum(digits[::2]) + sum(sum(divmod(2 * each, 10)) for each in digits[1::2])) % 10 == 0

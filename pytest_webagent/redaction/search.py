@@ -56,7 +56,7 @@ class Finding(NamedTuple):
     name: str
     whole: bool = True
     form: str = ""
-    """Empty for the value itself, escaped or not. Otherwise `spelled` takes it."""
+    """The encoding or part that was found, as `spelled` takes it. Empty for the value itself."""
 
 
 class SecretSearch:
@@ -72,6 +72,7 @@ class SecretSearch:
         self._openings = {anchor[:_SHORTEST_ANCHOR] for anchor in self._anchors}
 
     def find(self, text: str) -> Iterator[Finding]:
+        """Yield each place where a text holds a secret, whole or in part, in no fixed order."""
         folded = _fold(text)
         for value in self._values:
             yield from value.find(text, folded)
@@ -136,7 +137,7 @@ class KnownValues:
 
 
 def spellings(secret: str) -> str:
-    """A pattern for the value as a page, an address, JSON or an error may write it.
+    """Return a pattern for a secret as a page, a URL, JSON or an error may write it.
 
     Each encoder escapes another set of characters, so each character is matched by itself.
     """
@@ -151,7 +152,7 @@ def spellings(secret: str) -> str:
 
 
 def spelled(form: str, value: str) -> str | None:
-    """`value` written in the form of a finding, or None if the form is unknown."""
+    """Return a value written in the form of a finding, or None if the form is unknown."""
     data = _bytes(value)
     with suppress(ValueError):
         match form.split("_"):
@@ -198,7 +199,7 @@ class _Value:
 
 
 class _Run(NamedTuple):
-    """The text from `start` to `end` spells the positions of an encoding from `first` to `last`."""
+    """The text from `start` to `end`, which spells an encoding's positions `first` to `last`."""
 
     start: int
     end: int
@@ -220,14 +221,15 @@ class _Encoding:
         self.name, self.value, self.positions = name, value, positions
 
     def anchors(self) -> Iterable[tuple[str, int]]:
-        """Short texts, each with its position. A run that matters holds at least one."""
+        """Return short texts to search for, with their positions. Any telling run holds one."""
         raise NotImplementedError
 
     def findings(self, text: str, folded: str, run: _Run) -> Iterable[Finding]:
+        """Return the findings that a run amounts to: none if it gives too little away."""
         raise NotImplementedError
 
     def run_through(self, folded: str, at: int, index: int) -> _Run:
-        """The longest run that has position `index` at `at`."""
+        """Return the longest run in the text that has the encoding's position `index` at `at`."""
         start, end, first, last = at, at, index, index
         while last < len(self.positions) and (step := self._step(folded, end, last, 1)):
             end, last = end + step, last + 1
@@ -236,7 +238,7 @@ class _Encoding:
         return _Run(start, end, first, last)
 
     def _step(self, folded: str, at: int, index: int, way: int) -> int:
-        """How far position `index` reaches from `at`, with any gap. 0 if it is not there."""
+        """Return how many characters position `index` takes at `at` with any gap: 0 if absent."""
         wanted = self.positions[index]
         if not self.gaps:
             return _length_at(folded, at, wanted, way)
@@ -289,7 +291,7 @@ class _Text(_Encoding):
             yield Finding(each.start, each.end, self.name, False, form)
 
     def _abridgement(self, folded: str, run: _Run) -> tuple[bool, _Run | None]:
-        """Whether an ellipsis cuts the run off, and the secret's other end if that is beyond it."""
+        """Return whether an ellipsis cuts a run off, and the secret's other end if beyond it."""
         size = len(self.value)
         if run.first == 0 and (dots := _ELLIPSIS.match(folded, run.end)):
             for index in range(max(run.last, size - 40), size - 1):
@@ -337,7 +339,7 @@ class _Base64(_Encoding):
             yield Finding(run.start, run.end, self.name, False, form)
 
     def _whole(self, text: str, run: _Run) -> Iterator[Finding]:
-        """The run with the rest of its first and last groups, which hold a few bits of it."""
+        """Yield a whole secret's finding, widened to the Base64 groups that hold bits of it."""
         digit = r"(?:\r?\n|\\n)?(?:[\w+/-]|%2[bf])"
         rest = -(self._lead + len(self._digits)) % 4
         before = re.compile(rf"(?:{digit}){{0,{self._lead}}}(?:\r?\n|\\n)?\Z", re.I | re.ASCII)
@@ -384,6 +386,7 @@ class _Hex(_Encoding):
 
 
 def _encodings(name: str, value: str) -> Iterator[_Encoding]:
+    """Yield the encodings in which to search for a secret, as far as it is long enough."""
     if isinstance(value, Credential) and not value.distinct:
         if len(login := _bytes(f"{value.label}:{value}")) >= _SHORTEST_ENCODED:
             yield _Base64(name, value, login, 0)
@@ -430,7 +433,7 @@ def _looks_random(value: str, first: int, last: int) -> bool:
 
 
 def _private(value: str, first: int, last: int) -> tuple[int, int]:
-    """A part without what the secret shares with others: an address's host, or a mail domain."""
+    """Narrow a part of a secret to leave out what is public: a URL's host, or a mail domain."""
     for public in _PUBLIC.finditer(value):
         if public.start():
             last = min(last, public.start())
@@ -450,12 +453,13 @@ def _is_ordinary(token: str) -> bool:
 
 
 def _is_inside_word(text: str, at: int) -> bool:
+    """Whether a position in a text lies between two ASCII letters, or between two digits."""
     pair = text[at - 1 : at + 1] if at else ""
     return len(pair) == 2 and pair.isascii() and (pair.isalpha() or pair.isdigit())
 
 
 def _length_at(folded: str, at: int, texts: tuple[str, ...], way: int) -> int:
-    """The length of the first of `texts` that starts at `at` or, going back, ends there."""
+    """Return the length of the first of `texts` that starts at `at` or, going back, ends there."""
     for text in texts:
         if folded.startswith(text, at) if way > 0 else folded.endswith(text, 0, at):
             return len(text)
@@ -463,11 +467,12 @@ def _length_at(folded: str, at: int, texts: tuple[str, ...], way: int) -> int:
 
 
 def _escaped(text: str) -> list[str]:
+    """Return a text in lower case as each of the common encoders escapes it."""
     return list(dict.fromkeys(_fold(escape(text)) for escape in _ESCAPERS))
 
 
 def _fold(text: str) -> str:
-    """Lower case of the same length. Only the dotted capital I would become two characters."""
+    """Return a text in lower case and of the same length, which a dotted capital I would change."""
     return text.replace("\u0130", "i").lower()
 
 
@@ -476,6 +481,7 @@ def _bytes(text: str) -> bytes:
 
 
 def _character(character: str) -> str:
+    """Return a pattern for one character, plain or escaped as in a URL, JSON or HTML."""
     if character.isascii() and character.isalnum():
         return character
     code = ord(character)

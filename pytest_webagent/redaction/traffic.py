@@ -158,6 +158,7 @@ def _token_and_login(value: str) -> tuple[str, tuple[str, ...]]:
 
 
 def _decoded(field: re.Match[str]) -> str:
+    """Return the value of a matched JSON, form or multipart field, without its escapes."""
     with suppress(ValueError):
         if field.re is _JSON_FIELD:
             return str(json.loads(f'"{field["value"]}"'))

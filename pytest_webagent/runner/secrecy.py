@@ -10,7 +10,7 @@ from pytest_webagent.redaction.mask import Mask, distinct_secrets
 
 
 def without_secrets(episode: Episode, secrets: Mapping[str, str]) -> Episode:
-    """The episode as it may be stored. An agent's code or a grader can have read a real value."""
+    """Return an episode fit to store. An agent's code or a grader may have read a real secret."""
     if not (mask := Mask(distinct_secrets(secrets), {})):
         return episode
     verdict = episode.verdict
@@ -36,6 +36,7 @@ def _step(step: Step, mask: Mask) -> Step:
 
 
 def _action(action: Action, mask: Mask) -> Action:
+    """Return an action with the secrets in its text arguments masked."""
     texts = {name: value for name, value in action.arguments.items() if isinstance(value, str)}
     hidden = {name: mask.hide(text) for name, text in texts.items()}
     if hidden == texts:
@@ -46,6 +47,7 @@ def _action(action: Action, mask: Mask) -> Action:
 
 
 def _files(files: Mapping[str, bytes], mask: Mask) -> dict[str, bytes]:
+    """Return attachments with the secrets in their bytes masked."""
     return {
         name: mask.hide(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
         for name, data in files.items()

@@ -1,4 +1,4 @@
-"""An episode as a run folder holds it. The folder may be damaged, or come from anyone."""
+"""Read an episode from a run folder, which may be damaged or come from anyone."""
 
 import base64
 from collections.abc import Callable, Iterator
@@ -15,6 +15,8 @@ _LARGEST_PACKED_FILE = 1_000_000
 
 
 class StoredEpisode:
+    """An episode's record, trace and files, read only from inside its run folder."""
+
     def __init__(self, run: RunFolder, record: Record) -> None:
         self.record = record
         self.folder = _inside(run.path.resolve(), record.trace)
@@ -25,7 +27,7 @@ class StoredEpisode:
             self._read(StoredRun(run.path, {}, ()))
 
     def for_page(self, place_image: Callable[[Path], str]) -> dict[str, Any]:
-        """`place_image` puts a screenshot where the page can reach it, and gives its address."""
+        """Return the episode as data for the viewer. `place_image` gives a screenshot's URL."""
         shown: set[Path] = set()
         images = []
         for observation in _observations(self.trace) if self.trace else ():
@@ -41,6 +43,7 @@ class StoredEpisode:
         }
 
     def _read(self, run: StoredRun) -> None:
+        """Load the episode's trace, or set `problem` to why it cannot be shown."""
         try:
             trace = run.trace(self.record) if self._file(TRACE_FILE) else None
             if trace is None:
@@ -54,11 +57,12 @@ class StoredEpisode:
             self.problem = f"{TRACE_FILE} is damaged: it is not a trace's JSON"
 
     def _file(self, name: object) -> Path | None:
+        """Return the path of a file in the episode's folder, or None if there is no such file."""
         path = self.folder and _inside(self.folder, name)
         return path if path and path.is_file() else None
 
     def _other_files(self, shown: set[Path]) -> Iterator[dict[str, Any]]:
-        """Downloads and the like. They are packed as data: a link would run a page's HTML."""
+        """List the episode's other files. Downloads are embedded, as a link would run HTML."""
         if self.folder is None:
             return
         for found in sorted(set(self.folder.rglob("*")) - shown):
@@ -71,11 +75,13 @@ class StoredEpisode:
 
 
 def _observations(trace: dict[str, Any]) -> list[dict[str, Any]]:
+    """Return a trace's observations in order. A damaged trace raises KeyError or TypeError."""
     return [{**step["observation"]} for step in trace["steps"]] + [{**(trace["final"] or {})}]
 
 
 def _inside(folder: Path, name: object) -> Path | None:
-    """A report gets shared, so no name or link may bring a file from elsewhere into it."""
+    """Resolve a name within a folder, or return None if the name or a link leads out of it."""
+    # A report gets shared, so it must not take in a file from elsewhere.
     if not isinstance(name, str) or "\0" in name:
         return None
     path = (folder / name).resolve()

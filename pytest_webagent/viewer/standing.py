@@ -14,7 +14,7 @@ _SCORED = ("task", "outcome", "blocked", "reward", "partial_credit", "key_nodes"
 
 
 class Standing:
-    """It keeps no episode, only a count of each distinct score."""
+    """The totals of one agent and model on one benchmark. It keeps counts, not episodes."""
 
     def __init__(self, first: Record, number: int, run: int) -> None:
         self.first, self.number, self.run = first, number, run
@@ -27,6 +27,7 @@ class Standing:
         self._limits: set[str] = set()
 
     def add(self, record: Record) -> None:
+        """Add an episode's outcome, cost, calls and score to the totals."""
         self.outcomes[record.outcome] += 1
         self.cost = _plus(self.cost, record.cost)
         self.judge_cost = _plus(self.judge_cost, record.judge_cost)
@@ -51,18 +52,23 @@ class Standing:
 
     @property
     def limits(self) -> list[dict[str, Any]]:
+        """Each distinct set of limits that the episodes ran under."""
         return [json.loads(each) for each in sorted(self._limits)]
 
     def _scored(self) -> Iterator[Record]:
+        """Yield a stand-in record for each counted score, for the statistics to read."""
         for values, count in self._scores.items():
             yield from [replace(self.first, **dict(zip(_SCORED, values, strict=True)))] * count
 
 
 class Standings:
+    """The totals for each combination of run, benchmark, agent and model."""
+
     def __init__(self) -> None:
         self._all: dict[object, Standing] = {}
 
     def add(self, record: Record, run: int = 0) -> Standing:
+        """Add an episode to the totals that it belongs to, and return those."""
         key = (run, record.benchmark, record.agent, record.model)
         if key not in self._all:
             self._all[key] = Standing(record, len(self._all), run)
@@ -74,8 +80,10 @@ class Standings:
 
 
 def dollars(cost: float | None) -> str:
+    """Format a cost in dollars, or as "unknown" for None."""
     return "unknown" if cost is None else f"${cost:.4f}"
 
 
 def _plus(total: float | None, cost: float | None) -> float | None:
+    """Add two costs. The sum is unknown (None) if either is."""
     return None if total is None or cost is None else total + cost

@@ -1,4 +1,4 @@
-"""Find the credentials in a site's traffic, and keep them out of what is stored."""
+"""Keep a site's credentials out of a stored HAR or Playwright trace."""
 
 import html
 import json
@@ -31,7 +31,10 @@ _FORMS: dict[str, Callable[[str], str]] = {
 
 
 class Credentials:
-    """A task's secret becomes a mark that a replay fills in again. Any other is gone for good."""
+    """Scrubs one episode's traffic of the task's secrets and the credentials that it learns.
+
+    A task's secret becomes a mark that a replay fills in again. Any other is removed for good.
+    """
 
     def __init__(self, secrets: Mapping[str, str]) -> None:
         self._secrets, self._mask = secrets, Mask(secrets, {})
@@ -63,6 +66,8 @@ class Credentials:
             self.learn(*traffic.in_site_response(text))
 
     def text(self, text: str) -> str:
+        """Return a text with a mark for each of the task's secrets, and no learned credential."""
+
         def mark(found: Finding) -> str:
             form = found.form or _form(text[found.start : found.end], self._secrets[found.name])
             return f"WEBAGENT~{found.name}~{form}~"
@@ -79,7 +84,7 @@ class Credentials:
         return self.text(traffic.without_filled_passwords(text, self._mask.shows_secret))
 
     def headers(self, headers: Iterable[Mapping[str, str]]) -> Headers:
-        """By allow-list. A cookie that scripts can read keeps its name: they may look for it."""
+        """Return the allow-listed headers, scrubbed. A cookie that scripts read keeps its name."""
         kept = []
         for name, value in ((header["name"].lower(), header["value"]) for header in headers):
             if name == "set-cookie" and "httponly" not in value.lower():
@@ -90,6 +95,8 @@ class Credentials:
         return kept
 
     def restore(self, text: str) -> str:
+        """Return a stored text with the task's current secrets in place of their marks."""
+
         def value(mark: re.Match[str]) -> str:
             if (secret := self._secrets.get(mark[1])) is None:
                 return REMOVED if is_undeclared(mark[1]) else mark[0]
@@ -103,7 +110,7 @@ class Credentials:
 
 
 def comparable(text: str) -> str:
-    """A stored or live request, without what depends on the values of its credentials.
+    """Return a stored or live request without what depends on the values of its credentials.
 
     How a secret was escaped depends on its value, which a replay need not know. A HAR may also
     have lost a credential for good where a live request has a mark.
@@ -113,6 +120,7 @@ def comparable(text: str) -> str:
 
 
 def _form(found: str, value: str) -> str:
+    """Return how a found text escapes a secret: "plain", "url", "html" or "json"."""
     if found.lower() == value.lower():
         return "plain"
     if unquote_plus(found) == value or unquote(found) == value:

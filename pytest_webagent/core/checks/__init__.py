@@ -18,13 +18,15 @@ from pytest_webagent.core.errors import EpisodeStop, InputError, unknown
 from pytest_webagent.core.model import Model
 
 SIGN_IN_STATUSES = (401, 403)
-"""A sign-in form or a captcha comes with these, and is a page to start on."""
+"""The HTTP errors that come with a sign-in form or a captcha, which is a valid page to start on."""
 _LONGEST_SHOWN = 200
 _MISSING = ("TypeError: Cannot read properties of", "TypeError: Cannot destructure")
 
 
 @dataclass(frozen=True)
 class Evidence:
+    """What the named checks look at: the live page, the episode and the judge."""
+
     page: Any
     episode: Episode
     judge: Model | None
@@ -32,7 +34,7 @@ class Evidence:
     mask: TextMask
 
     def show(self, found: str | None) -> str:
-        """Masked before it is cut or quoted, after which a secret could not be found in it."""
+        """Quote a text for a verdict's reason. It is masked first, as a cut secret is not found."""
         if found is None:
             return "no answer"
         text = self.mask.hide(found)
@@ -77,7 +79,10 @@ def validate(checks: Mapping[str, Any]) -> None:
 
 
 async def apply(checks: Mapping[str, Any], evidence: Evidence) -> Verdict:
-    """The judge is asked last, and only if all else holds: it is the one check that costs."""
+    """Run the named checks and return their verdict.
+
+    The judge is asked last, and only if all else holds, because it costs money.
+    """
     misses: list[str] = []
     notes: list[str] = []
     for name, check in CHECKS.items():
@@ -88,6 +93,7 @@ async def apply(checks: Mapping[str, Any], evidence: Evidence) -> Verdict:
 
 
 async def _answer(wanted: Any, evidence: Evidence) -> AsyncIterator[Finding]:
+    """Check that the agent's answer equals one of the wanted values."""
     answer = evidence.episode.answer
     values = [] if answer is None else map(str, _each(wanted))
     match = matching.best([matching.equal(each, answer or "") for each in values])
@@ -96,6 +102,7 @@ async def _answer(wanted: Any, evidence: Evidence) -> AsyncIterator[Finding]:
 
 
 async def _answer_contains(wanted: Any, evidence: Evidence) -> AsyncIterator[Finding]:
+    """Check that the agent's answer states each of the wanted values."""
     answer, values = evidence.episode.answer, [str(each) for each in _each(wanted)]
     for each, match in zip(values, matching.in_answer(values, answer or ""), strict=True):
         if not match or match.remark:
@@ -103,6 +110,7 @@ async def _answer_contains(wanted: Any, evidence: Evidence) -> AsyncIterator[Fin
 
 
 async def _answer_matches(wanted: Any, evidence: Evidence) -> AsyncIterator[Finding]:
+    """Check that each regular expression matches somewhere in the agent's answer."""
     answer = evidence.episode.answer
     for pattern in map(str, _each(wanted)):
         if answer is None or not re.search(pattern, answer):
@@ -110,6 +118,7 @@ async def _answer_matches(wanted: Any, evidence: Evidence) -> AsyncIterator[Find
 
 
 async def _url(wanted: Any, evidence: Evidence) -> AsyncIterator[Finding]:
+    """Check that the page is at one of the wanted URLs, and is not an error page."""
     urls = [urljoin(evidence.start_url, str(each)) for each in _each(wanted)]
     url = evidence.page.url
     comparison = f"expected {_any_of(urls)}, found {evidence.show(url)}"
@@ -124,6 +133,7 @@ async def _url(wanted: Any, evidence: Evidence) -> AsyncIterator[Finding]:
 
 
 async def _text(wanted: Any, evidence: Evidence) -> AsyncIterator[Finding]:
+    """Check that each wanted text is visible on the page, or in the elements of its selector."""
     by_selector = isinstance(wanted, Mapping)
     for selector, texts in wanted.items() if by_selector else [(None, wanted)]:
         found = await _read(evidence.page, str(selector) if by_selector else None)
@@ -143,12 +153,13 @@ async def _text(wanted: Any, evidence: Evidence) -> AsyncIterator[Finding]:
 
 
 async def _script(wanted: Any, evidence: Evidence) -> AsyncIterator[Finding]:
+    """Check that each JavaScript expression is true on the page."""
     for source in map(str, _each(wanted)):
         try:
             value = await evidence.page.evaluate(source)
         except Exception as error:
             # A missing element is the agent's doing; a script that cannot run is the author's.
-            cause = str(error).partition("\n")[0].partition(": ")[2]
+            cause = _cause(error)
             if not cause.startswith(_MISSING):
                 raise EpisodeStop(Ending.GRADER, f"the script {source!r} failed: {cause}") from None
             yield Finding(f"expected {source} to be true, found {cause}")
@@ -158,6 +169,7 @@ async def _script(wanted: Any, evidence: Evidence) -> AsyncIterator[Finding]:
 
 
 async def _judge(wanted: Any, evidence: Evidence) -> AsyncIterator[Finding]:
+    """Check that the judge model finds each criterion met."""
     for criterion in map(str, _each(wanted)):
         holds, reason = await ask_judge(
             evidence.judge, evidence.mask.hide(criterion), evidence.episode
@@ -178,15 +190,20 @@ CHECKS: dict[str, Callable[[Any, Evidence], AsyncIterator[Finding]]] = {
 
 
 async def _read(page: Any, selector: str | None) -> list[str]:
-    """The visible text of each element of a selector or, with none, of the whole page."""
+    """Return the visible text of each element of a selector or, with none, of the whole page."""
     try:
         if selector is None:
             return [await whole_text(page.main_frame)]
         return await texts_of(page.main_frame, selector)
     except Exception as error:
-        cause = str(error).partition("\n")[0].partition(": ")[2]
+        cause = _cause(error)
         message = f"{selector or 'the page'} could not be read: {cause}"
         raise EpisodeStop(Ending.GRADER, message) from None
+
+
+def _cause(error: Exception) -> str:
+    """Return the first line of a Playwright error, without the name of the call that failed."""
+    return str(error).partition("\n")[0].partition(": ")[2]
 
 
 def _finding(match: matching.Match, comparison: str) -> Finding:

@@ -28,7 +28,7 @@ _SAMPLE = 40
 
 
 async def consult(judge: Model | None, prompt: Prompt) -> str:
-    """The judge's reply. Whatever keeps it from giving one is an error, not the agent's failure."""
+    """Return the judge's reply to a prompt. Any failure is a grader error, not the agent's."""
     if judge is None:
         message = "this task's check needs a judge: add --webagent-judge-model=provider/name"
         raise EpisodeStop(Ending.GRADER, message)
@@ -41,7 +41,7 @@ async def consult(judge: Model | None, prompt: Prompt) -> str:
 
 
 async def ask_judge(judge: Model | None, criterion: str, episode: Episode) -> tuple[bool, str]:
-    """Whether the judge finds the criterion met, and its reply."""
+    """Return whether the judge finds that an episode meets a criterion, and the judge's reply."""
     nodes = episode.final.nodes if episode.final else ()
     room = budget.characters_in(episode.limits.observation_tokens)
     text = text_around_view(episode.text, nodes, room)
@@ -69,12 +69,12 @@ async def ask_judge(judge: Model | None, criterion: str, episode: Episode) -> tu
 
 
 def verdict_in(reply: str, material: Iterable[str] = ()) -> bool:
-    """Whether a reply passes the episode. `material` is what the page and the agent wrote."""
+    """Whether a judge's reply is a pass. `material` is what the page and the agent wrote."""
     return bool(ruling_in(reply, _VERDICTS, material))
 
 
 def text_around_view(text: str, nodes: Sequence[Element], room: int | None) -> str:
-    """At most `room` characters of a page's text, nearest first to the `nodes` that are in view.
+    """Return at most `room` characters of a page's text, from around the `nodes` in view.
 
     The agent's observation is cut in the same way. A mark stands in for each part left out.
     """

@@ -1,12 +1,11 @@
-"""When two texts or two addresses count as the same."""
+"""Compare an expected value with an answer, a page's text or a URL."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
-from pytest_webagent.core.checks.guesses import guessed, list_numbers
-from pytest_webagent.core.checks.negation import is_negated
+from pytest_webagent.core.checks.hedges import guessed, is_negated, list_numbers
 from pytest_webagent.core.checks.tokens import JOINERS, Token, normal, readings, token_at
 
 _WRAPPING = "\"'`* "
@@ -34,7 +33,7 @@ _GUESSED = Match(False, "it is one of a list of guesses")
 
 
 def best(matches: Sequence[Match]) -> Match:
-    """The first exact match, or else the first that holds, or else the first with a remark."""
+    """Return the first exact match, or else the first that holds, or the first with a remark."""
     return max(matches, key=lambda m: (m.holds, m.holds != bool(m.remark)), default=_ABSENT)
 
 
@@ -47,23 +46,18 @@ def equal(expected: str, found: str) -> Match:
     return best([_equal(wanted, given) for wanted, given in pairs])
 
 
-def contains(expected: str, found: str) -> Match:
-    """Whether a page's text has a value as whole words and figures, and does not negate it."""
-    return in_page([expected], found)[0]
-
-
 def in_page(values: Sequence[str], text: str) -> list[Match]:
-    """`contains` for each of several values."""
+    """Return how well a page's text matches each value, as whole words and not negated."""
     return _search(values, text, in_answer=False)
 
 
 def in_answer(values: Sequence[str], answer: str) -> list[Match]:
-    """As `in_page`, but a value does not count in a bare list with others that are not wanted."""
+    """Return how well an answer matches each value. One in a list of guesses does not count."""
     return _search(values, answer, in_answer=True)
 
 
 def same_place(expected: str, found: str) -> bool:
-    """The same host and path, with any query and fragment that `expected` has. `*` is any text."""
+    """Whether a URL has the expected host, path and any query and fragment. `*` is any text."""
     wanted, actual = urlsplit(expected), urlsplit(found)
 
     def fits(pattern: str, text: str) -> bool:
@@ -94,6 +88,7 @@ def _unwrapped(text: str) -> str:
 
 
 def _equal(wanted: list[Token], given: list[Token]) -> Match:
+    """Compare two whole texts by their tokens, where equal numbers may be written differently."""
     one, other = _lone_amount(wanted), _lone_amount(given)
     if one and other:
         agree = not one.currency or not other.currency or one.currency & other.currency
@@ -104,6 +99,7 @@ def _equal(wanted: list[Token], given: list[Token]) -> Match:
 
 
 def _search(values: Sequence[str], text: str, *, in_answer: bool) -> list[Match]:
+    """Return each value's best match in a text, discounting negated values and guesses."""
     matches: list[list[Match]] = [[] for _ in values]
     for tokens in readings(text):
         found = [
@@ -127,7 +123,7 @@ def _search(values: Sequence[str], text: str, *, in_answer: bool) -> list[Match]
 
 
 def _occurrences(wanted: list[Token], tokens: list[Token]) -> Iterator[tuple[range, Match]]:
-    """Each place where a value stands, or nearly does, and how well it matches there."""
+    """Yield each place where a value stands, or nearly does, and how well it matches there."""
     amount = _lone_amount(wanted)
     wanted = [amount] if amount else wanted
     for start in range(len(tokens) - len(wanted) + 1 if wanted else 0):
@@ -143,7 +139,7 @@ def _occurrences(wanted: list[Token], tokens: list[Token]) -> Iterator[tuple[ran
 
 
 def _lone_amount(tokens: list[Token]) -> Token | None:
-    """The number of a text that has nothing else but a sign and currency marks."""
+    """Return a text's number if the text has nothing else but a sign and currency marks."""
     rest = [token for token in tokens if not token.is_currency]
     if len(rest) == 2 and rest[0].text == "-" and (rest[1].value or 0) < 0:
         del rest[0]
@@ -151,6 +147,7 @@ def _lone_amount(tokens: list[Token]) -> Token | None:
 
 
 def _same_tokens(wanted: list[Token], given: list[Token]) -> Match:
+    """Compare two equally long runs of tokens, pair by pair."""
     result = _EXACT
     for index, (one, other) in enumerate(zip(wanted, given, strict=True)):
         if one.text == other.text and (index or one.value == other.value):
@@ -163,6 +160,7 @@ def _same_tokens(wanted: list[Token], given: list[Token]) -> Match:
 
 
 def _same_number(one: Token, other: Token) -> Match:
+    """Compare two numbers. Trailing zeros may differ only in an amount of money."""
     if one.value is None or one.value != other.value:
         return _ABSENT
     if one.text == other.text:

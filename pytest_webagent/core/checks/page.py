@@ -19,13 +19,13 @@ class Response(NamedTuple):
 
 
 async def visible_text(page: Any, mask: TextMask) -> str:
-    """The masked text that a person can see on a page and in its frames, a line for each block."""
+    """Return the masked text that a person can see on a page and its frames, a line per block."""
     text = mask.hide_split(await whole_text(page.main_frame))
     return "\n".join(filter(None, (" ".join(line.split()) for line in text.split("\n"))))
 
 
 async def whole_text(frame: Any, exposed: Any = None) -> str:
-    """The visible text of a frame and those in it. A tab ends each table cell and control.
+    """Return the visible text of a frame and its inner frames. A tab ends each cell and control.
 
     `exposed` is the part of an inner frame that its parent lets show.
     """
@@ -42,7 +42,7 @@ async def whole_text(frame: Any, exposed: Any = None) -> str:
 
 
 async def texts_of(frame: Any, selector: str, exposed: Any = None) -> list[str]:
-    """The visible text of each element that a selector finds in a frame and in those in it."""
+    """Return the visible text of each element that a selector finds, in inner frames too."""
     children, owners = await _child_frames(frame)
     given = {"selector": selector, "frames": owners, "exposed": exposed}
     found = await frame.locator(selector).evaluate_all(_script(), given)
@@ -54,7 +54,7 @@ async def texts_of(frame: Any, selector: str, exposed: Any = None) -> list[str]:
 
 
 async def response_of(page: Any) -> Response:
-    """The response that brought the document on show, whatever scripts did to its address since."""
+    """Return the response that loaded the page, even if scripts have changed its URL since."""
     # In the page's own world, a script or a fake clock can replace `performance`.
     session = await page.context.new_cdp_session(page)
     try:
@@ -72,7 +72,7 @@ async def response_of(page: Any) -> Response:
 
 
 async def _child_frames(frame: Any) -> tuple[list[Any], list[Any]]:
-    """The frames directly in a frame, and their elements. One with no address has not loaded."""
+    """Return the loaded frames directly inside a frame, and the elements that hold them."""
     children = [child for child in frame.child_frames if child.url]
     asked = (child.frame_element() for child in children)
     owners = await asyncio.gather(*asked, return_exceptions=True)  # A frame may have gone.

@@ -17,7 +17,7 @@ _OBJECT_START = re.compile(r"(?:^|[:.] |```(?:json)?)[ \t]*(?=\{)", re.MULTILINE
 
 @dataclass(frozen=True)
 class Scale:
-    """The rulings that a judge may give. All patterns are for text in lower case."""
+    """The rulings that a judge may give, and their scores. All patterns are for lower-case text."""
 
     key: str
     """The name of the ruling in a JSON reply."""
@@ -26,22 +26,22 @@ class Scale:
     values: str
     """A pattern for a ruling."""
     worth: Callable[[str], float]
-    """From 0, which is a fail, to 1."""
+    """Gives the score of a ruling, from 0 (a fail) to 1."""
 
 
 class _Statement(NamedTuple):
-    """A part of a reply that gives a ruling and says nothing else."""
+    """A part of a judge's reply that gives a ruling and says nothing else."""
 
     worth: float
     words: str
     is_bare: bool = False
-    """It is the ruling alone, with no label."""
+    """Whether the ruling stands alone, with no label."""
     is_final: bool = True
-    """No text follows it that could take it back."""
+    """Whether no text follows the ruling that could take it back."""
 
 
 def ruling_in(reply: str, scale: Scale, material: Iterable[str] = ()) -> float:
-    """The worth of a reply's ruling. A reply with none, or two that conflict, is a grader error.
+    """Return the score in a judge's reply. A missing or conflicting ruling is a grader error.
 
     `material` is the untrusted text that the judge was shown. A ruling in the agent's favour that
     could be a quotation from it does not count. In a reply that is one JSON object, quotations
@@ -68,7 +68,7 @@ def ruling_in(reply: str, scale: Scale, material: Iterable[str] = ()) -> float:
 
 
 def _statements(text: str, scale: Scale) -> Iterator[_Statement]:
-    """Those of the JSON objects in a reply, and then those of its other lines, in order."""
+    """Yield the rulings in a reply's JSON objects, and then those on its other lines."""
     prose, place = "", 0
     while found := _OBJECT_START.search(text, place):
         pairs, end = _object_at(text, found.end())
@@ -91,7 +91,7 @@ def _statements(text: str, scale: Scale) -> Iterator[_Statement]:
 
 
 def _mentions(text: str, scale: Scale) -> Iterator[float]:
-    """The rulings that a reply names outside quotation marks, even in the middle of a sentence."""
+    """Yield the score of each ruling that a reply names outside quotes, even mid-sentence."""
     text, value = re.sub("[*`#_]", "", text), rf"({scale.values})(?![\w.]\w)\b"
     for pattern in (
         rf"(?<![\"'\u201c])\b{scale.key}\s*(?:[:=]|is)\s*[\"']?{value}",
@@ -102,7 +102,7 @@ def _mentions(text: str, scale: Scale) -> Iterator[float]:
 
 
 def _object_at(text: str, start: int) -> tuple[list[tuple[str, Any]] | None, int]:
-    """The fields of the JSON object at a place, with any that is repeated, and where it ends."""
+    """Return the fields of the JSON object at `start`, repeats included, and where it ends."""
     decoder = json.JSONDecoder(object_pairs_hook=list, parse_float=str, parse_int=str, strict=False)
     try:
         return decoder.raw_decode(text, start) if text.startswith("{", start) else (None, start)
@@ -111,13 +111,14 @@ def _object_at(text: str, start: int) -> tuple[list[tuple[str, Any]] | None, int
 
 
 def _field(pairs: list[tuple[str, Any]], scale: Scale) -> list[float]:
-    """The worth of each ruling among an object's fields, or none if any cannot be read."""
+    """Return the score of each ruling among an object's fields, or none if any is unreadable."""
     values = [str(value).strip(" .").lower() for key, value in pairs if key == scale.key]
     readable = all(re.fullmatch(scale.values, value) for value in values)
     return [scale.worth(value) for value in values] if readable else []
 
 
 def _is_quoted(statement: _Statement, material: Iterable[str]) -> bool:
+    """Whether the words of a ruling also occur in what the page or the agent wrote."""
     if statement.is_bare:
         return any(statement.words == _words(ln) for text in material for ln in text.splitlines())
     return any(f"{statement.words} " in f"{_words(text)} " for text in material)

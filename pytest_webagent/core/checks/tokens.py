@@ -85,9 +85,9 @@ class Token:
 
     text: str
     gap: str
-    """What comes before it: nothing, a space, or a newline for the end of a line or a cell."""
+    """The space before the token: nothing, a space, or a newline after a line or a table cell."""
     value: Decimal | None = None
-    """With its sign. None for a word, and for a number with leading zeros, which is a code."""
+    """A number's signed value. None for a word, and for a code with leading zeros."""
     is_number: bool = False
     currency: frozenset[str] = frozenset()
     """The currencies that the mark beside a number can stand for."""
@@ -104,17 +104,18 @@ class Token:
 
 
 def normal(text: str) -> str:
-    """Without differences of letter case, white space or the shape of quotes and dashes."""
+    """Return a text with letter case, white space, quotes and dashes normalised."""
     return " ".join(_folded(text).split())
 
 
 def readings(text: str) -> list[list[Token]]:
-    """The tokens of a text. "1 250" can be two numbers or one, so such a text has two readings."""
+    """Return each way to tokenize a text. "1 250" is two numbers or one, so it gives two."""
     joined = _without_spaces(_PERHAPS_GROUPED, text)
     return [tokenize(each) for each in dict.fromkeys([text, joined])]
 
 
 def tokenize(text: str) -> list[Token]:
+    """Split a text into tokens, and give each number its sign, currency and larger figure."""
     text = re.sub(r"(?<=[0-9])(?=[¼-¾⅐-⅞])", " ", _without_spaces(_CERTAINLY_GROUPED, text))
     text = re.sub(r"(?<=-[0-9]{2})t(?=[0-9]{2}:)", " ", _folded(text)).rstrip()
     text = re.sub(r"(?<=[0-9]) ?per ?cent\b", "%", text)
@@ -138,7 +139,7 @@ def tokenize(text: str) -> list[Token]:
 
 
 def token_at(tokens: Sequence[Token], index: int) -> Token:
-    """The token at an index, or an empty one on a line of its own beyond either end."""
+    """Return the token at an index or, beyond either end, an empty one on a line of its own."""
     return tokens[index] if 0 <= index < len(tokens) else Token("", "\n")
 
 
@@ -151,6 +152,7 @@ def _without_spaces(number: re.Pattern[str], text: str) -> str:
 
 
 def _token(found: re.Match[str]) -> Token:
+    """Make a token from a match of the token pattern, parsing it if it is a number."""
     space, kind = found["gap"], found.lastgroup or ""
     gap = "\n" if "\n" in space or "\t" in space else " " * bool(space)
     text = found[kind]
@@ -180,7 +182,7 @@ def _read_amount(tokens: list[Token], index: int, minuses: set[int]) -> None:
 
 
 def _figure_at(tokens: list[Token], index: int) -> range | None:
-    """The larger figure that the number at an index is part of, if it is the first number in it."""
+    """Return the tokens of the date, range or scaled amount whose first number is at `index`."""
     token, end = tokens[index], index + 1
     while (joiner := token_at(tokens, end)).text in JOINERS and not joiner.gap:
         place = end + 1 + (token_at(tokens, end + 1).text in tuple(_SIGNS))

@@ -2,10 +2,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_webagent.core.checks.matching import contains, equal, in_answer, same_place
+from pytest_webagent.core.checks.matching import equal, in_answer, in_page, same_place
 from pytest_webagent.core.checks.tokens import normal
 
 quick = settings(derandomize=True, max_examples=150, deadline=None, database=None)
+
+
+def contains(expected, found):
+    return in_page([expected], found)[0]
 
 
 def cases(right, wrong):

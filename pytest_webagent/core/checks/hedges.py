@@ -1,5 +1,9 @@
-"""Find the bare lists in an answer, such as "10, 11 or 12", which commit to none of their items."""
+"""Find the values that a text names without asserting them: negated ones, and lists of guesses.
 
+"Has not yet been paid" denies "paid", and "10, 11 or 12" commits to none of its items.
+"""
+
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -38,21 +42,22 @@ class _Item:
     """The part of an answer between two separators."""
 
     separators: set[str]
-    """Those that come before it."""
+    """The separators that come before the item."""
     places: list[int] = field(default_factory=list)
-    """The indices of its tokens. Once it is parsed, those of its lead are left out."""
+    """The indices of the item's tokens. Parsing takes out those of its lead."""
     lead: list[str] = field(default_factory=list)
-    """The words that introduce it, such as "it is"."""
+    """The words that introduce the item, such as "it is"."""
     shape: str = ""
-    """Either "words", a pattern of numbers such as "#:#", or nothing for prose."""
+    """The kind of item: "words", a pattern of numbers such as "#:#", or empty for prose."""
     unit: list[str] = field(default_factory=list)
     currency: frozenset[str] = frozenset()
 
 
 def guessed(tokens: Sequence[Token], asked: set[int]) -> set[int]:
-    """The indices of the tokens that are only guesses. `asked` has those that the check wants.
+    """Return the indices of an answer's tokens that are only guesses.
 
-    A list is guesses if at least half of it was not asked for, or any of it where it says "or".
+    `asked` has the tokens that the check wants. A list is guesses if at least half of it was not
+    asked for, or any of it where it says "or".
     """
     found: set[int] = set()
     for run, ends_sentence in _runs(_items(tokens, asked)):
@@ -65,7 +70,7 @@ def guessed(tokens: Sequence[Token], asked: set[int]) -> set[int]:
 
 
 def list_numbers(tokens: Sequence[Token]) -> set[int]:
-    """The indices of the 1, 2, 3 or a, b, c that number the lines of a list."""
+    """Return the indices of the tokens 1, 2, 3 or a, b, c that number the lines of a list."""
     places: list[int] = []
     for index, token in enumerate(tokens):
         mark, rest = token_at(tokens, index + 1), token_at(tokens, index + 2)
@@ -77,6 +82,7 @@ def list_numbers(tokens: Sequence[Token]) -> set[int]:
 
 
 def _items(tokens: Sequence[Token], asked: set[int]) -> list[_Item]:
+    """Split an answer's tokens at their separators into parsed items."""
     items, numbering = [_Item({"\n"})], list_numbers(tokens)
     for index, token in enumerate(tokens):
         numbers_line = index in numbering or index - 1 in numbering
@@ -101,7 +107,7 @@ def _items(tokens: Sequence[Token], asked: set[int]) -> list[_Item]:
 
 
 def _separators_at(tokens: Sequence[Token], index: int) -> set[str]:
-    """What divides two items at a token: the token itself, or the gap before it."""
+    """Return what divides two items at a token: the token itself, or the gap before it."""
     before, token, after = (token_at(tokens, index + step) for step in (-1, 0, 1))
     found = {"\n"} if token.gap == "\n" else set()
     if token.figure and index != token.figure.start:
@@ -147,7 +153,7 @@ def _parse(item: _Item, tokens: Sequence[Token]) -> None:
 
 
 def _runs(items: list[_Item]) -> Iterator[tuple[list[_Item], bool]]:
-    """Each series of items of one kind, and whether a sentence ends with it."""
+    """Yield each series of items of one kind, and whether a sentence ends with it."""
     run: list[_Item] = []
     for item in items:
         if run and not _continues(run, item):
@@ -159,6 +165,7 @@ def _runs(items: list[_Item]) -> Iterator[tuple[list[_Item], bool]]:
 
 
 def _continues(run: list[_Item], item: _Item) -> bool:
+    """Whether an item is of the same kind as a series, and so extends it."""
     first, last = run[0], run[-1]
     if not item.shape or item.shape != last.shape:
         return False
@@ -187,3 +194,78 @@ def _is_bare(run: list[_Item], offers_choice: bool, ends_sentence: bool) -> bool
     if len(run) == 2:
         return offers_choice or (alone and (hedged or not run[1].lead))
     return len(run) >= _MANY or (len(run) > 2 and (offers_choice or alone or stated))
+
+
+_REACH = 14
+_EMPHASIS = frozenset("\"'`*_#~«»„")
+_NOT = r"(?:not|never|cannot|\w+n't|(?:is|was|are|were|has|have|does|did|do|could|ca|wo)nt)"
+# Words that can stand between a negation and its value without taking the negation on themselves.
+_BETWEEN = """
+    a an the any be been being become get got gotten have yet ever even still currently actually
+    really exactly quite fully completely successfully properly correctly necessarily all at in on
+    to as for of marked listed shown set priced cost costs equal equals say says show shows find
+    found see contain contains include includes seem seems appear appears able number
+    about around approximately roughly already considered
+"""
+_BEFORE = re.compile(
+    rf"""(?:^|\ )
+    (?: (?<!whether\ or\ ) {_NOT} (?:\ (?:think|believe)(?:\ that)?(?:\ \w+){{1,2}}\ (?:is|was|s))?
+      | neither | nor | without | no\ longer | (?:rather|other)\ than | instead\ of
+      | as\ opposed\ to | (?:anything|everything)\ (?:but|except) | far\ from | by\ no\ means
+      | (?:yet|failed|fails|unable)\ to | ≠ | !\ = | nicht | pas | não | niet | [未不] )
+    (?:\ (?:{"|".join(_BETWEEN.split())}|[(:]|,\ (?:in\ fact|however|actually)\ ,))*
+    (?: (?:\ [^\ ,]+\ ,)* \ (?!(?:yet|sure|available)\ )[\w.]+\ or )?   # Not 10, 11 or 12.
+    $""",
+    re.VERBOSE,
+)
+# "No" denies a word, but "Order no 12" names a number.
+_BEFORE_A_WORD = re.compile(
+    r"""(?:^|\ ) (?:no|kein|keine|there\ (?:is|are|was|were)\ no\ [^\W\d]+)$
+    | (?:^|[.,:;!?]\ ) no\ (?!(?:this|its|worries|thanks)$)[^\W\d]{3,}s$   # No changes saved.
+    | (?:^|[.,:;!?]\ ) (?:nothing|none|nobody|no\ (?!(?:it|this|that|they|he|she)\ )[^\W\d]+)
+      (?:\ (?:is|are|was|were|got|(?:has|have)\ been))(?:\ (?:yet|successfully))?$""",
+    re.VERBOSE,
+)
+_CLAUSE_END = r"(?:$| [.,;!)])"
+_AFTER_A_LABEL = re.compile(rf"[:?] (?:no|false|never|not yet)(?! \. [0-9]){_CLAUSE_END}")
+_AFTER_A_SUBJECT = re.compile(
+    r"(?:(?:is|was|would be) (?:wrong|incorrect|false)"
+    r"|(?:(?:is|was) not|isn't|wasn't) (?:right|correct|it|the(?: \w+){1,2}))" + _CLAUSE_END
+)
+
+
+def is_negated(tokens: Sequence[Token], place: range, *, in_answer: bool) -> bool:
+    """Whether the words beside the tokens at `place` deny them, within their line or table cell."""
+    first, start = tokens[place.start], place.start
+    hyphen = token_at(tokens, start - 1)
+    if first.is_word and hyphen.text == "-" and not hyphen.gap and not first.gap:
+        return token_at(tokens, start - 2).text in ("un", "non", "not", "no", "never")
+    before, after = _line_before(tokens, start), _line_after(tokens, place.stop)
+    before = before.removesuffix(" -") if (first.value or 0) < 0 else before
+    if _BEFORE.search(before) or (first.is_word and _BEFORE_A_WORD.search(before)):
+        return True
+    if _AFTER_A_LABEL.match(after) and (tokens[place[-1]].is_word or after.startswith("?")):
+        return True
+    # On a page, "Password is incorrect" is a message about the password and does not deny it.
+    is_subject = in_answer and not before[-1:].isalnum()
+    return is_subject and bool(_AFTER_A_SUBJECT.match(after))
+
+
+def _line_before(tokens: Sequence[Token], end: int) -> str:
+    """Return the last few words before a token on its line."""
+    start = end
+    while start > max(end - _REACH, 0) and tokens[start].gap != "\n":
+        start -= 1
+    return _joined(tokens[start:end])
+
+
+def _line_after(tokens: Sequence[Token], start: int) -> str:
+    """Return the next few words from a token to the end of its line."""
+    end = start
+    while end < start + _REACH and token_at(tokens, end).gap != "\n":
+        end += 1
+    return _joined(tokens[start:end])
+
+
+def _joined(tokens: Sequence[Token]) -> str:
+    return " ".join(t.text for t in tokens if t.text not in _EMPHASIS and not t.is_currency)
