@@ -145,10 +145,6 @@ class Task:
         }
         return {**self.context_args, **{k: v for k, v in named.items() if v is not None}}
 
-    @property
-    def _hidden(self) -> Any:
-        return redactor().secrets_of(self)  # type: ignore[attr-defined]
-
     def _within(self, options: Mapping[str, Any]) -> Any:
         return redactor().in_context(self, options)  # type: ignore[attr-defined]
 

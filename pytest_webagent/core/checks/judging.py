@@ -11,7 +11,7 @@ from pytest_webagent.core import budget
 from pytest_webagent.core.checks.rulings import Scale, ruling_in
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode
-from pytest_webagent.core.errors import EpisodeStop
+from pytest_webagent.core.errors import EpisodeStop, setting
 from pytest_webagent.core.model import Message, Model, Prompt
 from pytest_webagent.core.observation import Element
 
@@ -30,7 +30,7 @@ _SAMPLE = 40
 async def consult(judge: Model | None, prompt: Prompt) -> str:
     """Return the judge's reply to a prompt. Any failure is a grader error, not the agent's."""
     if judge is None:
-        message = "this task's check needs a judge: add --webagent-judge-model=provider/name"
+        message = f"this task's check needs a judge: add {setting('judge_model', 'provider/name')}"
         raise EpisodeStop(Ending.GRADER, message)
     try:
         return (await judge.complete(prompt)).text

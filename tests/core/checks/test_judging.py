@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_webagent.core.checks.judging import consult, text_around_view, verdict_in
-from pytest_webagent.core.errors import EpisodeStop
+from pytest_webagent.core.errors import EpisodeStop, setting
 from pytest_webagent.core.observation import Element
 
 
@@ -108,5 +108,5 @@ def test_a_long_page_is_cut_around_what_is_in_view():
 
 
 async def test_a_missing_judge_names_its_option():
-    with pytest.raises(EpisodeStop, match="--webagent-judge-model"):
+    with pytest.raises(EpisodeStop, match=setting("judge_model", "provider/name")):
         await consult(None, "Is it?")
