@@ -28,7 +28,6 @@ _ESCAPERS: tuple[Callable[[str], str], ...] = (
     partial(html.escape, quote=False),
     lambda text: json.dumps(text)[1:-1],
 )
-_BASE64 = string.ascii_uppercase + string.ascii_lowercase + string.digits + "+/"
 _BASE64_VARIANTS = {"+": ("+", "-", "%2b", "&#43;", "&#x2b;"), "/": ("/", "_", "%2f", "\\/")}
 _LINE_BREAKS = ("\r", "\n", " ", "\t", "\\r", "\\n", "%0d", "%0a")
 _HEX_SEPARATORS = (" ", ":", "-", "%", "\\x")
