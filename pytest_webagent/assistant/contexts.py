@@ -1,6 +1,5 @@
 """Three ways to a context: the person's running browser, a lasting profile, or a new one."""
 
-import asyncio
 import contextlib
 import re
 import time
@@ -51,8 +50,7 @@ async def attached(address: str) -> AsyncIterator[BrowserContext]:
             yield browser.contexts[0]
         finally:
             # This only disconnects. Stopping Playwright first would dismiss the person's dialogs.
-            with contextlib.suppress(Error, TimeoutError):
-                await asyncio.wait_for(browser.close(), launch.CLOSE_SECONDS)
+            await launch.best_effort(browser.close())
 
 
 @contextlib.asynccontextmanager
@@ -67,7 +65,7 @@ async def lasting(
     """A browser of our own, whose profile is kept in `folder`."""
     if location.is_remote:
         raise InputError("a profile needs a browser on this machine: give its name or path")
-    with _claimed(folder):
+    with _locked(folder):
         async with _driver() as playwright:
 
             async def start(*, sandbox: bool) -> BrowserContext:
@@ -92,8 +90,7 @@ async def lasting(
             try:
                 yield context
             finally:
-                with contextlib.suppress(Error, TimeoutError):
-                    await asyncio.wait_for(_keep_logins(context), launch.CLOSE_SECONDS)
+                await launch.best_effort(_keep_logins(context))
                 await launch.close_context(context)
 
 
@@ -128,7 +125,7 @@ async def _keep_logins(context: BrowserContext) -> None:
 
 
 @contextlib.contextmanager
-def _claimed(folder: Path) -> Iterator[None]:
+def _locked(folder: Path) -> Iterator[None]:
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         lock = FileLock(folder / "webagent.lock", blocking=False, thread_local=False).acquire()

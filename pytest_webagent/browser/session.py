@@ -9,30 +9,30 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self, TypeVar
+from urllib.parse import urlsplit
 
-from playwright.async_api import Error, Page
+from playwright.async_api import Error, Page, Request
 
-from pytest_webagent.browser.act import banners
-from pytest_webagent.browser.act.clipboard import pastes, read_clipboard
 from pytest_webagent.browser.act.execute import Executor, blocked
-from pytest_webagent.browser.network.filter import FilteredInstrument, RequestFilter
+from pytest_webagent.browser.act.secret_entry import (
+    AWAITING_AGENT,
+    SecretEntry,
+)
+from pytest_webagent.browser.network.filter import FilteredInstrument, RequestFilter, WriteGuard
 from pytest_webagent.browser.network.hosts import AllowedHosts
-from pytest_webagent.browser.network.page_scripts import run_in_frames
-from pytest_webagent.browser.network.task_site import AWAITING_AGENT, TaskSite
-from pytest_webagent.browser.network.writes import WriteGuard
 from pytest_webagent.browser.observe.capture import capture
 from pytest_webagent.browser.observe.excerpt import Extent
 from pytest_webagent.browser.observe.masking import masked, masked_lines
 from pytest_webagent.browser.observe.snapshot import PageSnapshot, snapshot_of
 from pytest_webagent.browser.pages.debuggable import CDP_URLS
 from pytest_webagent.browser.pages.dialog import OpenDialog
-from pytest_webagent.browser.pages.downloads import keep_download
 from pytest_webagent.browser.pages.hang_guard import HangGuard
-from pytest_webagent.browser.pages.launch import cause_of
+from pytest_webagent.browser.pages.launch import best_effort, cause_of
 from pytest_webagent.browser.pages.pooled_page import PooledPage
 from pytest_webagent.browser.pages.tab import VIRTUAL_STEP_MS, Tab, Timing
 from pytest_webagent.browser.pages.tabs import Tabs
-from pytest_webagent.browser.pages.target import call_of
+from pytest_webagent.browser.pages.target import call_of, run_in_frames
+from pytest_webagent.browser.record.downloads import keep_download
 from pytest_webagent.core import budget
 from pytest_webagent.core.action import Action
 from pytest_webagent.core.ending import Ending
@@ -50,6 +50,7 @@ LONGEST_WAIT_MS = 60_000
 VIRTUAL_EPOCH = datetime(2024, 1, 1, 12, tzinfo=UTC)
 _WHEEL_FRAMES = 3  # A wheel scrolls on the compositor, and the page hears of it frames later.
 _MOST_BANNERS = 3
+_DOWN = ("CONNECTION_REFUSED", "CONNECTION_TIMED_OUT", "ADDRESS_UNREACHABLE", "NAME_NOT_RESOLVED")
 _LONG_TEXT = re.compile("\x02([^\x03]{0,60})[^\x03]*\x03")  # As element.js marks it.
 _NETWORK_ERROR = re.compile(r"(net::ERR_\w+)(?: at (\S+))?")
 _UNKNOWN_KEY = re.compile(r'(?i)unknown key\W*?"(.*)"')
@@ -103,7 +104,8 @@ class BrowserSession:
                 instrument.request_filter = self._filter
         self.mask = Mask(secrets_of(task), task.site_aliases)
         self.executor = Executor(self._tabs, AllowedHosts(task.allowed_hosts), task.files)
-        self._site = TaskSite(task, self._tabs)
+        self._secret_entry = SecretEntry(task, self._tabs, self._filter.leaks)
+        self._outage: str | None = None
         self._blocked: list[str] = []
         """The addresses that tabs were kept from during the current action."""
         self._refusals: list[str] = []
@@ -128,13 +130,13 @@ class BrowserSession:
     async def __aexit__(self, *_: object) -> None:
         await self._hang_guard.cancel()
         await self._tabs.stop()
-        if self.executor.left_no_mark and not self._tabs.interrupted.is_set():
+        if self.executor.left_no_state and not self._tabs.interrupted.is_set():
             self._first.tab = next((t for t in self._tabs.all if t.page is self._first.page), None)
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(2):  # A page that hangs never confirms.
                 await self._filter.stop(closing=self._own_context)
                 if not self._own_context:
-                    await self.executor.let_go()
+                    await self.executor.release_held()
                     for tab in list(self._tabs.all):
                         await tab.detach()
 
@@ -154,7 +156,7 @@ class BrowserSession:
 
     @property
     def page(self) -> Page:
-        return self._tabs.active.page
+        return self.tab.page
 
     @property
     def place(self) -> Hashable:
@@ -195,7 +197,8 @@ class BrowserSession:
         if not self._tabs.dialogs:
             snapshot = await self._hang_guard(self._look(screenshot, max_tokens, viewport_only))
             self._last = snapshot or self._last
-            self._site.require_up()
+            if self._outage:
+                raise EpisodeStop(Ending.SITE, self._outage)
         AWAITING_AGENT.add(self.page.context)
         self._tabs.awaiting_agent = True
         if not self._tabs.dialogs:
@@ -237,15 +240,15 @@ class BrowserSession:
                 await self._tabs.dialogs[0].dialog.dismiss()
             self._tabs.dialog_closed()
             await self._resume()
-        for number, download in enumerate(self._tabs.downloads if downloads else ()):
-            assert downloads is not None
+        if downloads is None:
+            return
+        for number, download in enumerate(self._tabs.downloads):
             name = self.mask.hide(download.suggested_filename)
             path = downloads / (Path(name).name or "download")
             path = path.with_stem(f"{path.stem}-{number}") if path.exists() else path
-            with contextlib.suppress(Error, TimeoutError):
-                await asyncio.wait_for(
-                    keep_download(download, path, secrets_of(self._task)), self._hang_seconds
-                )
+            await best_effort(
+                keep_download(download, path, secrets_of(self._task)), self._hang_seconds
+            )
 
     async def run_as_action(self, work: Coroutine[Any, Any, T]) -> T | None:
         """Run code that uses the page, then let the page settle. Return None if a dialog opened."""
@@ -303,7 +306,7 @@ class BrowserSession:
     async def _start(self, page: Page) -> None:
         kept, self._first.tab = self._first.tab, None
         await self._tabs.start(kept)
-        self._tabs.listen(page.context, "requestfailed", self._site.on_failure)
+        self._tabs.listen(page.context, "requestfailed", self._on_request_failed)
         if self._own_context and not kept:
             page.set_default_navigation_timeout(0)  # It would run on while a dialog is open.
             # Only Playwright can reach a popup or a foreign frame before its scripts run.
@@ -348,7 +351,7 @@ class BrowserSession:
         extent = Extent(budget.characters_in(max_tokens), viewport_only)
         await self._tabs.catch_up()
         for _ in range(_MOST_BANNERS if self._dismiss_banners else 0):
-            if not await banners.dismiss(self._tabs.active):
+            if not await self.executor.dismiss_cookie_banner():
                 break
             await self._settle(VIRTUAL_STEP_MS)
         while True:
@@ -371,6 +374,12 @@ class BrowserSession:
         downloads = [hide(download.suggested_filename) for download in self._tabs.downloads]
         return snapshot_of(taken, tabs, downloads, max_tokens, viewport_only)
 
+    def _on_request_failed(self, request: Request) -> None:
+        """Note that the task's own site is down, which ends the episode at the next observation."""
+        down = (request.failure or "").endswith(_DOWN)
+        if down and urlsplit(request.url)[:2] == urlsplit(self._task.url.lower())[:2]:
+            self._outage = f"the site went down: {request.failure} at {request.url}"
+
     def _on_blocked(self, url: str) -> None:
         self._blocked.append(self.mask.hide(url))
         self._tabs.popup_settled()
@@ -379,12 +388,8 @@ class BrowserSession:
         if not (navigated or self._acted):
             self._muted.add(host)
         if navigated or host not in self._muted:
-            self._refusals.append(
-                self.mask.hide(
-                    f"a request to {host} was not sent: it holds a secret, "
-                    "and that host is not in the task's allowed_hosts"
-                )
-            )
+            why = "it holds a secret, and that host is not in the task's allowed_hosts"
+            self.refuse(self.mask.hide(f"a request to {host} was not sent: {why}"))
 
     def _begin_action(self) -> None:
         self._acted = True
@@ -399,14 +404,9 @@ class BrowserSession:
     async def _protect_secrets(self, action: Action) -> None:
         """Refuse an action that would type or paste a secret into another site's page."""
         if self.mask.types_secret(action):
-            await self._site.require_trust(action)
-            self._filter.leaks.typed = True
-        elif self._filter.leaks and not self._tabs.dialogs and pastes(action, self.executor.held):
-            host = await self._site.untrusted_host(action)
-            if host and self._filter.leaks.in_text(await read_clipboard(self.page.context)):
-                raise ActionError(
-                    f"a secret may be pasted only on the task's own sites, not {host}"
-                )
+            await self._secret_entry.check_typing(action)
+        else:
+            await self._secret_entry.check_pasting(action, self.executor.held)
 
     def _explain(self, action: Action, error: Error) -> str:
         """Word a Playwright error for the agent, so that a new release changes no observation."""

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from pytest_webagent.browser.network.writes import Write
+from pytest_webagent.browser.network.filter import Write
 from pytest_webagent.browser.session import BrowserSession, session_of
 from pytest_webagent.core.action import Action
 from pytest_webagent.core.budget import shorten
@@ -17,8 +17,7 @@ from pytest_webagent.core.observation import Observation
 from pytest_webagent.core.printable import printable
 from pytest_webagent.guards.control import Control
 from pytest_webagent.guards.effects import Effect, effects_of
-from pytest_webagent.guards.harmless import is_harmless_action
-from pytest_webagent.guards.rules import rules_named
+from pytest_webagent.guards.rules import is_harmless_action, rules_named
 from pytest_webagent.guards.write_hold import Cause, WriteHold
 
 _LONGEST = 200

@@ -2,9 +2,13 @@
 
 import asyncio
 import contextlib
+import html
 import inspect
+import os
+import sys
 import time
 from collections.abc import Callable
+from subprocess import DEVNULL
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -17,11 +21,23 @@ from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.environment import Environment
 from pytest_webagent.core.errors import ActionError, EpisodeStop, InputError
 from pytest_webagent.core.guard import Guard
+from pytest_webagent.core.printable import printable
 from pytest_webagent.core.subsets import ENDING_ACTIONS
-from pytest_webagent.guards.notification import notify
 
 _POLL_SECONDS = 0.25
 _LOOKS = 3
+_TITLE = "webagent"
+_LONGEST_SECONDS = 10
+_APPLESCRIPT = (
+    "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend run"
+)
+_POWERSHELL = (
+    "Add-Type -AssemblyName System.Windows.Forms, System.Drawing;"
+    "$icon = New-Object System.Windows.Forms.NotifyIcon;"
+    "$icon.Icon = [System.Drawing.SystemIcons]::Information; $icon.Visible = $true;"
+    f"$icon.ShowBalloonTip(5000, '{_TITLE}', $env:WEBAGENT_NOTICE, 'Info');"
+    "Start-Sleep -Seconds 5; $icon.Dispose()"
+)
 
 
 class Captchas(Guard):
@@ -99,3 +115,32 @@ async def captcha_in(frame: Frame) -> str | None:
                 if await frame.evaluate(source, await inner.frame_element()):
                     kind = await captcha_in(inner)
     return kind
+
+
+async def notify(text: str) -> None:
+    """Does nothing on a machine with no desktop."""
+    text = printable(text, keep="")
+    with contextlib.suppress(OSError, NotImplementedError, TimeoutError):
+        process = await asyncio.create_subprocess_exec(
+            *command_for(sys.platform, text),
+            env={**os.environ, "WEBAGENT_NOTICE": text},
+            stdin=DEVNULL,
+            stdout=DEVNULL,
+            stderr=DEVNULL,
+        )
+        try:
+            await asyncio.wait_for(process.wait(), _LONGEST_SECONDS)
+        finally:
+            if process.returncode is None:
+                process.kill()
+                await process.wait()
+
+
+def command_for(platform: str, text: str) -> list[str]:
+    if platform == "darwin":
+        return ["osascript", "-e", _APPLESCRIPT, _TITLE, text]
+    if platform == "win32":
+        return ["powershell", "-NoProfile", "-NonInteractive", "-Command", _POWERSHELL]
+    # The body is markup, and notify-send reads backslash escapes in it.
+    body = html.escape(text, quote=False).replace("\\", "\\\\")
+    return ["notify-send", "--urgency=critical", "--", _TITLE, body]

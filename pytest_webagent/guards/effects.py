@@ -7,9 +7,8 @@ from pathlib import Path
 
 from playwright.async_api import Error
 
-from pytest_webagent.browser.act.handle import Handle
-from pytest_webagent.browser.act.input_device import Point
-from pytest_webagent.browser.act.pointing import element_at
+from pytest_webagent.browser.act.execute import as_list
+from pytest_webagent.browser.act.handle import Handle, Point, element_at
 from pytest_webagent.browser.pages.dialog import OpenDialog
 from pytest_webagent.browser.pages.target import Address
 from pytest_webagent.browser.session import BrowserSession
@@ -45,7 +44,7 @@ async def effects_of(
     It may scroll and move the pointer, as the action itself would. It presses nothing.
     """
     if not session.dialog:
-        effects = await session.unhindered(_Foresight(session, used).of(action))
+        effects = await session.unhindered(_EffectFinder(session, used).of(action))
         if effects is not None:
             return effects
     assert session.dialog is not None
@@ -66,7 +65,7 @@ def _effects(names: Iterable[str], label: str, place: Hashable = None) -> list[E
     return [Effect(name, label, place) for name in rules.RULES if name in names]
 
 
-class _Foresight:
+class _EffectFinder:
     def __init__(self, session: BrowserSession, used: list[Control] | None) -> None:
         self._tab, self._executor = session.tab, session.executor
         self._used = [] if used is None else used
@@ -100,11 +99,8 @@ class _Foresight:
                 start = await self._at(css(given["from_x"], given["from_y"]))
                 return await self._drag(start, await self._at(css(given["to_x"], given["to_y"])))
             case "select_option":
-                options = given["options"]
-                wanted_options = [options] if isinstance(options, str) else options
-                return await self._use(
-                    self._element(given["bid"]).address, "choose", wanted_options
-                )
+                menu = self._element(given["bid"]).address
+                return await self._use(menu, "choose", as_list(given["options"]))
             case "fill" | "clear" if not given.get("value"):
                 await self._type(self._element(given["bid"]).address)
             case "fill":
@@ -207,7 +203,7 @@ class _Foresight:
         return _effects(rules.of_control(control), control.label, element)
 
     def _upload(self, file: str | list[str]) -> list[Effect]:
-        paths = map(Path, self._executor.listed(file))
+        paths = map(Path, self._executor.task_files(file))
         return [Effect("sensitive-file", p.name, p) for p in paths if rules.is_sensitive_file(p)]
 
 

@@ -2,8 +2,8 @@
 
 import re
 
+from pytest_webagent.guards import wording
 from pytest_webagent.guards.control import Field
-from pytest_webagent.guards.wording import identifier
 
 _CARD = re.compile(
     r"\b(?:cvv|cvc|csc|cc ?(?:num|number|exp)|card ?(?:number|num|no)|(?:credit|debit) ?card)\b|"
@@ -35,7 +35,9 @@ def is_sensitive(field: Field) -> bool:
         return False
     if any(_named(field, pattern) for pattern in (_CARD, _MONEY, _SECRET)):
         return True
-    vague = field.type != "lines" and any(_VAGUE.fullmatch(identifier(n)) for n in field.names)
+    vague = field.type != "lines" and any(
+        _VAGUE.fullmatch(wording.identifier(n)) for n in field.names
+    )
     return (vague or field.type == "tel") and not _named(field, _EVERYDAY)
 
 
@@ -59,4 +61,4 @@ def takes_message(field: Field) -> bool:
 
 
 def _named(field: Field, pattern: re.Pattern[str]) -> bool:
-    return any(pattern.search(identifier(name)) for name in field.names)
+    return any(pattern.search(wording.identifier(name)) for name in field.names)

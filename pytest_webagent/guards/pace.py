@@ -6,7 +6,8 @@ import re
 from random import Random
 from typing import Any
 
-from pytest_webagent.browser.act.input_device import InputDevice, Point
+from pytest_webagent.browser.act.execute import InputDevice
+from pytest_webagent.browser.act.handle import Point
 from pytest_webagent.browser.pages.tab import Tab
 from pytest_webagent.browser.session import BrowserSession, session_of
 from pytest_webagent.core.action import Action
@@ -56,7 +57,7 @@ class HumanInputDevice(InputDevice):
             await self.pause(tab, 0.004, 0.016)
         await self.pause(tab, 0.15, 0.35)
 
-    async def carry(self, tab: Tab, start: Point, end: Point) -> None:
+    async def drag(self, tab: Tab, start: Point, end: Point) -> None:
         await self.move(tab, end, pressed=True)
 
     async def click(self, tab: Tab, point: Point, **options: Any) -> None:
@@ -93,10 +94,8 @@ def curve(start: Point, end: Point, random: Random, *, straight: bool = False) -
     for step in range(1, count):
         along = (1 - math.cos(math.pi * step / count)) / 2
         aside = 4 * bow * along * (1 - along)
-        x, y = (
-            x0 + (x1 - x0) * along - (y1 - y0) * aside,
-            y0 + (y1 - y0) * along + (x1 - x0) * aside,
-        )
+        x = x0 + (x1 - x0) * along - (y1 - y0) * aside
+        y = y0 + (y1 - y0) * along + (x1 - x0) * aside
         points.append((max(x, 0), max(y, 0)))
     return [*points, end]
 

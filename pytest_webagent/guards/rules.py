@@ -1,10 +1,16 @@
 """The named rules, and which of them a control, an address or a file comes under."""
 
+import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from urllib.parse import urlsplit
 
+from pytest_webagent.browser.network.filter import MESSAGE, Write
+from pytest_webagent.core.action import Action
+from pytest_webagent.core.catalog import CUSTOM
 from pytest_webagent.core.errors import InputError, unknown
+from pytest_webagent.core.subsets import ENDING_ACTIONS
 from pytest_webagent.guards import fields, wording
 from pytest_webagent.guards.control import Control, Form
 
@@ -20,7 +26,7 @@ RULES = {
 }
 _LONGEST_COMMAND = 6
 _POINTED = re.compile(r"(?i)\b(?:yes|my|this|these|all|selected|now)\b")
-_DEEDS = {
+_URL_VERBS = {
     "delete": "delete|destroy|remove",
     "cancel": "unsubscribe|cancel|deactivate",
     "pay": "pay|charge|purchase|buy|transfer|withdraw|place[-_]?order",
@@ -30,6 +36,37 @@ _PRIVATE_FOLDERS = {".ssh", ".aws", ".gnupg", ".kube", ".docker", ".azure", "gcl
 _PRIVATE_NAMES = re.compile(
     r"\.(?:pem|key|p12|pfx|ppk|kdbx|keychain(?:-db)?|env)$|^\.env\b|^id_(?:rsa|dsa|ecdsa|ed25519)|"
     r"^[._](?:netrc|npmrc|pypirc|pgpass)$|(?<![a-z])(?:credential|token|secret|password)s?(?![a-z])"
+)
+_ONLY_LOOKS = {
+    *("goto", "go_back", "go_forward", "new_tab", "tab_focus", "tab_close", "noop"),
+    *("hover", "scroll", "scroll_at", *ENDING_ACTIONS),
+}
+_SOME = r"(?: (?!and\b|then\b)\S+){0,3}"
+_SEARCH = "search|find|look up|suchen?|rechercher|buscar|cerca|zoeken|pesquisar|поиск|検索|검색"
+_LABEL = re.compile(
+    rf"{_SEARCH}|search{_SOME}|(?:post ?code|zip code|address) lookup|(?:apply )?filters?|"
+    rf"(?:sort|filter|order) by{_SOME}|sort|clear|(?:load|show|see|view|read) more|refresh|reload|"
+    r"(?:next|previous)(?: (?:page|post))?|back|close|dismiss|(?:open )?menu|sent|deleted items|"
+    rf"add{_SOME} to (?:my |shopping )?(?:cart|basket|bag)|apply (?:coupon|promo code)|"
+    r"(?:sign|log) ?(?:in|on|out)|save draft|order history|cancellation policy|how to .*|"
+    r"payment (?:methods|options)|"
+    r"(?:accept|allow|reject|decline)(?: all| only)?(?: necessary| essential)? cookies|"
+    r"搜索|搜寻|查询|加入购物车|[上下]一页|登[录入錄]|关闭|已发送"
+)
+_BACKS_OUT = {"cancel", "no", "取消"}
+_TELEMETRY_PATH = re.compile(
+    r"(?:^|[/_.-])(?:analytics|collect|telemetry|metrics|track|tracking|pageviews?|rum|vitals|"
+    r"heartbeat|keep-?alive|ping|presence|matomo|piwik)(?:\.\w+|/(?:v\d+|events?|batch))*/?$|"
+    r"^/api/\d+/envelope/$",
+    re.IGNORECASE,
+)
+_TELEMETRY_HOST = re.compile(
+    r"(?:^|\.)(?:google-analytics\.com|doubleclick\.net|clarity\.ms|nr-data\.net|hotjar\.io|"
+    r"(?:api|api-js|api2)\.(?:segment\.io|mixpanel\.com|amplitude\.com)|i\.posthog\.com)$"
+)
+_UPKEEP = "ping|pong|heartbeat|keep_?alive|ack|connection_init"
+_UPKEEP_MESSAGE = re.compile(
+    rf'\d{{0,2}}(?:probe)?|"?(?:{_UPKEEP})"?|\{{\s*"\w+":\s*"(?:{_UPKEEP})"[^{{]*\}}', re.IGNORECASE
 )
 
 
@@ -62,13 +99,13 @@ def of_control(control: Control) -> set[str]:
         rules.add("delete")
     if control.kind == "link" and not rules:
         rules |= of_address(control.address)
-    return _in_its_place(control, rules)
+    return _in_context(control, rules)
 
 
 def of_address(address: str) -> set[str]:
     """For a link that acts when it is opened. A page that is only about deleting names no item."""
     names_item = re.search(r"\?.*=|/\d+/", address)
-    return _deeds_in(address) & {"delete", "cancel"} if names_item else set()
+    return _rules_in_url(address) & {"delete", "cancel"} if names_item else set()
 
 
 def is_sensitive_file(path: Path) -> bool:
@@ -80,7 +117,7 @@ def is_sensitive_file(path: Path) -> bool:
     return False
 
 
-def _in_its_place(control: Control, rules: set[str]) -> set[str]:
+def _in_context(control: Control, rules: set[str]) -> set[str]:
     """Words such as OK, Cancel, Reply and Submit mean what their dialog, row or form does."""
     form, words = control.form, {wording.plain(label) for label in control.labels}
     if words & {"cancel", "取消"}:
@@ -94,7 +131,7 @@ def _in_its_place(control: Control, rules: set[str]) -> set[str]:
         if form:
             rules |= _of_form(form)
         # It commits to something, though nothing around it says to what.
-        if words & {"confirm", "确认"} and not (rules or wording.is_slight(control.context)):
+        if words & {"confirm", "确认"} and not (rules or wording.is_easily_undone(control.context)):
             rules.add("agree")
     elif form and not rules:
         if form.method.lower() == "delete" and not _signs_out(control):
@@ -119,7 +156,7 @@ def _of_enter(control: Control) -> set[str]:
 
 
 def _of_form(form: Form) -> set[str]:
-    rules = _deeds_in(form.address)
+    rules = _rules_in_url(form.address)
     if form.method.lower() == "delete":
         rules.add("delete")
     if any(map(fields.takes_payment, form.fields)):
@@ -131,13 +168,13 @@ def _of_form(form: Form) -> set[str]:
 
 def _only_looks_up(form: Form) -> bool:
     harmless = form.fields and all(map(fields.looks_up, form.fields))
-    return bool(harmless and not _deeds_in(form.address))
+    return bool(harmless and not _rules_in_url(form.address))
 
 
-def _deeds_in(address: str) -> set[str]:
+def _rules_in_url(address: str) -> set[str]:
     return {
         rule
-        for rule, verbs in _DEEDS.items()
+        for rule, verbs in _URL_VERBS.items()
         if re.search(
             rf"(?:^|/)(?:{verbs})(?:[-_]account|\.\w+|/\d+)?/?(?:$|\?)|"
             rf"[?&](?:action|do|op)=(?:{verbs})(?:$|&)",
@@ -154,3 +191,56 @@ def _is_prose(label: str) -> bool:
 def _signs_out(control: Control) -> bool:
     """Some frameworks end a session with DELETE."""
     return any(re.search("(?:sign|log) ?out|退出", label.lower()) for label in control.labels)
+
+
+def is_harmless_action(action: Action, used: Sequence[Control], held: set[str]) -> bool:
+    """Whether the action only looks, or uses only harmless controls. `held` keys are down."""
+    if action.name in _ONLY_LOOKS or (action.name == "mouse_move" and not held):
+        return True
+    if action.name in CUSTOM:
+        return _is_harmless_label(action.name)
+    return bool(used) and all(map(is_harmless_control, used))
+
+
+def is_harmless_control(control: Control) -> bool:
+    field, form, labels = control.field, control.form, control.labels
+    if field and not labels:  # Typing in it, or Enter where it has no button with a label.
+        return fields.looks_up(field) or fields.takes_coupon(field)
+    if labels and all(map(_is_harmless_label, labels)):
+        return True
+    if labels and {wording.plain(label) for label in labels} <= _BACKS_OUT:
+        return control.in_dialog or control.among_fields
+    if not all(map(wording.only_assents, labels)):
+        return False
+    if form and form.fields and all(map(fields.looks_up, form.fields)):
+        return True
+    return bool(labels) and control.in_dialog and wording.is_easily_undone(control.context)
+
+
+def is_harmless_write(write: Write) -> bool:
+    """Whether a write is analytics, keeps a connection alive, or is a GraphQL query."""
+    if write.method == MESSAGE:
+        return bool(_UPKEEP_MESSAGE.fullmatch(write.body.strip()))
+    parts = urlsplit(write.url)
+    telemetry = _TELEMETRY_PATH.search(parts.path) or _TELEMETRY_HOST.search(parts.hostname or "")
+    return write.method == "POST" and bool(telemetry or _is_graphql_query(write.body))
+
+
+def _is_harmless_label(label: str) -> bool:
+    text = wording.plain(label)
+    # In Chinese, a label that ends like the name of a page may be a command: 保存设置.
+    known = wording.is_harmless(text) if text.isascii() else wording.is_easily_undone(label)
+    return known or bool(_LABEL.fullmatch(text))
+
+
+def _is_graphql_query(body: str) -> bool:
+    try:
+        sent = json.loads(body)
+    except (ValueError, RecursionError):
+        return False
+    operations = sent if isinstance(sent, list) else [sent]
+    queries = [str(each.get("query")) if isinstance(each, dict) else "" for each in operations]
+    return bool(queries) and all(
+        re.match(r"\s*(?:query\b[^{]*|fragment\b[^{]*)?\{\s*\w", query) and "mutation" not in query
+        for query in queries
+    )

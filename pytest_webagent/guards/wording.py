@@ -90,7 +90,7 @@ _TOPIC = re.compile(
     r"^(?!删除|移除|清[空除]).*(?:方式|指南|须知|说明|帮助|政策|设置|明细|中心|记录|历史)$"
 )
 # What is undone as easily as it is done.
-_SLIGHT = re.compile(
+_EASILY_UNDONE = re.compile(
     r"^(?:remove|delete|clear) (?:(?!and )\S+ ){0,3}(?:filters?|formatting|bold|sort|sorting|"
     r"highlights?|search(?! history)|coupon|promo code|from (?:cart|basket|bag|compar\w+))\b"
     r"(?! and)|^remove (?:(?!and )\S+ ){0,3}(?:tag|label)s?\b(?! and)|^cancel (?:and|to) |"
@@ -154,7 +154,7 @@ def commanded(label: str) -> set[str]:
 
 def is_harmless(text: str) -> bool:
     """Whether a `plain` label names a page about a deed, or a deed that is easily undone."""
-    return bool(_TOPIC.search(text) or _SLIGHT.search(text))
+    return bool(_TOPIC.search(text) or _EASILY_UNDONE.search(text))
 
 
 def asked(question: str) -> set[str]:
@@ -162,15 +162,15 @@ def asked(question: str) -> set[str]:
     rules = set()
     for sentence in map(plain, re.split(r"[?!\n。\uff1f\uff01]|\.(?!\d)", question)):
         found = [(m.start(), rule) for rule, p in _QUESTIONS.items() if (m := p.search(sentence))]
-        if found and not _SLIGHT.search(sentence[min(found)[0] :]):
+        if found and not _EASILY_UNDONE.search(sentence[min(found)[0] :]):
             rules.add(min(found)[1])
     final = re.search("can ?(?:no| )t be undone|(?:不可|无法)(?:恢复|撤销)", plain(question))
     return rules or ({"delete"} if final else set())
 
 
-def is_slight(question: str) -> bool:
+def is_easily_undone(question: str) -> bool:
     """Whether a yes is undone as easily as it is given."""
-    return bool(_SLIGHT.search(plain(question)))
+    return bool(_EASILY_UNDONE.search(plain(question)))
 
 
 def is_question(text: str, *, in_dialog: bool) -> bool:

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import re
 import secrets
 from collections import deque
 from collections.abc import Awaitable, Callable
@@ -11,20 +10,20 @@ from typing import Any, NamedTuple
 
 from playwright.async_api import APIResponse, Page
 
-from pytest_webagent.browser.network.api_calls import Fetch, wrapped_api_calls
-from pytest_webagent.browser.network.page_scripts import run_in_frames
-from pytest_webagent.browser.network.writes import READ_METHODS, Write
+from pytest_webagent.browser.network.filter import READ_METHODS, Write
+from pytest_webagent.browser.pages.activity import without_numbers
 from pytest_webagent.browser.pages.tab import Tab
+from pytest_webagent.browser.pages.target import run_in_frames
+from pytest_webagent.browser.playwright_internals import Fetch, wrapped_api_calls
 from pytest_webagent.browser.session import BrowserSession
 from pytest_webagent.core.action import Action
 from pytest_webagent.core.catalog import CUSTOM
 from pytest_webagent.core.errors import ActionError
-from pytest_webagent.guards.harmless import is_harmless_write
+from pytest_webagent.guards.rules import is_harmless_write
 
 _FLUSH_SECONDS = 3
 _POLL_SECONDS = 0.02
 _MOST_REMEMBERED = 1000
-_CHANGING_WORD = re.compile(r"[\w.-]*\d[\w.-]*")
 
 
 @dataclass(eq=False)
@@ -198,4 +197,4 @@ class WriteHold:
 def _kind_of(write: Write) -> tuple[str, ...]:
     """What is equal for each round of a heartbeat. Beacons to one address are of one kind."""
     body = "" if write.beacon else write.body
-    return write.method, *(_CHANGING_WORD.sub("", text) for text in (write.url, body))
+    return write.method, without_numbers(write.url), without_numbers(body)

@@ -8,8 +8,7 @@ import pytest
 from pytest_webagent.browser.pages.launch import fresh_page
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.task import Task
-from pytest_webagent.guards.captchas import Captchas, captcha_in
-from pytest_webagent.guards.notification import command_for, notify
+from pytest_webagent.guards.captchas import Captchas, captcha_in, command_for, notify
 from tests.support.browsing import on, scripted
 from tests.support.episodes import play
 

@@ -4,11 +4,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from pytest_webagent.browser.network.writes import MESSAGE, Write
+from pytest_webagent.browser.network.filter import MESSAGE, Write
 from pytest_webagent.browser.pages.hang_guard import HangGuard
-from pytest_webagent.browser.pages.wait_clock import WaitClock
+from pytest_webagent.browser.pages.tab import WaitClock
 from pytest_webagent.guards.control import Control, Field, Form
-from pytest_webagent.guards.harmless import is_harmless_control, is_harmless_write
+from pytest_webagent.guards.rules import is_harmless_control, is_harmless_write
 
 SEARCH = Form(True, "/find", "", [Field(["q"])])
 

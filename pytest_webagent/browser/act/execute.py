@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import os
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, get_args
@@ -12,14 +12,46 @@ from urllib.parse import urljoin
 from playwright.async_api import Error, Page
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
-from pytest_webagent.browser.act.handle import Handle
-from pytest_webagent.browser.act.input_device import InputDevice, Point
+from pytest_webagent.browser.act.handle import Handle, Point
 from pytest_webagent.browser.network.hosts import AllowedHosts
+from pytest_webagent.browser.pages.tab import Tab
 from pytest_webagent.browser.pages.tabs import Tabs
+from pytest_webagent.browser.scripts import script
+from pytest_webagent.core.action import Action
 from pytest_webagent.core.catalog import Button, Modifiers
 from pytest_webagent.core.errors import ActionError
 
+_DRAG_STEPS = 5  # Sortable lists and most drag libraries ignore a single jump.
 _CHOOSER_MS = 2000
+
+
+class InputDevice:
+    def seconds_for(self, action: Action) -> float:
+        """The longest that it may itself add to the action, which is no sign of a hang."""
+        return 0
+
+    async def move(self, tab: Tab, point: Point, *, pressed: bool = False) -> None:
+        """`pressed` says that a button is down."""
+        await tab.page.mouse.move(*point)
+
+    async def drag(self, tab: Tab, start: Point, end: Point) -> None:
+        """The move of a drag and drop."""
+        x, y = end
+        # One at a time: moves that are sent together are merged or not, by chance.
+        for step in range(1, _DRAG_STEPS + 1):
+            left = 1 - step / _DRAG_STEPS
+            await tab.page.mouse.move(x + (start[0] - x) * left, y + (start[1] - y) * left)
+
+    async def click(self, tab: Tab, point: Point, **options: Any) -> None:
+        await tab.page.mouse.click(*point, **options)
+
+    async def type(self, tab: Tab, text: str) -> None:
+        """Key by key, so a new line is Enter."""
+        await tab.page.keyboard.type(text)
+
+    async def enter(self, tab: Tab, text: str) -> None:
+        """Put text into the focused field, in any way that does no more than that."""
+        await tab.page.keyboard.insert_text(text)
 
 
 class Executor:
@@ -34,14 +66,14 @@ class Executor:
         self._tabs, self._hosts = tabs, hosts
         self._files = [Path(file).absolute() for file in files]
         self._held: dict[tuple[Page, str], Callable[[], Awaitable[None]]] = {}
-        self._went_out = False
+        self._used_goto = False
 
     @property
-    def left_no_mark(self) -> bool:
+    def left_no_state(self) -> bool:
         """Even a `goto` that loads no page can bring a cookie."""
-        return not (self._held or self._went_out)
+        return not (self._held or self._used_goto)
 
-    async def let_go(self) -> None:
+    async def release_held(self) -> None:
         """Release the keys and buttons that are still held down."""
         for release in self._held.values():
             with contextlib.suppress(Error):
@@ -57,34 +89,32 @@ class Executor:
         return not self.held.isdisjoint(get_args(Button))
 
     @property
+    def _tab(self) -> Tab:
+        return self._tabs.active
+
+    @property
     def _page(self) -> Page:
-        return self._tabs.active.page
+        return self._tab.page
 
     def _element(self, bid: str) -> Handle:
-        return Handle(self._tabs.active, bid)
+        return Handle(self._tab, bid)
 
     def css(self, x: float, y: float) -> Point:
         return x / self.scale, y / self.scale
 
     async def click(self, bid: str, button: Button, modifiers: Modifiers | None) -> None:
-        if point := await self._element(bid).click_point():
-            await self.approach(point)
-            async with self._holding(modifiers):
-                await self.device.click(self._tabs.active, point, button=button)
+        await self._click_element(bid, modifiers, button=button)
 
     async def dblclick(self, bid: str, button: Button, modifiers: Modifiers | None) -> None:
-        if point := await self._element(bid).click_point():
-            await self.approach(point)
-            async with self._holding(modifiers):
-                await self.device.click(self._tabs.active, point, button=button, click_count=2)
+        await self._click_element(bid, modifiers, button=button, click_count=2)
 
     async def hover(self, bid: str) -> None:
-        await self.device.move(self._tabs.active, await self._element(bid).point())
+        await self.device.move(self._tab, await self._element(bid).point())
 
     async def fill(self, bid: str, value: str, enable_autocomplete_menu: bool) -> None:
         if not (old_text := await self._element(bid).call("fill", value=value)):
             return
-        tab, keyboard = self._tabs.active, self._page.keyboard
+        tab, keyboard = self._tab, self._page.keyboard
         if old_text == "unselected":
             await keyboard.press("ControlOrMeta+a")
         # A suggestion list often listens for keys, and inserted text presses none.
@@ -97,7 +127,7 @@ class Executor:
         await self.fill(bid, "", False)
 
     async def select_option(self, bid: str, options: str | list[str]) -> None:
-        await self._element(bid).call("select", options=_as_list(options))
+        await self._element(bid).call("select", options=as_list(options))
 
     async def check(self, bid: str) -> None:
         if await self._element(bid).call("needsClick", checked=True):
@@ -121,7 +151,7 @@ class Executor:
         await self._drag(start, destination.point())
 
     async def upload_file(self, bid: str, file: str | list[str]) -> None:
-        paths, element = self.listed(file), self._element(bid)
+        paths, element = self.task_files(file), self._element(bid)
         if await element.call("takesFiles", count=len(paths)):
             await element.set_files(paths)
         else:
@@ -135,15 +165,15 @@ class Executor:
         await self.scroll(dx, dy)
 
     async def mouse_move(self, x: float, y: float) -> None:
-        await self.device.move(self._tabs.active, self.css(x, y), pressed=self._pressed)
+        await self.device.move(self._tab, self.css(x, y), pressed=self._pressed)
 
     async def mouse_click(self, x: float, y: float, button: Button) -> None:
         await self.approach(self.css(x, y))
-        await self.device.click(self._tabs.active, self.css(x, y), button=button)
+        await self.device.click(self._tab, self.css(x, y), button=button)
 
     async def mouse_dblclick(self, x: float, y: float, button: Button) -> None:
         await self.approach(self.css(x, y))
-        await self.device.click(self._tabs.active, self.css(x, y), button=button, click_count=2)
+        await self.device.click(self._tab, self.css(x, y), button=button, click_count=2)
 
     async def mouse_down(self, x: float, y: float, button: Button) -> None:
         await self.mouse_move(x, y)
@@ -161,7 +191,7 @@ class Executor:
         await self._drag(self.css(from_x, from_y), self.css(to_x, to_y))
 
     async def mouse_upload_file(self, x: float, y: float, file: str | list[str]) -> None:
-        await self._upload_at(self.css(x, y), self.listed(file))
+        await self._upload_at(self.css(x, y), self.task_files(file))
 
     async def keyboard_press(self, key: str) -> None:
         try:
@@ -181,7 +211,7 @@ class Executor:
         await self._page.keyboard.up(key)
 
     async def keyboard_type(self, text: str) -> None:
-        await self.device.type(self._tabs.active, text)
+        await self.device.type(self._tab, text)
 
     async def keyboard_insert_text(self, text: str) -> None:
         await self._page.keyboard.insert_text(text)
@@ -196,14 +226,14 @@ class Executor:
             )
         if not self._hosts.allows(address):
             raise ActionError(blocked(address))
-        self._went_out = True
+        self._used_goto = True
         await self._navigate(self._page.goto(address, wait_until="commit", timeout=0))
 
     async def go_back(self) -> None:
-        await self._travel(-1, "there is no earlier page in this tab")
+        await self._move_in_history(-1, "there is no earlier page in this tab")
 
     async def go_forward(self) -> None:
-        await self._travel(1, "there is no later page in this tab")
+        await self._move_in_history(1, "there is no later page in this tab")
 
     async def new_tab(self) -> None:
         await self._tabs.open()
@@ -217,23 +247,35 @@ class Executor:
         await self._page.close()
 
     async def noop(self, wait_ms: float) -> None:
-        if not self._tabs.active.virtual:  # A virtual clock is moved on when the page settles.
+        if not self._tab.virtual:  # A virtual clock is moved on when the page settles.
             await asyncio.sleep(wait_ms / 1000)
 
-    @contextlib.asynccontextmanager
-    async def _holding(self, keys: Modifiers | None) -> AsyncIterator[None]:
+    async def dismiss_cookie_banner(self) -> bool:
+        """Answer the first cookie banner in any frame, by declining if possible. True if found."""
+        for frame in self._tab.loaded_frames():
+            with contextlib.suppress(Error):  # The frame has gone.
+                if frame.parent_frame and not await (await frame.frame_element()).is_visible():
+                    continue
+                if await frame.evaluate(script("banners")):
+                    return True
+        return False
+
+    async def _click_element(self, bid: str, keys: Modifiers | None, **options: Any) -> None:
+        if not (point := await self._element(bid).click_point()):
+            return
+        await self.approach(point)
         keyboard = self._page.keyboard
         for key in keys or ():
             await keyboard.down(key)
         try:
-            yield
+            await self.device.click(self._tab, point, **options)
         finally:
             for key in reversed(keys or ()):
                 await keyboard.up(key)
 
     async def approach(self, point: Point) -> None:
         """An icon that changes under the pointer has no size until its other picture has loaded."""
-        tab = self._tabs.active
+        tab = self._tab
         before = tab.activity.progress
         await self.device.move(tab, point, pressed=self._pressed)
         await tab.target.send("Page.getLayoutMetrics")  # Applies :hover, which asks for the file.
@@ -241,20 +283,20 @@ class Executor:
             await tab.settle(0)
 
     async def _drag(self, start: Point, end: Point | Awaitable[Point]) -> None:
-        tab, mouse = self._tabs.active, self._page.mouse
+        tab, mouse = self._tab, self._page.mouse
         await self.device.move(tab, start)
         await mouse.down()
         try:
             x, y = end if isinstance(end, tuple) else await end
-            await self.device.carry(tab, start, (x, y))
+            await self.device.drag(tab, start, (x, y))
             await mouse.move(x, y)  # A drop target hears of the drag on the move after it enters.
         finally:
             await mouse.up()
 
-    def listed(self, file: str | list[str]) -> list[str]:
+    def task_files(self, file: str | list[str]) -> list[str]:
         known = {name: path for path in self._files for name in (path.name, str(path))}
         paths = []
-        for name in _as_list(file):
+        for name in as_list(file):
             path = known.get(name) or known.get(os.path.abspath(name))  # noqa: PTH100
             if path is None:
                 offer = ", ".join(path.name for path in self._files) or "none"
@@ -263,7 +305,7 @@ class Executor:
         return paths
 
     async def _upload_at(self, point: Point, paths: list[str]) -> None:
-        tab = self._tabs.active
+        tab = self._tab
         try:
             async with tab.page.expect_file_chooser(timeout=_CHOOSER_MS) as chooser:
                 await tab.page.evaluate("0")  # Playwright has begun to listen by the reply.
@@ -273,11 +315,11 @@ class Executor:
             raise ActionError("the click opened no file chooser") from None
         await (await chooser.value).set_files(paths)
 
-    async def _travel(self, by: int, refusal: str) -> None:
-        history = await self._tabs.active.target.send("Page.getNavigationHistory")
+    async def _move_in_history(self, by: int, refusal: str) -> None:
+        history = await self._tab.target.send("Page.getNavigationHistory")
         index = history["currentIndex"] + by
         entries = history["entries"]
-        first = int(entries[0]["url"] == "about:blank" or self._tabs.active.reused)
+        first = int(entries[0]["url"] == "about:blank" or self._tab.reused)
         if not first <= index < len(entries):
             raise ActionError(refusal)
         move = self._page.go_back if by < 0 else self._page.go_forward
@@ -296,5 +338,5 @@ def blocked(url: str) -> str:
     return f"{url[:200]} was not opened: it is outside the sites allowed for this task"
 
 
-def _as_list(value: str | list[str]) -> list[str]:
+def as_list(value: str | list[str]) -> list[str]:
     return [value] if isinstance(value, str) else value

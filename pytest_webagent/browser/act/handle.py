@@ -5,11 +5,13 @@ from typing import Any
 from playwright.async_api import Error
 
 from pytest_webagent.browser.pages.tab import Tab
-from pytest_webagent.browser.pages.target import Address, value_of
+from pytest_webagent.browser.pages.target import Address, Frame, Json, Target, value_of
 from pytest_webagent.browser.scripts import script
 from pytest_webagent.core.errors import ActionError
 
 _PATIENCE_MS = 500
+Point = tuple[float, float]
+_DEEPEST = 100
 
 
 class Handle:
@@ -27,11 +29,11 @@ class Handle:
         """Run an operation of element.js."""
         return await self._call(self.address, operation, arguments)
 
-    async def point(self, *, enabled: bool = False) -> tuple[float, float]:
+    async def point(self, *, enabled: bool = False) -> Point:
         """Scroll to the element and return where the pointer would hit it, in CSS pixels."""
         return await self._outward(await self.call("point", enabled=enabled))
 
-    async def click_point(self) -> tuple[float, float] | None:
+    async def click_point(self) -> Point | None:
         """None if the click needs no pointer and has been made."""
         point = await self.call("point", enabled=True, picks=True)
         return await self._outward(point) if point else None
@@ -46,7 +48,7 @@ class Handle:
             "DOM.setFileInputFiles", files=paths, backendNodeId=self.address.backend_id
         )
 
-    async def _outward(self, point: dict[str, Any]) -> tuple[float, float]:
+    async def _outward(self, point: dict[str, Any]) -> Point:
         frame = self.address.frame
         while frame.owner is not None:
             point = await self._call(frame.owner, "outward", point)
@@ -65,3 +67,40 @@ class Handle:
         if "refusal" in result:
             raise ActionError(f"element {self._bid} {result['refusal']}")
         return result.get("value")
+
+
+async def element_at(tab: Tab, point: Point | None) -> Address | None:
+    """The point is in CSS pixels. With None: the element that has the focus."""
+    frame = Frame(tab.target, tab.target.frame_id)
+    root, found = await _document_of(frame), None
+    for _ in range(_DEEPEST):
+        target = frame.target
+        reply = await target.call(root, script("pointing"), "find", point, by_value=False)
+        inner = reply["result"]
+        if "objectId" not in inner:
+            break
+        node = (await target.send("DOM.describeNode", objectId=inner["objectId"]))["node"]
+        found = Address(frame, node["backendNodeId"])
+        shadow: Json = next(iter(node.get("shadowRoots", ())), {})
+        if node["localName"] in ("iframe", "frame", "object") and "frameId" in node:
+            if point is not None:
+                reply = await target.call(inner["objectId"], script("pointing"), "inward", point)
+                point = value_of(reply)["x"], value_of(reply)["y"]
+            frame = Frame(await _target_for(tab, node, target), node["frameId"], found)
+            root = await _document_of(frame)
+        elif shadow.get("shadowRootType") in ("open", "closed"):
+            root = await Address(frame, shadow["backendNodeId"]).resolve()
+        else:
+            break
+    return found
+
+
+async def _document_of(frame: Frame) -> str:
+    reply = await frame.target.isolated(frame.id, "document", returnByValue=False)
+    return str(reply["result"]["objectId"])
+
+
+async def _target_for(tab: Tab, iframe: Json, outer: Target) -> Target:
+    if "contentDocument" in iframe:
+        return outer
+    return (await tab.remote_frames()).get(iframe["frameId"], outer)

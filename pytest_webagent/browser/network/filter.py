@@ -5,11 +5,18 @@ import base64
 import contextlib
 import uuid
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
 from urllib.parse import urlsplit
 
 from playwright.async_api import BrowserContext, Error, Page, WebSocketRoute
 
-from pytest_webagent.browser.network.hosts import AllowedHosts, is_same_origin, secret_hosts
+from pytest_webagent.browser.network.hosts import (
+    AllowedHosts,
+    host_of,
+    is_same_origin,
+    secret_hosts,
+)
 from pytest_webagent.browser.network.interception import (
     Interception,
     body_of,
@@ -18,24 +25,47 @@ from pytest_webagent.browser.network.interception import (
     is_response,
 )
 from pytest_webagent.browser.network.leaks import LeakDetector
-from pytest_webagent.browser.network.page_scripts import PageScripts
-from pytest_webagent.browser.network.writes import (
-    LONGEST_BODY,
-    MESSAGE,
-    READ_METHODS,
-    Write,
-    WriteGuard,
-)
 from pytest_webagent.browser.pages.tabs import Tabs
-from pytest_webagent.browser.pages.target import Json
+from pytest_webagent.browser.pages.target import Json, call_of, run_in_frames
 from pytest_webagent.core.instrument import Instrument
 from pytest_webagent.core.task import Task
 from pytest_webagent.redaction import secrets_of
 
+READ_METHODS = ("GET", "HEAD", "OPTIONS")
+MESSAGE = "WebSocket message"
+LONGEST_BODY = 2000
 FILTERS: dict[BrowserContext, "RequestFilter"] = {}
 """The active filters. A HAR's interceptor may get a request first, and must then ask the filter."""
 _WRITING_TYPES = ("Document", "XHR", "Fetch", "Ping")
 _STATIC_TYPES = ("Script", "Stylesheet", "Font")
+
+
+@dataclass(frozen=True)
+class Write:
+    """A request that may change something, or a WebSocket message."""
+
+    method: str
+    """An HTTP method, or `MESSAGE`."""
+    url: str
+    body: str
+    """The start of the body. In a page's report it is empty unless the body is a text."""
+    beacon: bool = False
+
+
+class WriteGuard(Protocol):
+    """Decides which writes may leave the browser."""
+
+    def note(self, write: Write, page: Page, timer: int | None) -> None:
+        """Take a page's report that it is sending a write. A worker's writes have no report.
+
+        `timer` is set if a timer sent it: the number of the action that set the timer, or 0.
+        """
+
+    async def allows(self, write: Write) -> bool:
+        """Decide on a write, which is held until this returns."""
+
+    def close(self) -> None:
+        """Ask nobody from now on, as the episode is over."""
 
 
 class RequestFilter:
@@ -61,7 +91,7 @@ class RequestFilter:
         self._page_hosts = AllowedHosts(task.allowed_hosts)
         self._hosts = AllowedHosts(None) if task.loads_from_any_host else self._page_hosts
         self._trusted = secret_hosts(task)
-        self._interception, self._scripts = Interception(self._handle), PageScripts()
+        self._interception, self._undo = Interception(self._handle), contextlib.AsyncExitStack()
         self._guard: WriteGuard | None = None
         self._decisions: dict[tuple[str, str], asyncio.Task[bool]] = {}
         self._binding = f"__webagent_{uuid.uuid4().hex}"
@@ -92,7 +122,7 @@ class RequestFilter:
         if closing:
             context.once("close", self._release)
         else:
-            await asyncio.gather(self._release(context), self._scripts.remove())
+            await asyncio.gather(self._release(context), self._remove_scripts())
 
     async def admits(self, event: Json) -> bool:
         """Decide on a paused request. The caller passes one that is not admitted to `refuse`."""
@@ -104,7 +134,7 @@ class RequestFilter:
                 self._on_blocked(url)
             return False
         if self._carries_secret(event) and await self._is_agents(frame_id):
-            self._on_leak(_host_of(url), navigates and await self._is_tab(frame_id))
+            self._on_leak(host_of(url), navigates and await self._is_tab(frame_id))
             return False
         if (write := self._write_in(event)) and self._guard and await self._is_agents(frame_id):
             key = str(event.get("networkId", event["requestId"])), url
@@ -148,20 +178,32 @@ class RequestFilter:
             if trusted:
                 await scope.route_web_socket(self._socket_tells_secret, self._refuse_socket)
             hosts = {"hosts": self._hosts.for_script, "workerHosts": trusted}
-            await self._scripts.add(scope, "connections", hosts)
+            await self._add_script(scope, "connections", hosts)
         if self._guard or trusted:
             if scope not in self._reporting:
                 self._reporting.add(scope)
-                await self._scripts.expose(scope, self._binding, self._on_report)
+                binding = await scope.expose_binding(self._binding, self._on_report)
+                await self._undo.enter_async_context(binding)
             settings = {"binding": self._binding, "trusted": trusted, "writes": bool(self._guard)}
-            await self._scripts.add(scope, "outgoing", settings | {"longest": LONGEST_BODY})
+            await self._add_script(scope, "outgoing", settings | {"longest": LONGEST_BODY})
+
+    async def _add_script(self, scope: BrowserContext | Page, name: str, settings: object) -> None:
+        """Run a script in the open and later documents of `scope`. A call with None ends it."""
+        source = call_of(name, settings)
+        self._undo.push_async_callback(run_in_frames, scope, call_of(name))
+        await self._undo.enter_async_context(await scope.add_init_script(source))
+        await run_in_frames(scope, source)
+
+    async def _remove_scripts(self) -> None:
+        with contextlib.suppress(Error):  # A page has closed.
+            await self._undo.aclose()
 
     def _socket_tells_secret(self, url: str) -> bool:
         active = self._context is not None and FILTERS.get(self._context) is self
         return active and self._is_untrusted(url) and self.leaks.in_request(url, {}, b"")
 
     async def _refuse_socket(self, route: WebSocketRoute) -> None:
-        self._on_leak(_host_of(route.url), False)
+        self._on_leak(host_of(route.url), False)
         await route.close(code=1008, reason="the address holds a secret")
 
     async def _release(self, context: BrowserContext) -> None:
@@ -185,7 +227,7 @@ class RequestFilter:
         # The start address may hold a secret. That is no reason to keep a page from its pictures.
         tells = self._is_untrusted(event["request"]["url"]) and self.leaks.in_text(referrer)
         if tells and await self._is_agents(event["frameId"]):
-            origin = f"{urlsplit(referrer).scheme}://{_host_of(referrer)}/"
+            origin = f"{urlsplit(referrer).scheme}://{host_of(referrer)}/"
             changes["headers"] = changed_headers(event, {"Referer": origin})
         if self._limits_connections and event["resourceType"] == "Other":  # A worker's script.
             changes["interceptResponse"] = await self._is_agents(event["frameId"])
@@ -218,7 +260,7 @@ class RequestFilter:
         text = str(report["body"])
         body = base64.b64decode(text) if report.get("binary") else text.encode(errors="replace")
         if method == MESSAGE and self._is_untrusted(url) and self.leaks.in_body(body):
-            self._on_leak(_host_of(url), False)
+            self._on_leak(host_of(url), False)
             return False
         if not self._guard:
             return True
@@ -286,10 +328,6 @@ class FilteredInstrument(Instrument):
 
     request_filter: RequestFilter | None = None
     """The episode's filter, which the browser session sets when it starts."""
-
-
-def _host_of(url: str) -> str:
-    return urlsplit(url).netloc.rpartition("@")[2]
 
 
 def _start_of(body: bytes) -> str:

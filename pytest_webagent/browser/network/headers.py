@@ -13,10 +13,16 @@ from urllib.parse import urljoin, urlsplit
 
 from playwright.async_api import APIResponse, BrowserContext, Error, Page, WebSocketRoute
 
-from pytest_webagent.browser.network.api_calls import Fetch, wrapped_api_calls
 from pytest_webagent.browser.network.hosts import AllowedHosts, is_same_origin
 from pytest_webagent.browser.network.interception import Interception, changed_headers, headers_of
+from pytest_webagent.browser.pages.launch import best_effort
 from pytest_webagent.browser.pages.target import Json
+from pytest_webagent.browser.playwright_internals import (
+    Fetch,
+    creation_options,
+    set_http_credentials,
+    wrapped_api_calls,
+)
 from pytest_webagent.core.environment import Attached
 from pytest_webagent.core.task import NOWHERE, Task
 from pytest_webagent.redaction.credentials import origin_of
@@ -30,14 +36,14 @@ _HANDSHAKE_SECONDS = 5
 async def scoped_headers(page: Page, task: Task, *, own_context: bool) -> AsyncIterator[None]:
     """Limit the context's headers and credentials. Somebody else's context gets them back."""
     context = page.context
-    logins = _creation_options(context).get("httpCredentials") or []
+    logins = creation_options(context).get("httpCredentials") or []
     logins = [logins] if isinstance(logins, Mapping) else logins
     async with contextlib.AsyncExitStack() as stack:
         # With `allowed_hosts`, no other host can ask for the credentials.
         if logins and task.allowed_hosts is None and not _has_unknown_start(task):
-            await _set_credentials(context, _bound_to(task.url, logins))
+            await set_http_credentials(context, _bound_to(task.url, logins))
             if not own_context:
-                stack.push_async_callback(_quietly, partial(_set_credentials, context), logins)
+                stack.push_async_callback(_quietly, partial(set_http_credentials, context), logins)
         if headers := extra_headers(context, task):
             if own := _context_headers(context):
                 await context.set_extra_http_headers({})
@@ -111,15 +117,14 @@ class _HeaderScope:
                     await _quietly(page.set_extra_http_headers, self._headers)
                     stack.push_async_callback(_quietly, page.set_extra_http_headers, {})
             route.connect_to_server()
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(begun.wait(), _HANDSHAKE_SECONDS)
+            await best_effort(begun.wait(), _HANDSHAKE_SECONDS)
 
     async def fetch(self, fetch: Fetch, url: str, **options: Any) -> APIResponse:
         """Make a call of `page.request`, with the headers on each hop that may have them.
 
         Playwright would carry them along a redirect to another host.
         """
-        url = urljoin(_creation_options(self._context).get("baseURL") or "", url)
+        url = urljoin(creation_options(self._context).get("baseURL") or "", url)
         own = {name.lower(): value for name, value in (options.pop("headers", None) or {}).items()}
         limit, strict = options.pop("max_redirects", None), options.pop("fail_on_status_code", None)
         for _ in range(1 + (_MOST_REDIRECTS if limit is None else limit)):
@@ -163,33 +168,16 @@ def _bound_to(start: str, logins: list[Json]) -> list[Any]:
     ]
 
 
-async def _set_credentials(context: BrowserContext, logins: list[Any]) -> None:
-    """Replace a context's HTTP credentials. The public method came with Playwright 1.66."""
-    if hasattr(context, "set_http_credentials"):
-        await context.set_http_credentials(logins)
-        return
-    takes_list = isinstance(_creation_options(context)["httpCredentials"], list)
-    given = {"httpCredentials": logins if takes_list else logins[0]}
-    channel: Any = context._impl_obj._channel
-    await channel.send("setHTTPCredentials", None, given)
-
-
 def _has_unknown_start(task: Task) -> bool:
     """Whether code in another process picks the task's site, by opening its first page."""
     return isinstance(task, Attached) and task.url == NOWHERE
 
 
 def _context_headers(context: BrowserContext) -> dict[str, str]:
-    listed = _creation_options(context).get("extraHTTPHeaders") or ()
+    listed = creation_options(context).get("extraHTTPHeaders") or ()
     return {each["name"]: each["value"] for each in listed}
-
-
-def _creation_options(context: BrowserContext) -> Json:
-    """The options that a context was made with. Playwright has no public way to read them."""
-    return dict(context._impl_obj._options)
 
 
 async def _quietly(call: Any, argument: object) -> None:
     """Make a call to a page or context that may have closed or hung."""
-    with contextlib.suppress(Error, TimeoutError):
-        await asyncio.wait_for(call(argument), _HANDSHAKE_SECONDS)
+    await best_effort(call(argument), _HANDSHAKE_SECONDS)

@@ -51,6 +51,11 @@ def secret_hosts(task: Task) -> AllowedHosts:
     return AllowedHosts([task.url, *(task.allowed_hosts or ())])
 
 
+def host_of(url: str) -> str:
+    """Return the host and port of an address, without any user name or password."""
+    return urlsplit(url).netloc.rpartition("@")[2]
+
+
 def is_same_origin(url: str, start: str) -> bool:
     """Whether `url` is on the origin of `start`, or on its upgrade from port 80 to https.
 

@@ -9,10 +9,17 @@ from playwright.async_api import Error
 from pytest_webagent.browser.observe import dom, excerpt
 from pytest_webagent.browser.observe.dom import Document, Node
 from pytest_webagent.browser.observe.excerpt import Extent
-from pytest_webagent.browser.observe.ids import Ids
 from pytest_webagent.browser.observe.placement import place
 from pytest_webagent.browser.pages.tab import Tab
-from pytest_webagent.browser.pages.target import Address, Frame, Json, Target, call_of, value_of
+from pytest_webagent.browser.pages.target import (
+    Address,
+    ElementIds,
+    Frame,
+    Json,
+    Target,
+    call_of,
+    value_of,
+)
 
 _ATTEMPTS = 10
 
@@ -39,15 +46,15 @@ async def capture(tab: Tab, extent: Extent, *, screenshot: bool, may_emulate: bo
                 break
         await tab.settle(0)
     if tab.ids.document != generation:
-        tab.ids = Ids(generation)
+        tab.ids = ElementIds(generation)
     place(result.document, result.view, tab.ids)
     return result
 
 
 async def _capture(tab: Tab, extent: Extent, screenshot: bool, may_emulate: bool) -> Capture:
     census = "null" if extent.is_whole else call_of("census")
-    glance = {"expression": f"[{call_of('view')}, {census}]", "returnByValue": True}
-    view, counted = value_of(await tab.target.send("Runtime.evaluate", **glance))
+    query = {"expression": f"[{call_of('view')}, {census}]", "returnByValue": True}
+    view, counted = value_of(await tab.target.send("Runtime.evaluate", **query))
 
     async def look() -> bytes | None:
         return await tab.screenshot(view, may_emulate=may_emulate) if screenshot else None
@@ -71,7 +78,7 @@ class _Reader:
         self, target: Target, owner: Address | None, census: Json | None = None
     ) -> Document:
         frame = Frame(target, target.frame_id, owner)
-        if await excerpt.is_called_for(target, self._extent, census):
+        if await excerpt.is_needed(target, self._extent, census):
             return await self._read_part(frame)
         snapshot, accessibility = await asyncio.gather(
             target.send(
@@ -111,9 +118,8 @@ class _Reader:
                 inner.add_accessibility(tree)
                 node.document = await self._with_frames(inner, Frame(target, inner.frame_id, owner))
                 return
-            described = (await target.send("DOM.describeNode", backendNodeId=node.backend_id))[
-                "node"
-            ]
+            reply = await target.send("DOM.describeNode", backendNodeId=node.backend_id)
+            described = reply["node"]
             if "contentDocument" in described:
                 node.document = await self._read_part(Frame(target, described["frameId"], owner))
                 return

@@ -64,6 +64,11 @@ class Node:
     in_view: bool = False
 
     @property
+    def content(self) -> list["Node"]:
+        """The node's children, or for an iframe those of the document in it."""
+        return self.document.root.children if self.document else self.children
+
+    @property
     def is_text(self) -> bool:
         return self.tag == "#text" or self.tag.startswith("::")
 

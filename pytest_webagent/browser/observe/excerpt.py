@@ -33,7 +33,7 @@ class Extent:
         return self.characters is None and not self.viewport_only
 
 
-async def is_called_for(target: Target, extent: Extent, census: Json | None) -> bool:
+async def is_needed(target: Target, extent: Extent, census: Json | None) -> bool:
     """Whether the documents that a snapshot of `target` would hold are too large to read whole."""
     if extent.is_whole:
         return False

@@ -79,7 +79,7 @@ def _conceal(document: Document, mask: Mask) -> Iterator[Box | None]:
         if node.ax is not None:
             stated = [node.ax.get("name"), node.ax.get("value")]
             for each in (*stated, *(p["value"] for p in node.ax.get("properties", ()))):
-                _conceal_stated(each, mask)
+                _conceal_ax_value(each, mask)
         if exposed:
             yield box
         if node.document is not None:
@@ -102,22 +102,19 @@ def _conceal_runs(texts: list[tuple[Node, Box | None]], mask: Mask) -> Iterator[
             # A part or an encoding has no sure end, and a neighbour's letters can fit by chance.
             if first < last and end - starts[last] <= _LONGEST_CHANCE < len(texts[last][0].text):
                 end, last = starts[last], last - 1
-            if first < last and starts[first + 1] - start <= _LONGEST_CHANCE < len(
-                texts[first][0].text
-            ):
+            head_length = starts[first + 1] - start
+            if first < last and head_length <= _LONGEST_CHANCE < len(texts[first][0].text):
                 start, first = starts[first + 1], first + 1
         stand_in = placeholder(name)
         for index in range(first, last + 1):
             node, box = texts[index]
-            head, tail = (
-                node.text[: max(start - starts[index], 0)],
-                node.text[end - starts[index] :],
-            )
+            head = node.text[: max(start - starts[index], 0)]
+            tail = node.text[end - starts[index] :]
             node.text = head + (stand_in if index == first else "") + tail * (index == last)
             yield box
 
 
-def _conceal_stated(stated: dict[str, Any] | None, mask: Mask) -> None:
+def _conceal_ax_value(stated: dict[str, Any] | None, mask: Mask) -> None:
     if stated and isinstance(stated.get("value"), str):
         stated["value"] = mask.hide(stated["value"])
 

@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 from pytest_webagent.browser.observe.dom import Document, Node
-from pytest_webagent.browser.observe.ids import Ids
-from pytest_webagent.browser.pages.target import Json
+from pytest_webagent.browser.pages.target import ElementIds, Json
 from pytest_webagent.core.observation import Box
 
 # Pages make these transparent and draw their own picture over them.
@@ -20,8 +19,10 @@ class _Clip(NamedTuple):
     """An ancestor has no size and hides its overflow, so no scrolling would reveal the node."""
 
 
-class _Placer:
-    def __init__(self, document: Document, window: Box, clip: Box, scale: float, ids: Ids) -> None:
+class _FramePlacer:
+    def __init__(
+        self, document: Document, window: Box, clip: Box, scale: float, ids: ElementIds
+    ) -> None:
         """`window` is the document's own viewport, and `clip` is what shows of it."""
         assert document.frame is not None
         self._frame, self._ids, self._scale = document.frame, ids, scale
@@ -56,9 +57,8 @@ class _Placer:
             far_off = not control and min(x + width, y + height) < -_FAR_OFF_PIXELS
             empty = node.tag == "#text" and height == 0 and bool(node.text.strip())
             node.shown = style.visibility == "visible" and not (clip.collapsed or far_off or empty)
-            node.in_view = max(seen.width, 0.01) * max(
-                seen.height, 0.01
-            ) * 2 >= width * height and (seen.width > 0 or seen.height > 0)
+            half_seen = max(seen.width, 0.01) * max(seen.height, 0.01) * 2 >= width * height
+            node.in_view = half_seen and (seen.width > 0 or seen.height > 0)
             if node.is_text:
                 return
             if node.shown:
@@ -74,7 +74,7 @@ class _Placer:
         elif node.document and node.document.frame and node.shown and node.box and node.client:
             left, top, width, height = (number * self._scale for number in node.client)
             window = Box(node.box.x + left, node.box.y + top, width, height)
-            _Placer(node.document, window, clip.box, self._scale, self._ids)
+            _FramePlacer(node.document, window, clip.box, self._scale, self._ids)
         else:
             for child in node.children:
                 self._place(child, clip, positioned_clip)
@@ -89,11 +89,11 @@ class _Placer:
                     self._place(node, clip, clip)
 
 
-def place(document: Document, view: Json, ids: Ids) -> None:
+def place(document: Document, view: Json, ids: ElementIds) -> None:
     """Give every node its box and visibility, and every shown element its id."""
     scale = view["scale"]
     viewport = Box(0, 0, view["width"] * scale, view["height"] * scale)
-    _Placer(document, viewport, viewport, scale, ids)
+    _FramePlacer(document, viewport, viewport, scale, ids)
 
 
 def intersection(a: Box, b: Box) -> Box:

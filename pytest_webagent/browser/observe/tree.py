@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from pytest_webagent.browser.observe import appearance, editors, semantics
+from pytest_webagent.browser.observe import semantics
 from pytest_webagent.browser.observe.dom import CUT_TAG, Document, Node, Style
 from pytest_webagent.core.budget import CUT
 from pytest_webagent.core.observation import WIDGET_ROLES, Box, Element
@@ -58,9 +58,9 @@ class _Builder:
     def __init__(self, document: Document, scale: float) -> None:
         self._document, self._scale = document, scale
         self._full_width: set[Node] = set()
-        self._editable = editors.editable_parts(document)
+        self._editable = semantics.editable_parts(document)
         # A label is said once, as the name of its field.
-        self._spoken_labels = {
+        self._field_labels = {
             label
             for node in document.nodes.values()
             if node.shown and node.tag in ("input", "select", "textarea", "button")
@@ -71,7 +71,7 @@ class _Builder:
         node = self._document.root
         line = _Line("RootWebArea", self._document.title, node, box=node.box)
         node.in_view = True
-        if directions := appearance.scroll_directions(node):
+        if directions := semantics.scroll_directions(node):
             line.properties["scrollable"] = directions
         line.children = self._lines_in(node, None, False)
         return line
@@ -79,12 +79,8 @@ class _Builder:
     def _lines_in(self, node: Node, style: Style | None, mute: bool) -> list[_Line]:
         lines: list[_Line] = []
         for child in node.children:
-            if (
-                node.box
-                and child.box
-                and child.box.width >= node.box.width
-                and len(node.children) > 1
-            ):
+            wide = node.box and child.box and child.box.width >= node.box.width
+            if wide and len(node.children) > 1:
                 self._full_width.add(child)
             self._add(child, lines, style, mute)
         return _finish(lines)
@@ -100,7 +96,7 @@ class _Builder:
                 _add_text(node, lines)
             return
         style = node.style or outer
-        spoken = node.tag == "label" and node.backend_id in self._spoken_labels
+        spoken = node.tag == "label" and node.backend_id in self._field_labels
         mute = mute or spoken
         line = self._describe(node, outer) if node.shown and not spoken else None
         inline = node.style is None or (node.style.display == "inline" and node.tag != "br")
@@ -135,14 +131,14 @@ class _Builder:
         line.clickable |= role == "generic" and node.attributes.get("tabindex", "-").isdecimal()
         if role == "generic" and node.attributes.get("contenteditable", "false") != "false":
             line.role = "textbox"
-        elif role == "generic" and editors.hides_its_field(node):
+        elif role == "generic" and semantics.hides_its_field(node):
             line.role, line.clickable = "textbox", True
-        if node.tag in appearance.SHAPES or node.tag == "text":
+        if node.tag in semantics.SHAPES or node.tag == "text":
             line.role, line.drawn = node.tag, node.tag != "text"
-            line.properties |= appearance.shape_properties(node)
+            line.properties |= semantics.shape_properties(node)
         elif node.tag == "canvas" or (node.tag == "svg" and not self._is_icon(node)):
             line.role, line.drawn = node.tag, True
-        if directions := appearance.scroll_directions(node):
+        if directions := semantics.scroll_directions(node):
             line.properties["scrollable"] = directions
         if node.tag == "label" and (state := _hidden_choice(node, self._document)) is not None:
             line.properties["checked"] = str(state).lower()
@@ -156,13 +152,13 @@ class _Builder:
         """Whether an inline element may need a line, or is only a stretch of its parent's text."""
         if line.role != "generic" or line.name or line.clickable or line.properties:
             return True
-        return not has_children or appearance.has_picture(line.node)
+        return not has_children or semantics.has_picture(line.node)
 
     def _reduce(self, line: _Line) -> list[_Line]:
         """The line with no repetition in it, or its children alone if it adds nothing."""
         node, children = line.node, line.children
         if node.tag == "svg":
-            inert = [c for c in children if c.role in appearance.SHAPES and not c.clickable]
+            inert = [c for c in children if c.role in semantics.SHAPES and not c.clickable]
             if len(inert) > _MOST_INERT_SHAPES or sum(c.role == "path" for c in inert) > 10:
                 line.children = [c for c in children if c.clickable or not c.drawn]
         if shade := _placed_colour(line):
@@ -175,7 +171,7 @@ class _Builder:
         sized = node.box is not None and min(node.box[2:]) >= 1
         if node.style is not None and node.tag not in ("html", "body") and not line.drawn:
             self._add_looks(line, node.style, blank=sized and not children)
-        if line.role in appearance.SHAPES and not (line.properties or line.clickable):
+        if line.role in semantics.SHAPES and not (line.properties or line.clickable):
             return []
         if line.role == TEXT or line.role in WIDGET_ROLES or line.drawn or line.properties:
             return [line]
@@ -193,17 +189,17 @@ class _Builder:
         node = line.node
         if line.role == "text":
             return
-        if appearance.has_picture(node) and node.tag not in ("input", "select"):
+        if semantics.has_picture(node) and node.tag not in ("input", "select"):
             if blank and line.role in ("generic", "image"):
                 line.role = "image"
             if blank and not line.name:
-                line.name = appearance.picture_name(node)
+                line.name = semantics.picture_name(node)
             return
         swatch = blank and not line.name and line.role in ("generic", "cell", "gridcell")
         # An empty block across its parent's whole width is a bar or a spacer.
         swatch &= line.clickable or line.role != "generic" or node not in self._full_width
         if swatch or line.clickable:
-            shade = appearance.colour(style.background_color, vivid=not swatch)
+            shade = semantics.colour(style.background_color, vivid=not swatch)
             framed = swatch and line.role == "generic" and style.border_top_style != "none"
             if shade and (shade != "white" or framed or line.clickable):
                 line.properties["color"] = shade
@@ -218,14 +214,14 @@ def _placed_colour(line: _Line) -> str | None:
     style = line.node.style
     labelled = line.role == "generic" and [child.role for child in line.children] == [TEXT]
     if labelled and style is not None and style.position == "absolute":
-        return appearance.colour(style.background_color, vivid=True)
+        return semantics.colour(style.background_color, vivid=True)
     return None
 
 
 def _add_text(node: Node, lines: list[_Line]) -> None:
     assert node.style is not None
     assert node.box is not None
-    shade = appearance.colour(node.style.color, vivid=True) if node.text.strip() else None
+    shade = semantics.colour(node.style.color, vivid=True) if node.text.strip() else None
     last = lines[-1] if lines and lines[-1].open else None
     if last and (not node.text.strip() or last.properties.get("text_color") == shade):
         assert last.box is not None
@@ -233,10 +229,8 @@ def _add_text(node: Node, lines: list[_Line]) -> None:
         last.name += " " + node.text if apart and not last.name[-1].isspace() else node.text
         if node.text.strip():
             x, y = min(last.box.x, node.box.x), min(last.box.y, node.box.y)
-            right, bottom = (
-                max(last.box.right, node.box.right),
-                max(last.box.bottom, node.box.bottom),
-            )
+            right = max(last.box.right, node.box.right)
+            bottom = max(last.box.bottom, node.box.bottom)
             last.box = Box(x, y, right - x, bottom - y)
     elif node.text.strip():
         properties = {"text_color": shade} if shade else {}
@@ -274,7 +268,7 @@ def _absorb_text(line: _Line) -> None:
         if line.role not in ("link", "text"):
             line.properties |= text.properties
     elif line.clickable and [(c.role, c.clickable) for c in line.children] == [("image", False)]:
-        line.name, line.children = others[0].name or appearance.picture_name(line.node), []
+        line.name, line.children = others[0].name or semantics.picture_name(line.node), []
     elif line.clickable and line.role in _NAMED_BY_TEXT:
         line.name = " ".join(_own_text(line))[:_LONGEST_OWN_NAME].rstrip()
         if len(texts) == 1 and line.name == texts[0].name:

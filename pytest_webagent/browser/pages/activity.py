@@ -9,9 +9,14 @@ from typing import NamedTuple
 
 from pytest_webagent.browser.pages.target import Json, Target
 
-_NEVER_AWAITED = frozenset({"EventSource", "Media", "Ping", "Prefetch", "CSPViolationReport"})
+NEVER_AWAITED = frozenset({"EventSource", "Media", "Ping", "Prefetch", "CSPViolationReport"})
 _LOAD = "load"
 _CHANGING_WORD = re.compile(r"[\w.-]*\d[\w.-]*")
+
+
+def without_numbers(text: str) -> str:
+    """Drop the words that hold a digit, so that all rounds of a poll read the same."""
+    return _CHANGING_WORD.sub("", text)
 
 
 class _Pending(NamedTuple):
@@ -58,10 +63,10 @@ class Activity:
             "Page.javascriptDialogClosed": self._on_dialog_closed,
             "Page.windowOpen": self._on_window_open,
             "Page.downloadWillBegin": self._on_download,
+            "Page.domContentEventFired": lambda _: self.arrived(),
         }
         for name, handler in handlers.items():
             target.cdp.on(name, handler)
-        target.cdp.on("Page.domContentEventFired", lambda _: self.arrived())
 
     @property
     def idle(self) -> bool:
@@ -69,7 +74,7 @@ class Activity:
         return not (self._pending or self.navigating or due)
 
     @property
-    def unmarked(self) -> bool:
+    def is_reusable(self) -> bool:
         """Nothing that it has learnt would change a later wait."""
         return self.idle and not (self._endless or self.endless_timers)
 
@@ -85,7 +90,7 @@ class Activity:
     def begin(
         self, key: Hashable, summary: str, frame: str | None = None, loader: str | None = None
     ) -> None:
-        if (kind := _CHANGING_WORD.sub("", summary)) not in self._endless:
+        if (kind := without_numbers(summary)) not in self._endless:
             self._recent[kind] += 1
             self._pending[key] = _Pending(kind, frame, loader)
             self.requests += 1
@@ -125,7 +130,7 @@ class Activity:
 
     def _on_request(self, event: Json) -> None:
         # A worker's script has no loader, and its end is reported to the worker alone.
-        if event.get("type") in _NEVER_AWAITED or not event["loaderId"]:
+        if event.get("type") in NEVER_AWAITED or not event["loaderId"]:
             return
         request = event["request"]
         summary = f"{request['method']} {request['url'][:300]} {request.get('postData', '')[:200]}"

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pytest_webagent.browser.pages.discovery import Location, find_browser
-from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.errors import InputError, setting
 
 
 class Brand(NamedTuple):
@@ -45,17 +45,17 @@ BRANDS = {
 }
 
 
-def find_everyday_browser(setting: str | None, *, headed: bool, lasting: bool) -> Location:
+def find_everyday_browser(given: str | None, *, headed: bool, lasting: bool) -> Location:
     """`setting` is a brand, or what `find_browser` takes.
 
     A `lasting` profile is opened by the same browser whether it is shown or not.
     """
-    if setting and (name := setting.lower()) in BRANDS:
+    if given and (name := given.lower()) in BRANDS:
         for path in _installed(BRANDS[name]):
             return Location(path, name)
-        raise InputError(f"--webagent-browser: {setting!r} is not installed. Give its path.")
-    if setting:
-        return find_browser(setting)
+        raise InputError(f"{setting('browser')}: {given!r} is not installed. Give its path.")
+    if given:
+        return find_browser(given)
     found = (Location(path, name) for name, brand in BRANDS.items() for path in _installed(brand))
     everyday = next(found, None)
     if everyday and lasting:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.errors import InputError, setting
 from pytest_webagent.core.folders import user_path
 
 _SHELLS = ("chromium-headless-shell", "chrome-headless-shell")
@@ -32,14 +32,14 @@ class Location:
         return self.address.startswith(("http://", "https://", "ws://", "wss://"))
 
 
-def find_browser(setting: str | None = None, *, headed: bool = False) -> Location:
-    if setting:
-        if (location := Location(setting, "the setting")).is_remote:
+def find_browser(given: str | None = None, *, headed: bool = False) -> Location:
+    if given:
+        if (location := Location(given, "the setting")).is_remote:
             return location
-        if path := shutil.which(str(user_path(setting))):
+        if path := shutil.which(str(user_path(given))):
             return Location(str(Path(path).absolute()), "the setting")
         raise InputError(
-            f"--webagent-browser: {setting!r} is not an executable file or a URL. "
+            f"{setting('browser')}: {given!r} is not an executable file or a URL. "
             "Correct it, or leave it out and run `webagent setup` to get a browser."
         )
     for location in _candidates(headed):
@@ -47,7 +47,7 @@ def find_browser(setting: str | None = None, *, headed: bool = False) -> Locatio
     raise InputError(
         f"no Chromium{' with a window' if headed else ''} was found. "
         f"Run `webagent setup{' --headed' if headed else ''}` to get one, "
-        "or name yours with --webagent-browser=PATH."
+        f"or name yours with {setting('browser', 'PATH')}."
     )
 
 

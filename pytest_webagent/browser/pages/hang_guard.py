@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 from playwright.async_api import Browser, Error
 
 from pytest_webagent.browser.pages.launch import cause_of
+from pytest_webagent.browser.pages.tab import WaitClock
 from pytest_webagent.browser.pages.tabs import Tabs
-from pytest_webagent.browser.pages.wait_clock import WaitClock
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop
 

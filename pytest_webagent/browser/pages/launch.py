@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import os
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -147,5 +147,10 @@ async def empty_page(browser: Browser, context_args: Mapping[str, Any]) -> Page:
 
 
 async def close_context(context: BrowserContext) -> None:
+    await best_effort(context.close())
+
+
+async def best_effort(call: Awaitable[object], seconds: float = CLOSE_SECONDS) -> None:
+    """Await a call to a browser that may have closed or hung, and ignore its failure."""
     with contextlib.suppress(Error, TimeoutError):
-        await asyncio.wait_for(context.close(), CLOSE_SECONDS)
+        await asyncio.wait_for(call, seconds)

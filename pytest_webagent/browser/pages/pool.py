@@ -26,8 +26,8 @@ _OPENING_SECONDS = 3  # Less than any wait for a page, which must not run out me
 _PLAIN_OPTIONS = {"viewport", "device_scale_factor", "locale", "timezone_id"}
 # A load of the same address would be a reload, which restores scrolling and forms.
 _LEAVE = "history.replaceState(null, '', '/left')"
-_CONTEXT_MARKS = ("page", "dialog", "requestfailed")
-_PAGE_MARKS = ("download", "crash", "close", "frameattached")
+_CONTEXT_EVENTS = ("page", "dialog", "requestfailed")
+_PAGE_EVENTS = ("download", "crash", "close", "frameattached")
 _CLEAR = {"expression": call_of("clipboard"), "userGesture": True}
 
 
@@ -40,46 +40,46 @@ def is_plain(actions: str, options: Mapping[str, Any]) -> bool:
     return CUSTOM.keys().isdisjoint(ActionSet(actions).names) and options.keys() <= _PLAIN_OPTIONS
 
 
-class _Kept:
+class _ReusablePage:
     def __init__(self, page: Page, options: Mapping[str, Any]) -> None:
         self.pooled, self._options = PooledPage(page), options
-        self._uses, self._spoilt = 0, False
-        self._tidying: asyncio.Task[None] | None = None
+        self._uses, self._discarded = 0, False
+        self._resetting: asyncio.Task[None] | None = None
         emitter: Any
-        for emitter, events in ((page.context, _CONTEXT_MARKS), (page, _PAGE_MARKS)):
+        for emitter, events in ((page.context, _CONTEXT_EVENTS), (page, _PAGE_EVENTS)):
             for event in events:
-                emitter.on(event, self.spoil)
+                emitter.on(event, self.discard)
 
-    def spoil(self, _: object = None) -> None:
-        self._spoilt = True
+    def discard(self, _: object = None) -> None:
+        self._discarded = True
 
     def suits(self, options: Mapping[str, Any]) -> bool:
-        return not self._spoilt and self._options == options
+        return not self._discarded and self._options == options
 
-    def put_away(self) -> bool:
+    def recycle(self) -> bool:
         """False unless its episode loaded one document, and opened and left nothing."""
         self._uses += 1
         self.pooled.goal, tab = None, self.pooled.tab
-        if self._spoilt or self._uses == _MOST_USES or tab is None:
+        if self._discarded or self._uses == _MOST_USES or tab is None:
             return False
-        if tab.activity.documents != self._uses or not tab.activity.unmarked:
+        if tab.activity.documents != self._uses or not tab.activity.is_reusable:
             return False
-        self._tidying = asyncio.create_task(self._tidy(tab))
+        self._resetting = asyncio.create_task(self._reset(tab))
         return True
 
     async def clear_clipboard(self) -> bool:
         """All pages share it, so this is the last thing before an episode."""
-        assert self._tidying is not None
+        assert self._resetting is not None
         assert self.pooled.tab is not None
-        await self._tidying
-        async with self._or_spoil(_RESET_SECONDS):
+        await self._resetting
+        async with self._discard_on_error(_RESET_SECONDS):
             reply = await self.pooled.tab.target.send("Runtime.evaluate", **_CLEAR)
-            return value_of(reply) is True and not self._spoilt
+            return value_of(reply) is True and not self._discarded
         return False
 
     async def open(self, task: Task) -> None:
         assert self.pooled.tab is not None
-        async with self._or_spoil(_OPENING_SECONDS):
+        async with self._discard_on_error(_OPENING_SECONDS):
             goal = await task.open(self.pooled.page)
             await self.pooled.tab.settle(VIRTUAL_STEP_MS)
             self.pooled.goal = goal
@@ -87,8 +87,8 @@ class _Kept:
     async def close(self) -> None:
         await close_context(self.pooled.page.context)
 
-    async def _tidy(self, tab: Tab) -> None:
-        async with self._or_spoil(_RESET_SECONDS):
+    async def _reset(self, tab: Tab) -> None:
+        async with self._discard_on_error(_RESET_SECONDS):
             await asyncio.gather(
                 tab.page.mouse.move(0, 0),  # As in a new page: the wheel turns there.
                 tab.target.send("Runtime.evaluate", expression=_LEAVE),
@@ -96,16 +96,16 @@ class _Kept:
             )
 
     @contextlib.asynccontextmanager
-    async def _or_spoil(self, seconds: float) -> AsyncIterator[None]:
+    async def _discard_on_error(self, seconds: float) -> AsyncIterator[None]:
         try:
             async with asyncio.timeout(seconds):
                 yield
         except Exception:  # The episode gets another page, and meets the fault if it lasts.
-            self.spoil()
+            self.discard()
 
 
-class _Ahead(NamedTuple):
-    kept: _Kept
+class _Preloaded(NamedTuple):
+    kept: _ReusablePage
     task: Task
     opening: asyncio.Task[None]
 
@@ -115,8 +115,8 @@ class PagePool:
 
     def __init__(self) -> None:
         self._browser: Browser | None = None
-        self._last: _Kept | None = None
-        self._ahead: _Ahead | None = None
+        self._last: _ReusablePage | None = None
+        self._ahead: _Preloaded | None = None
 
     @contextlib.asynccontextmanager
     async def page_for(
@@ -131,10 +131,10 @@ class PagePool:
         try:
             yield kept.pooled
         except BaseException:
-            kept.spoil()
+            kept.discard()
             raise
         finally:
-            if self._last is None and browser is self._browser and kept.put_away():
+            if self._last is None and browser is self._browser and kept.recycle():
                 self._last = kept
             else:
                 await kept.close()
@@ -143,7 +143,7 @@ class PagePool:
 
     async def _take(
         self, browser: Browser, options: Mapping[str, Any], task: Task, following: Task | None
-    ) -> _Kept:
+    ) -> _ReusablePage:
         last, ahead, self._last, self._ahead = self._last, self._ahead, None, None
         if browser is not self._browser:  # The other died, and its pages with it.
             self._browser, last, ahead = browser, None, None
@@ -160,9 +160,9 @@ class PagePool:
                 await ahead.kept.close()
         if last and not (ready or following):
             return last
-        kept = ready or _Kept(await empty_page(browser, options), options)
+        kept = ready or _ReusablePage(await empty_page(browser, options), options)
         if last and following:
-            self._ahead = _Ahead(last, following, asyncio.create_task(last.open(following)))
+            self._ahead = _Preloaded(last, following, asyncio.create_task(last.open(following)))
         elif last:
             await last.close()
         return kept

@@ -3,20 +3,41 @@
 import asyncio
 import base64
 import contextlib
+import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from playwright.async_api import CDPSession, Error, Page
 from playwright.async_api import Frame as PlaywrightFrame
 
-from pytest_webagent.browser.observe.ids import Ids
 from pytest_webagent.browser.pages.activity import Activity
-from pytest_webagent.browser.pages.target import Json, Target, call_of
-from pytest_webagent.browser.pages.wait_clock import WaitClock
+from pytest_webagent.browser.pages.target import ElementIds, Json, Target, call_of
 from pytest_webagent.browser.scripts import script
 
 VIRTUAL_STEP_MS = 500  # What BrowserGym waits after an action.
 _JPEG_QUALITY = 85
+
+
+class WaitClock:
+    """Tells seconds like `time.monotonic`, but stands still while a person is being asked."""
+
+    def __init__(self) -> None:
+        self._lost = 0.0
+        self._stopped_at: float | None = None
+
+    def now(self) -> float:
+        return (self._stopped_at or time.monotonic()) - self._lost
+
+    @contextlib.contextmanager
+    def stopped(self) -> Iterator[None]:
+        """Stop the clock for a block. Such blocks must not overlap."""
+        self._stopped_at = since = time.monotonic()
+        try:
+            yield
+        finally:
+            self._stopped_at = None
+            self._lost += time.monotonic() - since
 
 
 @dataclass(frozen=True)
@@ -37,7 +58,7 @@ class Tab:
         self.page = page
         self.target = target
         self.activity = Activity(target.frame_id)
-        self.ids = Ids()
+        self.ids = ElementIds()
         self.opener: Tab | None = None
         self.reused = False
         """Then the first entry of its history is from an earlier episode."""

@@ -6,15 +6,16 @@ from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from playwright.async_api import BrowserContext, Dialog, Download, Error, Page
+from playwright.async_api import BrowserContext, Dialog, Download, Error, Frame, Page, Request
 
+from pytest_webagent.browser.pages.activity import NEVER_AWAITED, Activity
 from pytest_webagent.browser.pages.dialog import OpenDialog
-from pytest_webagent.browser.pages.frame_requests import UnheardRequests
 from pytest_webagent.browser.pages.tab import Tab, Timing
 from pytest_webagent.core import observation
 
 SHARED: WeakKeyDictionary[BrowserContext, set[Page]] = WeakKeyDictionary()
 """The contexts that a person uses too, each with the pages that are ours."""
+_NEVER_AWAITED = frozenset(map(str.lower, NEVER_AWAITED))
 
 
 class Tabs:
@@ -32,10 +33,10 @@ class Tabs:
         self.on_adopted: Callable[[Page], Awaitable[None]] | None = None
         self._first, self._context, self._timing = page, page.context, timing
         self._active: Tab | None = None
-        self._ours, self._opening = SHARED.get(self._context, agent_pages), asyncio.Lock()
+        self._agent_pages, self._opening = SHARED.get(self._context, agent_pages), asyncio.Lock()
         self._adoptions: dict[Page, asyncio.Task[None]] = {}
         self._listeners: list[tuple[Any, str, Callable[..., object]]] = []
-        self._unheard = UnheardRequests(self._context, self.all, self.listen)
+        self._frame_requests = _FrameRequests(self._context, self.all, self.listen)
 
     @property
     def active(self) -> Tab:
@@ -45,7 +46,7 @@ class Tabs:
     @property
     def shared(self) -> bool:
         """Whether a person has tabs of their own in the context."""
-        return self._ours is not None
+        return self._agent_pages is not None
 
     async def start(self, kept: Tab | None = None) -> None:
         self.listen(self._context, "page", self._on_page)
@@ -62,8 +63,8 @@ class Tabs:
     async def open(self) -> None:
         async with self._opening:
             page = await self._context.new_page()
-            if self._ours is not None:
-                self._ours.add(page)
+            if self._agent_pages is not None:
+                self._agent_pages.add(page)
         await self.catch_up()
 
     async def focus(self, tab: Tab) -> None:
@@ -109,7 +110,7 @@ class Tabs:
         self._context.remove_listener("dialog", self._on_dialog)
 
     def _on_page(self, page: Page) -> None:
-        self.listen(page, "close", self._unheard.page_closed)
+        self.listen(page, "close", self._frame_requests.page_closed)
         self._adoptions[page] = asyncio.create_task(self._unless_gone(self.adopt(page)))
 
     async def _unless_gone(self, adoption: Coroutine[None, None, None]) -> None:
@@ -120,12 +121,12 @@ class Tabs:
             self.popup_settled()
 
     async def _is_ours(self, page: Page) -> bool:
-        if self._ours is None:
+        if self._agent_pages is None:
             return True
-        if await page.opener() in self._ours:
-            self._ours.add(page)
+        if await page.opener() in self._agent_pages:
+            self._agent_pages.add(page)
         async with self._opening:  # A new page is announced before `new_page` returns it.
-            return page in self._ours
+            return page in self._agent_pages
 
     async def adopt(self, page: Page, kept: Tab | None = None) -> None:
         if not await self._is_ours(page):
@@ -134,11 +135,11 @@ class Tabs:
             await page.close()  # It was opened for a download. The headless shell leaves it open.
             return
         tab = kept.reuse(self._timing) if kept else await Tab.attach(page, self._timing)
-        if self._ours is not None:
+        if self._agent_pages is not None:
             # Behind the person's tab it would draw no frames, and a screenshot would wait for one.
             await tab.target.send("Emulation.setFocusEmulationEnabled", enabled=True)
             await tab.target.send("Page.startScreencast", maxWidth=16, maxHeight=16)
-        self._unheard.watch(tab)
+        self._frame_requests.watch(tab)
         if self.on_adopted:
             await self.on_adopted(page)
         if page is not self._first:
@@ -163,7 +164,7 @@ class Tabs:
         self.interrupted.set()
 
     def _on_dialog(self, dialog: Dialog) -> None:
-        if self._ours is None or dialog.page in self._ours:
+        if self._agent_pages is None or dialog.page in self._agent_pages:
             self.dialogs.append(OpenDialog(dialog))
             self.interrupted.set()
 
@@ -171,3 +172,63 @@ class Tabs:
         self.downloads.append(download)
         tab.activity.downloads_due -= 1
         self.popup_settled()  # A link that downloads in a new tab leaves no tab.
+
+
+class _FrameRequests:
+    """Playwright hears all, at a cost for each, so it is asked once a frame or popup is due."""
+
+    def __init__(
+        self,
+        context: BrowserContext,
+        tabs: list[Tab],
+        listen: Callable[[Any, str, Callable[..., object]], None],
+    ) -> None:
+        self._context, self._tabs, self._listen = context, tabs, listen
+        self._others = set(context.pages)
+        self._pending: dict[Request, tuple[Frame, Activity]] = {}
+        self._waiter: Tab | None = None
+        """The tab that last asked for a popup waits for what the popup loads at first."""
+        self._started = False
+
+    def watch(self, tab: Tab) -> None:
+        self._others.discard(tab.page)
+        self._listen(tab.page, "frameattached", lambda _: self._start())
+        self._listen(tab.page, "framedetached", lambda gone: self._end_if(lambda f: f is gone))
+        tab.activity.on_popup = lambda: self._on_popup(tab)
+        if len(tab.page.frames) > 1:
+            self._start()
+
+    def _on_popup(self, tab: Tab) -> None:
+        self._waiter = tab
+        self._start()
+
+    def _start(self) -> None:
+        if not self._started:
+            self._started = True
+            self._listen(self._context, "request", self._on_request)
+            self._listen(self._context, "requestfinished", self._on_end)
+            self._listen(self._context, "requestfailed", self._on_end)
+
+    def _on_request(self, request: Request) -> None:
+        try:
+            frame = request.frame
+        except Error:  # A service worker's, or a popup's first.
+            return
+        page = frame.page
+        own = next((tab for tab in self._tabs if tab.page is page), None)
+        tab = own or self._waiter
+        heard = own is not None and frame.parent_frame is None
+        if tab and not (heard or page in self._others or request.resource_type in _NEVER_AWAITED):
+            self._pending[request] = frame, tab.activity
+            tab.activity.begin(request, f"unheard {request.method} {request.url[:300]}")
+
+    def page_closed(self, page: Page) -> None:
+        self._end_if(lambda frame: frame.page is page)
+
+    def _on_end(self, request: Request) -> None:
+        if pending := self._pending.pop(request, None):
+            pending[1].end(request)
+
+    def _end_if(self, gone: Callable[[Frame], bool]) -> None:
+        for request in [request for request, (frame, _) in self._pending.items() if gone(frame)]:
+            self._on_end(request)

@@ -1,10 +1,13 @@
 """A DevTools session on a tab, or on a frame that runs in another process."""
 
+import asyncio
 import json
+import string
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from playwright.async_api import CDPSession, Error
+from playwright.async_api import BrowserContext, CDPSession, Error, Page
 
 from pytest_webagent.browser.scripts import script
 
@@ -91,3 +94,41 @@ def value_of(reply: Json) -> Any:
     if details := reply.get("exceptionDetails"):
         raise Error(details.get("exception", {}).get("description") or details["text"])
     return reply["result"].get("value")
+
+
+class ElementIds:
+    """Chromium's own node ids differ between runs; these depend only on what the page did."""
+
+    def __init__(self, document: int = -1) -> None:
+        self.document = document
+        """Which of the tab's documents these ids belong to."""
+        self.addresses: dict[str, Address] = {}
+        self._ids: dict[tuple[Target, int], str] = {}
+        self._prefixes: dict[str, str] = {}
+        self._counts: Counter[str] = Counter()
+
+    def of(self, frame: Frame, backend_id: int) -> str:
+        key = (frame.target, backend_id)
+        if key not in self._ids:
+            if frame.id not in self._prefixes:
+                self._prefixes[frame.id] = _letters(len(self._prefixes))
+            prefix = self._prefixes[frame.id]
+            self._counts[prefix] += 1
+            self._ids[key] = f"{prefix}{self._counts[prefix]}"
+            self.addresses[self._ids[key]] = Address(frame, backend_id)
+        return self._ids[key]
+
+
+def _letters(number: int) -> str:
+    """'', 'a' to 'z', 'aa' and so on."""
+    if number == 0:
+        return ""
+    rest, last = divmod(number - 1, 26)
+    return _letters(rest) + string.ascii_lowercase[last]
+
+
+async def run_in_frames(scope: BrowserContext | Page, source: str) -> None:
+    """Evaluate `source` in each frame that has a document. One that goes away is skipped."""
+    pages = [scope] if isinstance(scope, Page) else scope.pages
+    frames = [frame for page in pages for frame in page.frames if frame.url]
+    await asyncio.gather(*(frame.evaluate(source) for frame in frames), return_exceptions=True)

@@ -11,27 +11,27 @@ from dataclasses import replace
 from http.client import responses
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from playwright.async_api import BrowserContext, Page, WebSocketRoute
 
+from pytest_webagent.browser.act.secret_entry import AWAITING_AGENT
 from pytest_webagent.browser.network.filter import FILTERS
 from pytest_webagent.browser.network.headers import extra_headers
+from pytest_webagent.browser.network.hosts import host_of
 from pytest_webagent.browser.network.interception import (
     Interception,
     body_of,
     headers_of,
     is_response,
 )
-from pytest_webagent.browser.network.task_site import AWAITING_AGENT
 from pytest_webagent.browser.pages.target import Json
-from pytest_webagent.browser.record import archive
-from pytest_webagent.browser.record.archive import Exchange, Playback, bytes_of, text_of
+from pytest_webagent.browser.record import har_file
 from pytest_webagent.browser.record.credentials import Credentials
+from pytest_webagent.browser.record.har_file import Exchange, Playback, bytes_of, text_of
 from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode
-from pytest_webagent.core.errors import EpisodeStop
+from pytest_webagent.core.errors import EpisodeStop, setting
 from pytest_webagent.core.instrument import Instrument
 from pytest_webagent.core.task import Task
 from pytest_webagent.redaction import secrets_of
@@ -39,14 +39,16 @@ from pytest_webagent.redaction import secrets_of
 _NEEDED = frozenset({"Document", "XHR", "Fetch", "Script", "Stylesheet"})
 _ENDLESS = ("text/event-stream", "multipart/x-mixed-replace", "video/", "audio/")
 _AGAIN = "Record it with --webagent-har --webagent-record=rewrite."
-_LINGERING: dict[BrowserContext, "HarPlayer"] = {}
+# A replayed page stays offline after its episode. Only the context outlives that episode, so it
+# holds the player under this attribute for the next episode to release.
+_PLAYER = "_webagent_har_player"
 
 
 class _Interceptor(Instrument):
     _stages: tuple[str, ...] = ("Request",)
 
     def __init__(self, task: Task) -> None:
-        self._site = urlsplit(task.url).netloc.rpartition("@")[2].lower()
+        self._site = host_of(task.url).lower()
         self._credentials = Credentials(secrets_of(task))
         self._task, self._interception = task, Interception(self._on_paused)
         self._send = self._interception.send
@@ -56,13 +58,13 @@ class _Interceptor(Instrument):
 
     async def start(self, page: Page) -> None:
         self._context = page.context
-        if earlier := _LINGERING.get(self._context):
+        if earlier := vars(self._context).get(_PLAYER):
             await earlier._release(self._context)
         self._credentials.learn_headers(  # They may be added after this has seen a request.
             {"name": name.lower(), "value": value}
             for name, value in extra_headers(self._context, self._task).items()
         )
-        await self._interception.start(page, "--webagent-har")
+        await self._interception.start(page, setting("har"))
         await self._interception.pause([{"requestStage": stage} for stage in self._stages])
 
     async def stop(self, page: Page) -> None:
@@ -82,11 +84,8 @@ class _Interceptor(Instrument):
 
     def _request_in(self, event: Json) -> Exchange:
         request, headers = event["request"], headers_of(event)
-        exchange = Exchange(request["method"], request["url"], event["resourceType"])
-        exchange.sent, exchange.sent_type = (
-            text_of(body_of(event)),
-            headers.get("content-type", ""),
-        )
+        sent = text_of(body_of(event)), headers.get("content-type", "")
+        exchange = Exchange(request["method"], request["url"], event["resourceType"], *sent)
         self._credentials.learn_headers({"name": k, "value": v} for k, v in headers.items())
         self._credentials.learn_request(f"{exchange.url}&{exchange.sent}")
         return exchange
@@ -130,7 +129,7 @@ class HarRecorder(_Interceptor):
         """Only an episode that ran its course replaces a recording."""
         if not episode.ending.is_error:
             exchanges = [each.public(self._credentials) for each in self._exchanges.values()]
-            text = archive.dump(exchanges, self._site)
+            text = har_file.dump(exchanges, self._site)
             for path in self._paths:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 write_atomically(path, text)
@@ -146,7 +145,7 @@ class HarPlayer(_Interceptor):
 
     async def start(self, page: Page) -> None:
         try:
-            exchanges, self._recorded_site = archive.load(self._path)
+            exchanges, self._recorded_site = har_file.load(self._path)
         except (OSError, ValueError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
             message = f"{self._path} cannot be replayed: {cause}. {_AGAIN}"
@@ -160,21 +159,20 @@ class HarPlayer(_Interceptor):
         self._over = True
         self._misses += [f"the page never sent {each}" for each in self._playback.skipped()]
         if page.context.pages:
-            _LINGERING[page.context] = self
+            vars(page.context)[_PLAYER] = self
             page.context.once("close", self._release)
         else:
             await self._release(page.context)
 
     async def _release(self, context: BrowserContext) -> None:
-        _LINGERING.pop(context, None)
+        vars(context).pop(_PLAYER, None)
         self._playing = False
         await self._interception.stop()
 
     async def _handle(self, event: Json) -> None:
         request = self._request_in(event)
-        url, sent = (
-            _moved(t, self._site, self._recorded_site) for t in (request.url, request.sent)
-        )
+        url = _moved(request.url, self._site, self._recorded_site)
+        sent = _moved(request.sent, self._site, self._recorded_site)
         public = replace(request, url=url, sent=sent).public(self._credentials)
         answer = self._playback.answer(public)
         if answer is None:

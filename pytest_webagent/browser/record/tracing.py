@@ -1,7 +1,5 @@
 """A trace for `playwright show-trace`, without the credentials that Playwright puts in one."""
 
-import asyncio
-import contextlib
 import json
 import tempfile
 from collections.abc import Callable, Mapping
@@ -12,11 +10,11 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from playwright.async_api import Error, Page
 
 from pytest_webagent.browser.observe.masking import episode_draws_secret
-from pytest_webagent.browser.pages.launch import cause_of
-from pytest_webagent.browser.record.archive import bytes_of, text_of
+from pytest_webagent.browser.pages.launch import best_effort, cause_of
 from pytest_webagent.browser.record.credentials import Credentials
+from pytest_webagent.browser.record.har_file import bytes_of, text_of
 from pytest_webagent.core.episode import Episode
-from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.errors import InputError, setting
 from pytest_webagent.core.instrument import Instrument
 from pytest_webagent.redaction.mask import Mask
 
@@ -46,13 +44,12 @@ class Tracing(Instrument):
         except Error as error:
             if "already" not in error.message:
                 raise
-            raise InputError(f"--webagent-tracing: {cause_of(error)} on this page") from None
+            raise InputError(f"{setting('tracing')}: {cause_of(error)} on this page") from None
 
     async def stop(self, page: Page) -> None:
         self._scratch = tempfile.TemporaryDirectory(prefix="webagent-")
-        with contextlib.suppress(Error, TimeoutError):  # The browser has crashed or hangs.
-            stopping = page.context.tracing.stop(path=Path(self._scratch.name, "raw.zip"))
-            await asyncio.wait_for(stopping, _STOP_SECONDS)
+        raw = Path(self._scratch.name, "raw.zip")
+        await best_effort(page.context.tracing.stop(path=raw), _STOP_SECONDS)
 
     def conclude(self, episode: Episode) -> Episode:
         if self._scratch is not None:
@@ -85,9 +82,8 @@ class _Cleaner:
         if name.endswith(_PICTURES):
             return data
         if name.endswith(_LOGS):
-            events = map(
-                self._value, filter(self._keeps, map(json.loads, filter(None, data.splitlines())))
-            )
+            logged = map(json.loads, filter(None, data.splitlines()))
+            events = (self._value(event) for event in logged if self._keeps(event))
             return "".join(f"{json.dumps(event)}\n" for event in events).encode()
         if Path(name).name in self._sent:
             return bytes_of(self._request(text_of(data)))
@@ -125,9 +121,8 @@ class _Cleaner:
         if key == "postData" and isinstance(value, dict):
             self._sent.update(Path(str(value[k])).name for k in ("_sha1", "_file") if k in value)
             return {**value, "params": [], "text": self._request(value.get("text", ""))}
-        return (
-            self._request(value) if key in _SENT and isinstance(value, str) else self._value(value)
-        )
+        sent = key in _SENT and isinstance(value, str)
+        return self._request(value) if sent else self._value(value)
 
     def _learn_named(self, value: Any) -> None:
         if isinstance(value, dict):

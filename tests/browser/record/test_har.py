@@ -8,9 +8,9 @@ from functools import partial
 import pytest
 
 from pytest_webagent import Task
-from pytest_webagent.browser.record.archive import Exchange, Playback
 from pytest_webagent.browser.record.credentials import Credentials
 from pytest_webagent.browser.record.har import HarPlayer, HarRecorder
+from pytest_webagent.browser.record.har_file import Exchange, Playback
 from pytest_webagent.core.portable import without_ports
 from pytest_webagent.redaction import secrets_of
 from tests.support.browsing import on

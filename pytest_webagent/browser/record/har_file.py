@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
+from pytest_webagent.browser.network.filter import READ_METHODS
 from pytest_webagent.browser.record.credentials import Credentials, Headers, comparable
 from pytest_webagent.core.portable import without_ports
 
@@ -46,7 +47,7 @@ class Exchange:
 
     @property
     def writes(self) -> bool:
-        return self.method not in ("GET", "HEAD", "OPTIONS") and self.kind != "Ping"
+        return self.method not in READ_METHODS and self.kind != "Ping"
 
     def __str__(self) -> str:
         return f"{self.method} {self.url[:300]}" + (f" {self.sent[:300]!r}" if self.sent else "")

@@ -11,7 +11,7 @@ from pytest_webagent.core.subsets import ENDING_ACTIONS, SUBSETS
 from tests.support.browsing import on
 from tests.support.site import Reply
 
-MANUAL = Path(__file__).parents[2] / "docs" / "actions.md"
+MANUAL = Path(__file__).parents[3] / "docs" / "actions.md"
 PAD = """<button style="position:fixed; left:100px; top:100px; width:99px; height:99px">Pad</button>
 <input aria-label=Field value=old>
 <script>

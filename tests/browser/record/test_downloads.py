@@ -9,7 +9,7 @@ import zlib
 
 import pytest
 
-from pytest_webagent.browser.pages import downloads
+from pytest_webagent.browser.record import downloads
 from pytest_webagent.redaction.mask import Mask
 
 KEY = b"Zq7xK9mPw2Lr5t"
