@@ -1,4 +1,7 @@
-"""The browser as one episode sees it. No call here waits longer than the hang limit."""
+"""The browser session: the environment of an episode that runs in a browser.
+
+No call to a session waits longer than the hang limit, whatever the page does.
+"""
 
 import asyncio
 import contextlib
@@ -107,7 +110,7 @@ class BrowserSession:
         self._secret_entry = SecretEntry(task, self._tabs, self._filter.leaks)
         self._outage: str | None = None
         self._blocked: list[str] = []
-        """The addresses that tabs were kept from during the current action."""
+        """The addresses that tabs were not allowed to open during the current action."""
         self._refusals: list[str] = []
         """Why other requests were not sent. The agent is told after its current or next action."""
         self._muted: set[str] = set()
@@ -156,11 +159,12 @@ class BrowserSession:
 
     @property
     def page(self) -> Page:
+        """The Playwright page of the active tab."""
         return self.tab.page
 
     @property
     def place(self) -> Hashable:
-        """Changes when the ids of the last observation no longer mean what they did."""
+        """A value that changes when the last observation's element ids stop being valid."""
         tab = self._tabs.active
         return tab, tab.activity.documents, tab.page.url.partition("#")[0]
 
@@ -182,6 +186,7 @@ class BrowserSession:
         return self._first.goal or await self._hang_guard(opening()) or self._task.goal
 
     async def poll(self) -> Ending | None:
+        """Ask the task whether it has ended by itself, and return its ending if so."""
         if self._tabs.dialogs:
             return None
         return await self._hang_guard(self._task.poll(self.page), extra=self._task.poll_seconds)
@@ -193,7 +198,7 @@ class BrowserSession:
         max_tokens: int | None = budget.DEFAULT_TOKENS,
         viewport_only: bool = False,
     ) -> PageSnapshot:
-        """The tree and the HTML each keep to `max_tokens`."""
+        """Read the active tab, or its open dialog. Tree and HTML each keep to `max_tokens`."""
         if not self._tabs.dialogs:
             snapshot = await self._hang_guard(self._look(screenshot, max_tokens, viewport_only))
             self._last = snapshot or self._last
@@ -213,7 +218,7 @@ class BrowserSession:
         return PageSnapshot(shown, (self._last.state, shown.tree), self._last.text)
 
     async def perform(self, action: Action) -> None:
-        """Carry out an action and wait for the page. An ActionError is for the agent's eyes."""
+        """Carry out an action and let the page settle. An ActionError is shown to the agent."""
         wait_ms = action.arguments["wait_ms"] if action.name == "noop" else None
         if wait_ms is not None and not 0 <= wait_ms <= LONGEST_WAIT_MS:
             raise ActionError(f"noop: wait_ms must be from 0 to {LONGEST_WAIT_MS}")
@@ -232,7 +237,7 @@ class BrowserSession:
             raise ActionError(refusal)
 
     async def finish(self, downloads: Path | None) -> None:
-        """Free the page for grading, and keep the files that it downloaded."""
+        """Dismiss open dialogs so that the page can be graded, and save its downloads."""
         for _ in range(10):  # A page can open dialogs without end.
             if not self._tabs.dialogs:
                 break
@@ -301,9 +306,11 @@ class BrowserSession:
         self._refusals.append(reason)
 
     def _timing_for(self, settle_seconds: float) -> Timing:
+        """Choose the clock that the episode's pages run on."""
         return Timing(settle_seconds, self._epoch_ms)
 
     async def _start(self, page: Page) -> None:
+        """Attach to the first page, and install the clock and the request filter."""
         kept, self._first.tab = self._first.tab, None
         await self._tabs.start(kept)
         self._tabs.listen(page.context, "requestfailed", self._on_request_failed)
@@ -332,10 +339,12 @@ class BrowserSession:
             raise failure
 
     async def _resume(self) -> None:
+        """Let the work that a dialog interrupted finish, and then let the page settle."""
         if await self._hang_guard.resume():
             await self._hang_guard(self._settle(0))
 
     async def _settle(self, advance_ms: float, frames: int = 1) -> None:
+        """Wait for the active tab to settle, and again if another tab became active."""
         AWAITING_AGENT.discard(self.page.context)
         self._tabs.awaiting_agent = False
         settled = None
@@ -348,6 +357,7 @@ class BrowserSession:
     async def _look(
         self, screenshot: bool, max_tokens: int | None, viewport_only: bool
     ) -> PageSnapshot:
+        """Capture the active tab, mask its secrets, and turn it into a snapshot."""
         extent = Extent(budget.characters_in(max_tokens), viewport_only)
         await self._tabs.catch_up()
         for _ in range(_MOST_BANNERS if self._dismiss_banners else 0):
@@ -385,6 +395,7 @@ class BrowserSession:
         self._tabs.popup_settled()
 
     def _on_leak(self, host: str, navigated: bool) -> None:
+        """Note for the agent that a request with a secret in it was not sent to `host`."""
         if not (navigated or self._acted):
             self._muted.add(host)
         if navigated or host not in self._muted:
@@ -396,7 +407,7 @@ class BrowserSession:
         self._blocked.clear()
 
     def _take_refusal(self) -> str | None:
-        """What to tell the agent about requests that were not sent, if there are any."""
+        """Return the first reason why a request was not sent, if any, and forget the rest."""
         refusals = [*map(blocked, self._blocked), *sorted(self._refusals)]
         self._refusals.clear()
         return next(iter(refusals), None)
@@ -420,13 +431,17 @@ class BrowserSession:
 
 
 def session_of(environment: Environment, user: str) -> BrowserSession:
+    """Return the environment as a browser session, or raise InputError that names `user`."""
     if not isinstance(environment, BrowserSession):
         raise InputError(f"{user} cannot be used on a task that does not run in webagent's browser")
     return environment
 
 
 class DrivenSession(BrowserSession):
-    """The agent uses the page when it likes, so time passes by itself and dialogs are its own."""
+    """The session of an agent that drives the page itself, with Playwright or over CDP.
+
+    Such an agent uses the page when it likes, so time passes by itself and it answers dialogs.
+    """
 
     def _timing_for(self, settle_seconds: float) -> Timing:
         return Timing(min(settle_seconds, SETTLE_SECONDS))
