@@ -1,4 +1,4 @@
-"""Three ways to a context: the person's running browser, a lasting profile, or a new one."""
+"""Open the assistant's browser context: in a running browser, a kept profile, or a new one."""
 
 import contextlib
 import re
@@ -19,7 +19,7 @@ _LOGIN_SECONDS = 30 * 24 * 3600
 
 
 def cdp_address(given: str) -> str:
-    """A port alone, or a host and port, is short for its http:// address."""
+    """Return the URL of a running browser, given as a URL, a host and port, or a port alone."""
     text = given.strip()
     text = f"127.0.0.1:{text}" if text.isdecimal() else text
     text = f"http://{text}" if re.fullmatch(r"[\w.-]+:\d+", text) else text
@@ -32,7 +32,7 @@ def cdp_address(given: str) -> str:
 
 @contextlib.asynccontextmanager
 async def attached(address: str) -> AsyncIterator[BrowserContext]:
-    """The context that holds the person's logins. Leaving it only ends the connection."""
+    """Connect to a person's running browser, and yield the context that holds their logins."""
     async with _driver() as playwright:
         try:
             # Playwright's defaults would take over the downloads and colours of every tab.
@@ -62,7 +62,7 @@ async def lasting(
     options: Mapping[str, Any],
     flags: Sequence[str] = (),
 ) -> AsyncIterator[BrowserContext]:
-    """A browser of our own, whose profile is kept in `folder`."""
+    """Start a browser whose profile is kept in `folder`, and yield its context."""
     if location.is_remote:
         raise InputError("a profile needs a browser on this machine: give its name or path")
     with _locked(folder):
@@ -98,7 +98,7 @@ async def lasting(
 async def passing(
     location: Location, *, headed: bool, options: Mapping[str, Any]
 ) -> AsyncIterator[BrowserContext]:
-    """A context like that of a test, of which nothing is kept."""
+    """Start a browser, and yield a context of which nothing is kept, as in a test."""
     launcher = launch.Launcher(location, headed=headed)
     try:
         async with launch.fresh_page(await launcher.browser(), options) as page:
@@ -117,7 +117,7 @@ async def _driver() -> AsyncIterator[Playwright]:
 
 
 async def _keep_logins(context: BrowserContext) -> None:
-    """A browser drops cookies with no date when it closes, and many logins are such cookies."""
+    """Give session cookies an expiry date, so that logins survive the browser's closing."""
     until = time.time() + _LOGIN_SECONDS
     cookies: list[Any] = await context.cookies()
     if undated := [cookie | {"expires": until} for cookie in cookies if cookie["expires"] < 0]:
@@ -126,6 +126,7 @@ async def _keep_logins(context: BrowserContext) -> None:
 
 @contextlib.contextmanager
 def _locked(folder: Path) -> Iterator[None]:
+    """Create a profile's folder, and keep other runs out of it during a block."""
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         lock = FileLock(folder / "webagent.lock", blocking=False, thread_local=False).acquire()

@@ -36,10 +36,10 @@ async def set_http_credentials(context: BrowserContext, logins: list[Any]) -> No
 
 @contextlib.contextmanager
 def wrapped_api_calls(context: BrowserContext, wrapper: Fetch) -> Iterator[None]:
-    """Send each call to `wrapper(fetch, url, **options)`, where `fetch` makes the real call.
+    """Send each call of `page.request` to `wrapper(fetch, url, **options)` during a block.
 
-    Playwright has no hook for this. `page.request` is one object for a whole context, so its
-    methods are replaced on that object.
+    `fetch` makes the real call. The browser never sees these requests and Playwright has no hook
+    for them, so the methods are replaced on the context's one `request` object.
     """
     inner, methods = context.request.fetch, vars(context.request)
     before = {name: methods[name] for name in (*_SHORTHANDS, "fetch") if name in methods}

@@ -25,13 +25,13 @@ _LONGEST = 200
 
 @dataclass(frozen=True)
 class Request:
-    """Each text is one printable line, with the task's secrets masked."""
+    """A question for a person about one action. Each text is one line, with secrets masked."""
 
     rules: tuple[str, ...]
     action: str
-    """Without any text that would go into a sensitive field."""
+    """The action as a call, without any text that would go into a sensitive field."""
     target: str
-    """What the page calls the control."""
+    """What the page calls the control that the action uses."""
     url: str
 
     def __str__(self) -> str:
@@ -40,12 +40,17 @@ class Request:
 
 
 class Approvals(Guard):
+    """The guard that asks a person before an action that comes under an approval rule."""
+
     _session: BrowserSession
 
     def __init__(
         self, approved: Iterable[str] = (), ask: Callable[[Request], Awaitable[bool]] | None = None
     ) -> None:
-        """A no ends the episode. To tell the agent and go on, `ask` raises ActionError."""
+        """Let the `approved` rules pass, and put each other request to `ask`.
+
+        A no ends the episode. To tell the agent and go on, `ask` raises ActionError.
+        """
         self._approved, self._ask = rules_named(approved), ask
         self._fields: set[Hashable] = set()
         self._pressed: set[Hashable] = set()
@@ -97,6 +102,7 @@ class Approvals(Guard):
             )
 
     def _is_settled(self, effect: Effect) -> bool:
+        """Whether an effect needs no question, as its rule or its field is approved already."""
         known = effect.rule == "sensitive-field" and effect.place in self._fields
         return known or effect.rule in self._approved
 
@@ -127,11 +133,12 @@ class Approvals(Guard):
         )
 
     def _line(self, text: str) -> str:
+        """Make a page's text safe to show a person: one short printable line with no secret."""
         hidden = " ".join(self._session.mask.hide(text).split())
         return printable(shorten(hidden, _LONGEST), keep="")
 
 
 def _shown(action: Action, effects: list[Effect]) -> str:
-    """The action without any text that would go into a sensitive field."""
+    """Write an action as a call, without any text that would go into a sensitive field."""
     private = any(each.rule == "sensitive-field" for each in effects)
     return f"{action.name}(...)" if private else repr(action)

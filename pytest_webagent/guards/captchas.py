@@ -41,7 +41,7 @@ _POWERSHELL = (
 
 
 class Captchas(Guard):
-    """The agent is not shown a page while it holds a captcha that nobody has cleared."""
+    """The guard that keeps a page from the agent until a person has cleared its captcha."""
 
     def __init__(
         self,
@@ -50,7 +50,7 @@ class Captchas(Guard):
         *,
         desktop: bool = True,
     ) -> None:
-        """`tell`, which may be a coroutine function, hears of each wait as it begins."""
+        """Wait up to `limit` seconds for a person. `tell`, sync or async, announces each wait."""
         if not limit >= 0:
             raise InputError(f"the wait for a captcha must be at least 0 seconds, not {limit:g}")
         self._limit, self._tell, self._desktop = limit, tell, desktop
@@ -95,7 +95,7 @@ class Captchas(Guard):
 
 
 async def _on_page(session: BrowserSession) -> str | None:
-    """What to call the captcha that is waiting in the active tab, if there is one."""
+    """Return the name of the captcha that is waiting in the active tab, if there is one."""
 
     async def look() -> str | None:
         for _ in range(_LOOKS):
@@ -107,6 +107,7 @@ async def _on_page(session: BrowserSession) -> str | None:
 
 
 async def captcha_in(frame: Frame) -> str | None:
+    """Return the name of an unsolved captcha in a frame or its visible inner frames, if any."""
     source = script("captcha", __package__)
     kind: str | None = await frame.evaluate(source)
     for inner in frame.child_frames:
@@ -118,7 +119,7 @@ async def captcha_in(frame: Frame) -> str | None:
 
 
 async def notify(text: str) -> None:
-    """Does nothing on a machine with no desktop."""
+    """Show a desktop notification. Do nothing on a machine with no desktop."""
     text = printable(text, keep="")
     with contextlib.suppress(OSError, NotImplementedError, TimeoutError):
         process = await asyncio.create_subprocess_exec(
@@ -137,6 +138,7 @@ async def notify(text: str) -> None:
 
 
 def command_for(platform: str, text: str) -> list[str]:
+    """Return the command that shows a notification. The text is never part of a program."""
     if platform == "darwin":
         return ["osascript", "-e", _APPLESCRIPT, _TITLE, text]
     if platform == "win32":

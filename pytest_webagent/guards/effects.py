@@ -1,4 +1,4 @@
-"""What an action would do to the live page, whichever way it is spelled."""
+"""Predict which approval rules an action comes under, from the controls that it would use."""
 
 import re
 from collections.abc import Hashable, Iterable
@@ -26,13 +26,15 @@ _MODIFIER = re.compile("(Control|Meta|Alt|Shift)(?:Left|Right|OrMeta)?")
 
 @dataclass(frozen=True)
 class Effect:
+    """One approval rule that an action comes under, with the label and place of the control."""
+
     rule: str
     label: str
     place: Hashable = None
 
     @property
     def identity(self) -> Hashable:
-        """A countdown in its label does not make it another."""
+        """What two effects share if they are the same, even when a label has a countdown."""
         return self.rule, _COUNTDOWN.sub("", self.label), self.place
 
 
@@ -52,6 +54,7 @@ async def effects_of(
 
 
 def _on_dialog(opened: OpenDialog, action: Action) -> list[Effect]:
+    """Return the effects of an action on an open JavaScript dialog."""
     dialog, names = opened.dialog, set()
     if opened.accepts(action) and dialog.type in ("confirm", "prompt"):
         names = wording.asked(dialog.message)
@@ -66,6 +69,8 @@ def _effects(names: Iterable[str], label: str, place: Hashable = None) -> list[E
 
 
 class _EffectFinder:
+    """Finds the controls that one action would use on the live page, and their effects."""
+
     def __init__(self, session: BrowserSession, used: list[Control] | None) -> None:
         self._tab, self._executor = session.tab, session.executor
         self._used = [] if used is None else used
@@ -133,12 +138,13 @@ class _EffectFinder:
     async def _use(
         self, element: Address | None, use: Use, options: list[str] | None = None
     ) -> list[Effect]:
+        """Return the effects of using an element in one way, and note its control as used."""
         control = await Control.at(element, use, options) if element else None
         self._used.append(control or Control())
         return _effects(rules.of_control(control), control.label, element) if control else []
 
     async def _click(self, bid: str) -> list[Effect]:
-        """What counts is what the pointer lands on, which may be a button inside the element."""
+        """Return the effects of a click, which may land on a button inside the element."""
         element = self._element(bid)
         if await Control.at(element.address, "choose"):
             return await self._use(element.address, "choose")
@@ -149,7 +155,7 @@ class _EffectFinder:
         return await self._use(await self._at(point), "press")
 
     async def _drag(self, start: Address | None, end: Address | None) -> list[Effect]:
-        """One that ends on the control where it began is a click, or a "slide to pay"."""
+        """Return the effects of a drag. One within a control is a click, or a "slide to pay"."""
         pressed, released = await self._use(start, "press"), await self._use(end, "press")
         labels = {effect.label for effect in released}
         slid = [e for e in pressed if e.label in labels or re.match("(?i)slide|swipe", e.label)]
@@ -163,7 +169,7 @@ class _EffectFinder:
         return []
 
     async def _paste(self, element: Address | None, texts: set[str]) -> list[Effect]:
-        """Chromium takes a new line that comes by itself as Enter."""
+        """Return the effects of inserting texts. Chromium takes a lone new line as Enter."""
         return await self._type(element) + await self._keys(element, texts & {"\n"})
 
     async def _chord(self, element: Address | None, chord: str) -> list[Effect]:
@@ -173,6 +179,7 @@ class _EffectFinder:
         return await self._keys(element, keys)
 
     async def _keys(self, element: Address | None, keys: set[str]) -> list[Effect]:
+        """Return the effects of pressing these keys in an element, with those held down."""
         if element is None:
             return []
         down = {m[1] for key in keys | self._executor.held if (m := _MODIFIER.fullmatch(key))}
@@ -192,6 +199,7 @@ class _EffectFinder:
         return effects
 
     async def _enter(self, element: Address, down: set[str]) -> list[Effect]:
+        """Return the effects of pressing Enter in an element, with the modifiers in `down`."""
         if not (control := await Control.at(element, "enter")):
             return []
         self._used.append(control)
@@ -208,6 +216,7 @@ class _EffectFinder:
 
 
 async def _hears_keys(element: Address) -> bool:
+    """Whether an element has a listener for keys, which may send its text on Enter."""
     reply = await element.frame.target.send(
         "DOMDebugger.getEventListeners", objectId=await element.resolve(), pierce=True
     )

@@ -1,4 +1,4 @@
-"""What a field is for, by its type and by what the page calls it."""
+"""Tell what an input field is for, by its type and by what the page calls it."""
 
 import re
 
@@ -29,6 +29,7 @@ _MESSAGE = re.compile(r"\b(?:message|msg|reply|comment|chat|tweet)\b|消息|留�
 
 
 def is_sensitive(field: Field) -> bool:
+    """Whether a field takes a password, code, amount, or card, bank, identity or phone number."""
     if field.type == "password" or re.search(r"\bcc-(?!name)|password|one-time", field.purpose):
         return True
     if looks_up(field):
@@ -42,7 +43,7 @@ def is_sensitive(field: Field) -> bool:
 
 
 def looks_up(field: Field) -> bool:
-    """A search box, or a postcode."""
+    """Whether a field only looks something up: a search box, or a postcode."""
     place = "postal-code" in field.purpose or _named(field, _PLACE)
     return field.searches or place or _named(field, _SEARCH)
 

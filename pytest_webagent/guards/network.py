@@ -11,6 +11,8 @@ _FORM = "http://, https:// or socks5://, then [user:password@]host:port"
 
 
 class Proxy(Instrument):
+    """Sends an episode's traffic through the proxy at a URL, which it checks first."""
+
     def __init__(self, url: str) -> None:
         url = url.strip()
         scheme, separator, rest = url.partition("://") if "://" in url else ("", "", url)
@@ -34,8 +36,10 @@ class Proxy(Instrument):
 
 
 class Stealth(Instrument):
+    """Applies playwright-stealth's patches, which hide signs of automation from a page."""
+
     def __init__(self, *, own_context: bool = True) -> None:
-        """In a context that is somebody else's, only the episode's first tab is patched."""
+        """Load the patches. Without `own_context`, only the episode's first tab gets them."""
         try:
             import playwright_stealth
         except ImportError:

@@ -1,4 +1,4 @@
-"""A pointer that travels in curves, and keys at uneven times. A seed gives the same ones again."""
+"""Human pace: the pointer moves in curves and keys come at uneven times, repeatably by seed."""
 
 import asyncio
 import math
@@ -23,6 +23,8 @@ _PIECE = re.compile(r"[^\r\n]?(?:[\r\n]+[^\r\n]?)+|.")
 
 
 class HumanPace(Guard):
+    """The guard that pauses before each action, and makes the mouse and keyboard act humanly."""
+
     _session: BrowserSession
 
     def __init__(self, seed: int = 0) -> None:
@@ -38,6 +40,8 @@ class HumanPace(Guard):
 
 
 class HumanInputDevice(InputDevice):
+    """Moves the pointer along curves, and types with uneven pauses."""
+
     def __init__(self, random: Random) -> None:
         self._random = random
         self._at: dict[Tab, Point] = {}
@@ -86,7 +90,7 @@ class HumanInputDevice(InputDevice):
 
 
 def curve(start: Point, end: Point, random: Random, *, straight: bool = False) -> list[Point]:
-    """Points along a bow, closer together at each end. The last is `end`."""
+    """Return points along an arc from `start` to `end`, closer together near both ends."""
     (x0, y0), (x1, y1) = start, end
     count = round(min(15 + math.dist(start, end) / 30, 40))
     bow = 0 if straight else random.choice((-1, 1)) * random.uniform(0.05, 0.2)

@@ -1,4 +1,7 @@
-"""The named rules, and which of them a control, an address or a file comes under."""
+"""The approval rules: which ones a control, address or file comes under, and what is harmless.
+
+A write that comes under no rule is still held, unless it is known here to be harmless.
+"""
 
 import json
 import re
@@ -71,7 +74,7 @@ _UPKEEP_MESSAGE = re.compile(
 
 
 def rules_named(given: Iterable[str]) -> frozenset[str]:
-    """Each item is a name, `all`, or several with commas between."""
+    """Parse the names of approval rules. An item is a name, `all`, or several with commas."""
     items = [given] if isinstance(given, str) else given
     names = {name.strip().lower() for item in items for name in item.split(",")} - {""}
     for name in sorted(names - {"all", "*", *RULES}):
@@ -80,7 +83,7 @@ def rules_named(given: Iterable[str]) -> frozenset[str]:
 
 
 def of_control(control: Control) -> set[str]:
-    """The rules for using it: pressing it, dropping on it, or Enter in it if it is a field."""
+    """Return the rules for pressing a control, dropping on it, or Enter in it if it is a field."""
     if control.kind == "inert":
         return set()
     if control.kind == "field":
@@ -103,12 +106,13 @@ def of_control(control: Control) -> set[str]:
 
 
 def of_address(address: str) -> set[str]:
-    """For a link that acts when it is opened. A page that is only about deleting names no item."""
+    """Return the rules for opening an address that deletes or cancels the item that it names."""
     names_item = re.search(r"\?.*=|/\d+/", address)
     return _rules_in_url(address) & {"delete", "cancel"} if names_item else set()
 
 
 def is_sensitive_file(path: Path) -> bool:
+    """Whether a path, or its link's target, looks like a key, credentials or a system file."""
     for each in (path, path.resolve()):
         parts = [part.lower() for part in each.parts]
         system = parts[1:2] == ["etc"] or parts[1:3] == ["private", "etc"]
@@ -118,7 +122,7 @@ def is_sensitive_file(path: Path) -> bool:
 
 
 def _in_context(control: Control, rules: set[str]) -> set[str]:
-    """Words such as OK, Cancel, Reply and Submit mean what their dialog, row or form does."""
+    """Adjust a control's rules by its dialog, row or form, which say what OK or Cancel does."""
     form, words = control.form, {wording.plain(label) for label in control.labels}
     if words & {"cancel", "取消"}:
         listed = not (control.in_dialog or control.among_fields) and len(control.context) < 200
@@ -142,6 +146,7 @@ def _in_context(control: Control, rules: set[str]) -> set[str]:
 
 
 def _of_enter(control: Control) -> set[str]:
+    """Return the rules for pressing Enter in a field."""
     field, form = control.field, control.form
     if field and fields.looks_up(field):
         return set()
@@ -156,6 +161,7 @@ def _of_enter(control: Control) -> set[str]:
 
 
 def _of_form(form: Form) -> set[str]:
+    """Return the rules for submitting a form, by its address and its fields."""
     rules = _rules_in_url(form.address)
     if form.method.lower() == "delete":
         rules.add("delete")
@@ -172,6 +178,7 @@ def _only_looks_up(form: Form) -> bool:
 
 
 def _rules_in_url(address: str) -> set[str]:
+    """Return the rules whose verb, such as `delete`, ends an address or is its `action`."""
     return {
         rule
         for rule, verbs in _URL_VERBS.items()
@@ -184,12 +191,12 @@ def _rules_in_url(address: str) -> set[str]:
 
 
 def _is_prose(label: str) -> bool:
-    """A headline, say, which only happens to begin with a verb."""
+    """Whether a label is too long for a command, like a headline that begins with a verb."""
     return len(label.split()) > _LONGEST_COMMAND * (2 if _POINTED.search(label) else 1)
 
 
 def _signs_out(control: Control) -> bool:
-    """Some frameworks end a session with DELETE."""
+    """Whether a control signs out, which some frameworks do with a DELETE request."""
     return any(re.search("(?:sign|log) ?out|退出", label.lower()) for label in control.labels)
 
 
@@ -203,6 +210,7 @@ def is_harmless_action(action: Action, used: Sequence[Control], held: set[str]) 
 
 
 def is_harmless_control(control: Control) -> bool:
+    """Whether a control is known only to search, navigate or do something easily undone."""
     field, form, labels = control.field, control.form, control.labels
     if field and not labels:  # Typing in it, or Enter where it has no button with a label.
         return fields.looks_up(field) or fields.takes_coupon(field)

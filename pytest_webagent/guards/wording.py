@@ -1,4 +1,4 @@
-"""What English and Chinese words say that a control does.
+"""Tell from English and Chinese words which approval rules a label or a question comes under.
 
 An English label is a command, so only a verb at its start counts: "Delete file" does, and "How to
 delete a file" does not. A question, such as a dialog's, may have its verb anywhere.
@@ -10,11 +10,13 @@ from typing import NamedTuple
 
 
 class _Words(NamedTuple):
+    """The regular expressions that signal one approval rule."""
+
     verbs: str
-    """With what must follow them."""
+    """English verbs, each with what must follow it."""
     chinese: str
     nouns: str
-    """In a question."""
+    """English phrases that signal the rule only in a question."""
 
 
 _GOODS = (
@@ -124,7 +126,7 @@ _SIMPLIFIED = str.maketrans(
 
 
 def plain(text: str) -> str:
-    """Lower-case words with one space between, and Chinese in its simplified characters."""
+    """Normalise a text to lower-case words with single spaces, and to simplified Chinese."""
     text = unicodedata.normalize("NFKC", text).translate(_SIMPLIFIED).replace("&", " and ")
     text = "".join(c for c in text if unicodedata.category(c) != "Cf").lower()
     text = " ".join(re.sub(r"[^\w$€£¥₹₩]|_", " ", text).split())
@@ -132,12 +134,12 @@ def plain(text: str) -> str:
 
 
 def identifier(text: str) -> str:
-    """As `plain`, for names such as `cardNumber` and `cvv2`."""
+    """Normalise a name such as `cardNumber` or `cvv2` to separate lower-case words."""
     return plain(re.sub(r"(?<=[a-z])(?=[A-Z\d])", " ", text))
 
 
 def commanded(label: str) -> set[str]:
-    """The rules that a control with this label comes under."""
+    """Return the rules that a control with this label comes under."""
     text = plain(label)
     if is_harmless(text):
         return set()
@@ -153,12 +155,12 @@ def commanded(label: str) -> set[str]:
 
 
 def is_harmless(text: str) -> bool:
-    """Whether a `plain` label names a page about a deed, or a deed that is easily undone."""
+    """Whether a normalised label names a page about an act, or an act that is easily undone."""
     return bool(_TOPIC.search(text) or _EASILY_UNDONE.search(text))
 
 
 def asked(question: str) -> set[str]:
-    """The rules that a yes comes under. In "Delete this post?" only the first verb is one."""
+    """Return the rules for saying yes to a question. Only a sentence's first verb counts."""
     rules = set()
     for sentence in map(plain, re.split(r"[?!\n。\uff1f\uff01]|\.(?!\d)", question)):
         found = [(m.start(), rule) for rule, p in _QUESTIONS.items() if (m := p.search(sentence))]
@@ -169,19 +171,19 @@ def asked(question: str) -> set[str]:
 
 
 def is_easily_undone(question: str) -> bool:
-    """Whether a yes is undone as easily as it is given."""
+    """Whether saying yes to a question, such as "Remove this filter?", is easily undone."""
     return bool(_EASILY_UNDONE.search(plain(question)))
 
 
 def is_question(text: str, *, in_dialog: bool) -> bool:
-    """As against a notice of what has been done."""
+    """Whether a text asks for confirmation, and is not a notice of what has been done."""
     if "?" in text or "\uff1f" in text:
         return True
     return in_dialog and bool(_ASKING.search(plain(text)) or commanded(text))
 
 
 def pictured(hints: str) -> set[str]:
-    """The rules that an icon with these symbols, classes and file names comes under."""
+    """Return the rules that an icon with these symbols, classes and file names comes under."""
     text = identifier(hints)
     if re.search(r"\b(?:filter|chip|tag|search|close|format|minus)s?\b", text):
         return set()
@@ -189,9 +191,10 @@ def pictured(hints: str) -> set[str]:
 
 
 def only_assents(label: str) -> bool:
-    """Whether it is a word such as OK, which means whatever stands around it."""
+    """Whether a label is a word such as OK, whose meaning depends on what is around it."""
     return bool(_ASSENT.fullmatch(plain(label)))
 
 
 def names_goods(text: str) -> bool:
+    """Whether a text names something that can be cancelled, such as an order or a booking."""
     return bool(re.search(rf"\b(?:{_GOODS})\b|订单|订阅|会员|预[订约]", plain(text)))

@@ -37,7 +37,7 @@ class Cause:
     """What the page calls the control that the action uses."""
     url: str
     allowed: bool | None
-    """Whether its writes may be sent, or None while nobody has been asked."""
+    """Whether the action's writes may be sent, or None while nobody has been asked."""
     tab: Tab
     documents: int
 
@@ -48,7 +48,7 @@ class Cause:
 
 
 class _Report(NamedTuple):
-    """A page's word that it is sending a write, and the action behind that write."""
+    """A page's report that it is sending a write, and the action behind that write."""
 
     write: Write
     cause: Cause | None
@@ -64,7 +64,7 @@ class WriteHold:
     def __init__(
         self, session: BrowserSession, require_yes: Callable[[Cause, Write], Awaitable[None]]
     ) -> None:
-        """`require_yes` raises to refuse: an ActionError to go on, or else to end the episode."""
+        """Ask by `require_yes`, which refuses by raising. Only an ActionError lets play go on."""
         self._session, self._require_yes = session, require_yes
         self._causes: dict[int, Cause] = {}
         self._current: Cause | None = None
@@ -94,6 +94,7 @@ class WriteHold:
             self._custom.enter_context(wrapped_api_calls(tab.page.context, self._hold_call))
 
     async def end(self) -> None:
+        """End the current action, and wait for any question about its writes."""
         self._custom.close()
         if not self._session.frozen:
             await self._session.number_timers(0)
@@ -144,6 +145,7 @@ class WriteHold:
         return await fetch(url, **options)
 
     async def _is_approved(self, cause: Cause, write: Write) -> bool:
+        """Whether an action's writes may be sent. A person is asked once, at the first."""
         if cause.allowed is None and not self._closed:
             if cause not in self._questions:
                 self._questions[cause] = asyncio.create_task(self._ask(cause, write))
@@ -169,6 +171,7 @@ class WriteHold:
         return report.cause if report else fallback
 
     async def _flush(self) -> None:
+        """Wait for a round trip to the page, by which its earlier reports have arrived."""
         with contextlib.suppress(TimeoutError):  # A dialog or a held navigation freezes a page.
             await asyncio.wait_for(run_in_frames(self._session.page, "0"), _FLUSH_SECONDS)
 
@@ -195,6 +198,6 @@ class WriteHold:
 
 
 def _kind_of(write: Write) -> tuple[str, ...]:
-    """What is equal for each round of a heartbeat. Beacons to one address are of one kind."""
+    """Return a key that is equal for each round of a heartbeat, or for beacons to one address."""
     body = "" if write.beacon else write.body
     return write.method, without_numbers(write.url), without_numbers(body)

@@ -1,4 +1,4 @@
-"""Carry out actions. Each method has the name and parameters of its definition in the catalog."""
+"""Carry out an agent's actions with the mouse, the keyboard and the browser's navigation."""
 
 import asyncio
 import contextlib
@@ -26,16 +26,18 @@ _CHOOSER_MS = 2000
 
 
 class InputDevice:
+    """Moves the pointer and types text, at once. Human pace replaces it with a slower one."""
+
     def seconds_for(self, action: Action) -> float:
-        """The longest that it may itself add to the action, which is no sign of a hang."""
+        """Return the most seconds that this device adds to an action, beyond the hang limit."""
         return 0
 
     async def move(self, tab: Tab, point: Point, *, pressed: bool = False) -> None:
-        """`pressed` says that a button is down."""
+        """Move the pointer to a point. `pressed` says that a button is down."""
         await tab.page.mouse.move(*point)
 
     async def drag(self, tab: Tab, start: Point, end: Point) -> None:
-        """The move of a drag and drop."""
+        """Move the pointer in steps while a drag and drop holds the button down."""
         x, y = end
         # One at a time: moves that are sent together are merged or not, by chance.
         for step in range(1, _DRAG_STEPS + 1):
@@ -46,22 +48,24 @@ class InputDevice:
         await tab.page.mouse.click(*point, **options)
 
     async def type(self, tab: Tab, text: str) -> None:
-        """Key by key, so a new line is Enter."""
+        """Type text key by key, so that a new line presses Enter."""
         await tab.page.keyboard.type(text)
 
     async def enter(self, tab: Tab, text: str) -> None:
-        """Put text into the focused field, in any way that does no more than that."""
+        """Put text into the focused field without pressing Enter for a new line."""
         await tab.page.keyboard.insert_text(text)
 
 
 class Executor:
+    """Carries out actions on the active tab, with one method for each action of the catalog."""
+
     def __init__(
         self, tabs: Tabs, hosts: AllowedHosts, files: Sequence[str | os.PathLike[str]]
     ) -> None:
         self.scale = 1.0
         """Screenshot pixels per CSS pixel."""
         self.density = 1.0
-        """The same before a phone shrinks the page. The wheel counts in these."""
+        """Screenshot pixels per CSS pixel before a phone shrinks the page. The wheel uses it."""
         self.device = InputDevice()
         self._tabs, self._hosts = tabs, hosts
         self._files = [Path(file).absolute() for file in files]
@@ -70,7 +74,7 @@ class Executor:
 
     @property
     def left_no_state(self) -> bool:
-        """Even a `goto` that loads no page can bring a cookie."""
+        """Whether the page can be reused: nothing is held down, and no `goto` set a cookie."""
         return not (self._held or self._used_goto)
 
     async def release_held(self) -> None:
@@ -100,6 +104,7 @@ class Executor:
         return Handle(self._tab, bid)
 
     def css(self, x: float, y: float) -> Point:
+        """Convert a point from screenshot pixels to CSS pixels."""
         return x / self.scale, y / self.scale
 
     async def click(self, bid: str, button: Button, modifiers: Modifiers | None) -> None:
@@ -274,7 +279,8 @@ class Executor:
                 await keyboard.up(key)
 
     async def approach(self, point: Point) -> None:
-        """An icon that changes under the pointer has no size until its other picture has loaded."""
+        """Move the pointer to a point, and wait for any picture that hovering there loads."""
+        # An icon that changes under the pointer has no size until its other picture has loaded.
         tab = self._tab
         before = tab.activity.progress
         await self.device.move(tab, point, pressed=self._pressed)
@@ -294,6 +300,7 @@ class Executor:
             await mouse.up()
 
     def task_files(self, file: str | list[str]) -> list[str]:
+        """Return the paths of the task's files with these names. Any other name is refused."""
         known = {name: path for path in self._files for name in (path.name, str(path))}
         paths = []
         for name in as_list(file):
@@ -305,6 +312,7 @@ class Executor:
         return paths
 
     async def _upload_at(self, point: Point, paths: list[str]) -> None:
+        """Click at a point, and give the files to the file chooser that opens."""
         tab = self._tab
         try:
             async with tab.page.expect_file_chooser(timeout=_CHOOSER_MS) as chooser:
@@ -335,6 +343,7 @@ class Executor:
 
 
 def blocked(url: str) -> str:
+    """Word the refusal of an address that is outside the task's allowed hosts."""
     return f"{url[:200]} was not opened: it is outside the sites allowed for this task"
 
 

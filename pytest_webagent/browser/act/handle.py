@@ -1,4 +1,4 @@
-"""An element of the live page, found by the id that an observation gave it."""
+"""Find an element of the live page: by its id in an observation, by a point, or by the focus."""
 
 from typing import Any
 
@@ -15,6 +15,8 @@ _DEEPEST = 100
 
 
 class Handle:
+    """An element of the live page, found by the id that an observation gave it."""
+
     def __init__(self, tab: Tab, bid: str) -> None:
         self._bid = bid = bid.strip().removeprefix("[").removesuffix("]")
         if bid not in tab.ids.addresses:
@@ -26,7 +28,7 @@ class Handle:
         self._patience_ms = 0 if tab.virtual else _PATIENCE_MS
 
     async def call(self, operation: str, **arguments: object) -> Any:
-        """Run an operation of element.js."""
+        """Run an operation of element.js on the element. A refusal raises ActionError."""
         return await self._call(self.address, operation, arguments)
 
     async def point(self, *, enabled: bool = False) -> Point:
@@ -34,12 +36,12 @@ class Handle:
         return await self._outward(await self.call("point", enabled=enabled))
 
     async def click_point(self) -> Point | None:
-        """None if the click needs no pointer and has been made."""
+        """Return where to click the element, or None if it was chosen without a pointer."""
         point = await self.call("point", enabled=True, picks=True)
         return await self._outward(point) if point else None
 
     async def origin(self) -> str:
-        """Of the element's frame, read where no script of the page can change it."""
+        """Return the origin of the element's frame, read where no page script can change it."""
         frame = self.address.frame
         return str(value_of(await frame.target.isolated(frame.id, "origin")))
 
@@ -49,6 +51,7 @@ class Handle:
         )
 
     async def _outward(self, point: dict[str, Any]) -> Point:
+        """Convert a point in the element's frame to one in the tab's viewport."""
         frame = self.address.frame
         while frame.owner is not None:
             point = await self._call(frame.owner, "outward", point)
@@ -70,7 +73,10 @@ class Handle:
 
 
 async def element_at(tab: Tab, point: Point | None) -> Address | None:
-    """The point is in CSS pixels. With None: the element that has the focus."""
+    """Find the element at a point in CSS pixels, or with None the one that has the focus.
+
+    The search goes through frames and shadow roots of any kind.
+    """
     frame = Frame(tab.target, tab.target.frame_id)
     root, found = await _document_of(frame), None
     for _ in range(_DEEPEST):
@@ -101,6 +107,7 @@ async def _document_of(frame: Frame) -> str:
 
 
 async def _target_for(tab: Tab, iframe: Json, outer: Target) -> Target:
+    """Return the DevTools target that holds an iframe's document."""
     if "contentDocument" in iframe:
         return outer
     return (await tab.remote_frames()).get(iframe["frameId"], outer)

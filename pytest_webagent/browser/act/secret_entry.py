@@ -1,4 +1,4 @@
-"""The task's own site: whether it is up, and whether a secret would be typed into it."""
+"""Keep an agent from typing or pasting a task's secrets into another site's page."""
 
 import re
 from urllib.parse import urlsplit
@@ -22,6 +22,8 @@ _COMMAND_KEY = re.compile("Control|Meta")
 
 
 class SecretEntry:
+    """Checks that the frame which would receive a secret is on one of the task's own sites."""
+
     def __init__(self, task: Task, tabs: Tabs, leaks: LeakDetector) -> None:
         self._tabs, self._trusted, self._leaks = tabs, secret_hosts(task), leaks
 
@@ -41,7 +43,7 @@ class SecretEntry:
                 )
 
     async def _untrusted_host(self, typing: Action) -> str | None:
-        """The host of the frame that would get an action's keys, unless it may have secrets."""
+        """Return the host of the frame that gets an action's keys, unless it may have secrets."""
         tab = self._tabs.active
         if self._tabs.dialogs:
             # A dialog does not tell which frame opened it.
@@ -57,7 +59,8 @@ class SecretEntry:
         return None
 
     async def _focused(self) -> str:
-        """Only a trusted frame is asked where the focus is, for a page can lie."""
+        """Return the address of the frame that has the focus, or of an untrusted one above it."""
+        # Only a trusted frame is asked where the focus is, for a page can lie.
         frame = self._tabs.active.page.main_frame
         place = frame.url
         while self._trusted.allows(place):
@@ -83,7 +86,7 @@ def pastes(action: Action, held: set[str]) -> bool:
 
 
 async def read_clipboard(context: BrowserContext) -> str:
-    """Paste into an empty page of another context, as all of a browser's share one clipboard."""
+    """Return the browser's copied text, by pasting it into an empty page of another context."""
     assert context.browser is not None
     scratch = await context.browser.new_context()
     try:

@@ -42,7 +42,7 @@ _STATIC_TYPES = ("Script", "Stylesheet", "Font")
 
 @dataclass(frozen=True)
 class Write:
-    """A request that may change something, or a WebSocket message."""
+    """A request that may change something on a site, or a WebSocket message."""
 
     method: str
     """An HTTP method, or `MESSAGE`."""
@@ -65,7 +65,7 @@ class WriteGuard(Protocol):
         """Decide on a write, which is held until this returns."""
 
     def close(self) -> None:
-        """Ask nobody from now on, as the episode is over."""
+        """Stop asking anybody about writes, as the episode is over."""
 
 
 class RequestFilter:
@@ -82,9 +82,10 @@ class RequestFilter:
         on_blocked: Callable[[str], None],
         on_leak: Callable[[str, bool], None],
     ) -> None:
-        """`on_blocked` gets the address of a tab's navigation to a host that is not allowed.
+        """Prepare a filter that reports what it stops to two callbacks.
 
-        `on_leak` gets the host that was denied a secret, and whether a tab was navigating to it.
+        `on_blocked` gets the address of a tab's navigation to a host that is not allowed. `on_leak`
+        gets the host that was denied a secret, and whether a tab was navigating to it.
         """
         self.leaks = LeakDetector(secrets_of(task))
         self._tabs, self._on_blocked, self._on_leak = tabs, on_blocked, on_leak
@@ -125,7 +126,7 @@ class RequestFilter:
             await asyncio.gather(self._release(context), self._remove_scripts())
 
     async def admits(self, event: Json) -> bool:
-        """Decide on a paused request. The caller passes one that is not admitted to `refuse`."""
+        """Whether a paused request may be sent. The caller passes any other to `refuse`."""
         request, frame_id = event["request"], event["frameId"]
         url, navigates = request["url"], event["resourceType"] == "Document"
         hosts = self._page_hosts if navigates else self._hosts
@@ -172,6 +173,7 @@ class RequestFilter:
         return self._hosts.restricted or bool(self.leaks)
 
     async def _add_scripts(self, scope: BrowserContext | Page) -> None:
+        """Install the page scripts that limit connections and report writes in `scope`."""
         trusted = self._trusted.for_script if self.leaks and not self._hosts.restricted else None
         if self._limits_connections and scope not in self._limited:
             self._limited.add(scope)
@@ -221,7 +223,7 @@ class RequestFilter:
             await self._interception.send("continueRequest", event, **await self._changes(event))
 
     async def _changes(self, event: Json) -> Json:
-        """The arguments of `continueRequest` for a request that is admitted."""
+        """Return the arguments of `continueRequest` for a request that is admitted."""
         changes: Json = {}
         referrer = headers_of(event).get("referer", "")
         # The start address may hold a secret. That is no reason to keep a page from its pictures.
@@ -272,6 +274,7 @@ class RequestFilter:
         return bool(self.leaks) and not self._trusted.allows(url)
 
     def _carries_secret(self, event: Json) -> bool:
+        """Whether a paused request would take a secret to a host that may not have it."""
         if not self._is_untrusted(url := event["request"]["url"]):
             return False
         headers = {name: value for name, value in headers_of(event).items() if name != "referer"}
@@ -280,6 +283,7 @@ class RequestFilter:
         return self.leaks.in_request(address, headers, body_of(event), static=static)
 
     def _write_in(self, event: Json) -> Write | None:
+        """Return a paused request as a write, or None if no guard needs to decide on it."""
         request, kind = event["request"], event["resourceType"]
         if not self._guard or request["method"] in READ_METHODS or "redirectedRequestId" in event:
             return None
@@ -331,4 +335,5 @@ class FilteredInstrument(Instrument):
 
 
 def _start_of(body: bytes) -> str:
+    """Return as much of a request's body as a guard is shown, as text."""
     return body[: 4 * LONGEST_BODY].decode(errors="replace")[:LONGEST_BODY]

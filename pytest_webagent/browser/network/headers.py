@@ -34,7 +34,10 @@ _HANDSHAKE_SECONDS = 5
 
 @contextlib.asynccontextmanager
 async def scoped_headers(page: Page, task: Task, *, own_context: bool) -> AsyncIterator[None]:
-    """Limit the context's headers and credentials. Somebody else's context gets them back."""
+    """Limit a context's headers and HTTP credentials to the task's hosts during a block.
+
+    A context that is not the episode's own gets them back afterwards.
+    """
     context = page.context
     logins = creation_options(context).get("httpCredentials") or []
     logins = [logins] if isinstance(logins, Mapping) else logins
@@ -57,7 +60,7 @@ async def scoped_headers(page: Page, task: Task, *, own_context: bool) -> AsyncI
 
 
 def extra_headers(context: BrowserContext, task: Task) -> dict[str, str]:
-    """The headers that the context was made with, and those of the task."""
+    """Return the headers that the context was made with, together with those of the task."""
     headers = {**_context_headers(context), **(task.headers or {})}
     return dict({name.lower(): (name, value) for name, value in headers.items()}.values())
 
@@ -83,6 +86,7 @@ class _HeaderScope:
         await self._interception.stop()
 
     def _covers(self, url: str) -> bool:
+        """Whether a request to this address may have the task's headers."""
         return is_same_origin(url, self._start or "") or self._hosts.allows(url)
 
     async def _handle(self, event: Json) -> None:
@@ -143,7 +147,7 @@ class _HeaderScope:
 def _after_redirect(
     response: APIResponse, url: str, options: Json, headers: dict[str, str]
 ) -> tuple[Json, dict[str, str]]:
-    """The options and headers for the next hop, by the rules that Playwright follows."""
+    """Return the options and headers for a redirect's next hop, by Playwright's rules."""
     method, dropped = (options.get("method") or "GET").upper(), {"params", "cookie"}
     posted = response.status in (301, 302) and method == "POST"
     if posted or (response.status == 303 and method not in ("GET", "HEAD")):
@@ -157,7 +161,7 @@ def _after_redirect(
 
 
 def _bound_to(start: str, logins: list[Json]) -> list[Any]:
-    """HTTP credentials, with each that names no origin limited to that of the start page."""
+    """Return HTTP credentials, with each that names no origin limited to that of `start`."""
     origin = origin_of(start)
     upgraded = origin.replace("http://", "https://", 1)
     origins = dict.fromkeys(each for each in (origin, upgraded) if is_same_origin(each, start))

@@ -13,7 +13,10 @@ _CSP_HOST = re.compile(r"(?:\*\.)?[a-z\d-]+(?:\.[a-z\d-]+)*")
 
 
 class AllowedHosts:
-    """Entries are `host`, `host:port` or `*.host`. A whole URL stands for its host and port."""
+    """A list of hosts that addresses are matched against. With None, every host is allowed.
+
+    Entries are `host`, `host:port` or `*.host`. A whole URL stands for its host and port.
+    """
 
     def __init__(self, entries: Sequence[str] | None) -> None:
         self.restricted = entries is not None
@@ -30,12 +33,12 @@ class AllowedHosts:
 
     @property
     def for_script(self) -> list[tuple[str, int | None]] | None:
-        """Each entry as a regular expression and a port, or None if all hosts are allowed."""
+        """The hosts for a page script: regular expressions with ports, or None to allow all."""
         entries = [(re.escape(host).replace(r"\*", ".*"), port) for host, port in self._entries]
         return entries if self.restricted else None
 
     def csp_sources(self, *schemes: str) -> list[str]:
-        """The entries as sources of a Content-Security-Policy.
+        """Return the allowed hosts as sources of a Content-Security-Policy.
 
         A host that a policy cannot name, such as an IPv6 address, is matched by its port alone.
         """
@@ -47,7 +50,7 @@ class AllowedHosts:
 
 
 def secret_hosts(task: Task) -> AllowedHosts:
-    """The hosts that may have a task's secrets."""
+    """Return the hosts that may have a task's secrets: its start page's and its allowed ones."""
     return AllowedHosts([task.url, *(task.allowed_hosts or ())])
 
 
@@ -68,7 +71,7 @@ def is_same_origin(url: str, start: str) -> bool:
 
 
 def _endpoint(url: str) -> tuple[bool, str, int] | None:
-    """Whether a web address is secure, its host and its port. None for any other address."""
+    """Return whether a web address is secure, its host and its port. None for other addresses."""
     try:
         # Chromium reads a backslash as a slash, and so must whoever judges the host.
         parts = urlsplit(url.strip().replace("\\", "/"))
@@ -81,6 +84,7 @@ def _endpoint(url: str) -> tuple[bool, str, int] | None:
 
 
 def _entry(text: str) -> tuple[str, int | None]:
+    """Parse one entry of `allowed_hosts` into a host pattern and an optional port."""
     try:
         parts = urlsplit(text.strip() if "://" in text else f"//{text.strip()}")
         if parts.hostname:

@@ -19,7 +19,7 @@ _FRAME_TREE_SECONDS = 5
 
 
 class Interception:
-    """Hands each paused request to `handle`, which must continue, answer or fail it.
+    """Pauses a browser's requests, and hands each to `handle` to continue, answer or fail.
 
     Several can be active in one browser. Chromium asks them in no fixed order.
     """
@@ -57,7 +57,7 @@ class Interception:
         return await self.cdp.send(f"Fetch.{method}", {"requestId": event["requestId"], **more})
 
     async def targets(self) -> dict[str, Json]:
-        """The pages, workers and frames in other processes of our context, by id."""
+        """Return our context's pages, workers and out-of-process frames, by target id."""
         return {each["targetId"]: each for each in await self._all_targets() if self._owns(each)}
 
     async def is_ours(self, frame_id: str) -> bool:
@@ -108,22 +108,23 @@ class Interception:
 
 
 def is_response(event: Json) -> bool:
+    """Whether a request was paused at its response, and not before it was sent."""
     return "responseStatusCode" in event or "responseErrorReason" in event
 
 
 def body_of(event: Json) -> bytes:
-    """The body of a paused request, without the content of files from the disk."""
+    """Return the body of a paused request, without the content of files from the disk."""
     pieces = event["request"].get("postDataEntries", ())
     return b"".join(base64.b64decode(piece.get("bytes", "")) for piece in pieces)
 
 
 def headers_of(event: Json) -> dict[str, str]:
-    """The headers of a paused request, by lower-case name."""
+    """Return the headers of a paused request, by lower-case name."""
     return {name.lower(): value for name, value in event["request"]["headers"].items()}
 
 
 def changed_headers(event: Json, changes: dict[str, str | None]) -> list[Json]:
-    """A request's headers for `continueRequest`, with some set and those set to None left out."""
+    """Return a request's headers for `continueRequest`, with `changes` made. None removes one."""
     # Chromium reports the cookies that it would send, and adds them again by itself.
     dropped = {"cookie", *map(str.lower, changes)}
     kept = {k: v for k, v in event["request"]["headers"].items() if k.lower() not in dropped}

@@ -38,7 +38,10 @@ class LeakDetector:
     def in_request(
         self, url: str, headers: Mapping[str, str], body: bytes, *, static: bool = False
     ) -> bool:
-        """`headers` have lower-case names. A `static` request is for a script, style or font."""
+        """Whether a request's address, headers or body hold a secret.
+
+        `headers` have lower-case names. A `static` request is for a script, style or font.
+        """
         if any(self._mask.carried_secrets(text) for text in (url, *headers.values())):
             return True
         if self.typed and not static:
@@ -57,6 +60,7 @@ class LeakDetector:
         return bool(self._mask.carried_secrets(text)) or (self.typed and self._has_common(text))
 
     def _has_common(self, text: str) -> bool:
+        """Whether a text holds a common secret as a value of its own, and not inside a name."""
         for reading in dict.fromkeys((text, unquote_plus(text))) if self._common else ():
             for found in self._common_mask.findings(reading):
                 joined = _PART_OF_NAME_AFTER.match(reading, found.end) or (
@@ -74,7 +78,7 @@ def _is_common(value: str) -> bool:
 
 
 def _readings(body: bytes) -> Iterator[str]:
-    """The texts that a body may stand for: UTF-8, UTF-16, or either of them compressed."""
+    """Yield the texts that a body may stand for: UTF-8, UTF-16, or either of them compressed."""
     forms = [body]
     with contextlib.suppress(zlib.error):  # The 32 accepts a header of gzip or of zlib.
         forms.append(zlib.decompressobj(32 + zlib.MAX_WBITS).decompress(body, _MOST_INFLATED))

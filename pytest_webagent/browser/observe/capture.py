@@ -26,13 +26,15 @@ _ATTEMPTS = 10
 
 @dataclass(frozen=True)
 class Capture:
+    """A tab as it was read: its document, the viewport's state from view.js, and a screenshot."""
+
     document: Document
     view: Json
     screenshot: bytes | None
 
 
 async def capture(tab: Tab, extent: Extent, *, screenshot: bool, may_emulate: bool) -> Capture:
-    """If the page navigates while it is being read, read the page that it arrives at."""
+    """Read a tab. If it navigates meanwhile, read the page that it arrives at."""
     for attempts_left in reversed(range(_ATTEMPTS)):
         generation = tab.activity.documents
         try:
@@ -70,6 +72,8 @@ async def _capture(tab: Tab, extent: Extent, screenshot: bool, may_emulate: bool
 
 
 class _Reader:
+    """Reads a tab's documents once, each of them whole or as an excerpt."""
+
     def __init__(self, tab: Tab, extent: Extent) -> None:
         self._tab, self._extent = tab, extent
         self._remote: asyncio.Task[dict[str, Target]] | None = None
@@ -77,6 +81,7 @@ class _Reader:
     async def read(
         self, target: Target, owner: Address | None, census: Json | None = None
     ) -> Document:
+        """Read a target's document and its frames. `owner` is the iframe that holds it."""
         frame = Frame(target, target.frame_id, owner)
         if await excerpt.is_needed(target, self._extent, census):
             return await self._read_part(frame)
@@ -95,6 +100,7 @@ class _Reader:
         return await self._with_frames(document, frame)
 
     async def _with_frames(self, document: Document, frame: Frame) -> Document:
+        """Read the content of each of a document's iframes into it, and return the document."""
         document.frame = frame
         owners = [
             node

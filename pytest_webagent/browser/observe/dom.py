@@ -7,12 +7,14 @@ from pytest_webagent.browser.pages.target import Frame, Json
 from pytest_webagent.core.observation import Box
 
 MAX_DEPTH = 150
-"""Deeper nodes become siblings, so that no page can exhaust the stack."""
+"""Nodes deeper than this become siblings, so that no page can exhaust the stack."""
 CUT_TAG = "#cut"
-"""Of a node that stands where others were left out."""
+"""The tag of a node that stands where others were left out."""
 
 
 class Style(NamedTuple):
+    """The computed CSS properties of a node that an observation depends on."""
+
     display: str
     visibility: str
     opacity: str
@@ -37,22 +39,24 @@ STYLE_NAMES = [name.replace("_", "-") for name in Style._fields]
 
 @dataclass(slots=True, eq=False)
 class Node:
+    """A captured DOM node, with its layout and its entry in the accessibility tree (`ax`)."""
+
     tag: str
-    """In lower case; '#text', '#document' and '::before' are tags too."""
+    """The node's name in lower case. '#text', '#document' and '::before' are tags too."""
     backend_id: int
     attributes: dict[str, str]
     children: list["Node"] = field(default_factory=list)
     text: str = ""
     style: Style | None = None
-    """None when the node is not laid out."""
+    """The node's computed style, or None if it is not laid out."""
     bounds: list[float] | None = None
-    """In its document's coordinates."""
+    """The node's left, top, width and height in its document's coordinates."""
     client: list[float] | None = None
     scroll: list[float] | None = None
     """Left, top, width and height of the scrolled content."""
     value: str | None = None
     checked: bool = False
-    """For an option: selected."""
+    """Whether a checkbox or radio button is checked, or an option is selected."""
     listens: bool = False
     ax: Json | None = None
     document: "Document | None" = None
@@ -75,6 +79,8 @@ class Node:
 
 @dataclass(slots=True, eq=False)
 class Document:
+    """The captured document of one frame, with its nodes by Chromium's backend id."""
+
     frame_id: str
     url: str
     title: str
@@ -84,9 +90,10 @@ class Document:
     """Left, top, width and height of the whole document."""
     frame: Frame | None = None
     whole_text: str | None = None
-    """Set when `nodes` are only a part of the document."""
+    """The text of the whole document, if `nodes` are only an excerpt of it."""
 
     def add_accessibility(self, tree: Json) -> None:
+        """Attach the entries of an accessibility tree to the nodes that they describe."""
         for ax in tree["nodes"]:
             node = self.nodes.get(ax.get("backendDOMNodeId"))
             if node is not None and not ax["ignored"]:
@@ -94,7 +101,7 @@ class Document:
 
 
 def decode(snapshot: Json) -> list[Document]:
-    """The documents of a `DOMSnapshot.captureSnapshot` reply, the topmost first."""
+    """Return the documents of a `DOMSnapshot.captureSnapshot` reply, the topmost first."""
     strings = [*snapshot["strings"], ""]  # The index -1 stands for no string.
     decoded = [_document(raw, strings) for raw in snapshot["documents"]]
     for raw, (_, nodes) in zip(snapshot["documents"], decoded, strict=True):
@@ -116,17 +123,20 @@ def link(nodes: list[Node], parents: list[int]) -> None:
 
 
 def mask_password(node: Node) -> None:
+    """Replace the value of a password field with bullets. Other nodes are left alone."""
     if node.tag == "input" and node.attributes.get("type", "").lower() == "password":
         node.value = "•" * len(node.value or "")
         node.attributes.pop("value", None)
 
 
 def _sparse(columns: Json, name: str) -> dict[int, int]:
+    """Return a sparse column of a DOM snapshot as a mapping from node index to value."""
     column = columns.get(name, {"index": [], "value": []})
     return dict(zip(column["index"], column["value"], strict=True))
 
 
 def _document(raw: Json, strings: list[str]) -> tuple[Document, list[Node]]:
+    """Decode one document of a DOM snapshot. Also return its nodes in the snapshot's order."""
     columns, layout = raw["nodes"], raw["layout"]
     nodes: list[Node] = []
     for name, backend_id, pairs in zip(
@@ -173,5 +183,5 @@ def _document(raw: Json, strings: list[str]) -> tuple[Document, list[Node]]:
 
 
 def _after(node: Node) -> Node | None:
-    """The snapshot lists `::after` among the first children; it is read last."""
+    """Find a node's `::after`, which the snapshot lists among the first children."""
     return next((child for child in node.children[:3] if child.tag == "::after"), None)

@@ -23,7 +23,7 @@ _CLICKS = frozenset({"click", "mousedown", "mouseup"})
 
 @dataclass(frozen=True)
 class Extent:
-    """How much of a page will be shown."""
+    """How much of a page an observation will show, and so how much must be read."""
 
     characters: int | None = None
     viewport_only: bool = False
@@ -52,6 +52,7 @@ async def is_needed(target: Target, extent: Extent, census: Json | None) -> bool
 
 
 async def read(target: Target, frame_id: str, extent: Extent) -> Document:
+    """Read the part of a frame's document that `extent` can show, with excerpt.js."""
     arguments = {
         "room": extent.characters or 10**9,
         "viewportOnly": extent.viewport_only,
@@ -88,7 +89,8 @@ async def _description(target: Target, excerpt: str) -> Json:
 
 
 async def _ids(target: Target, excerpt: str, part: int) -> list[int]:
-    """Only a deep reply gives many elements' backend ids at once."""
+    """Return the backend ids of one part of an excerpt's elements."""
+    # Only a deep reply gives many elements' ids at once.
     source = "function (...which) { return this.part(...which) }"
     deep = {"serialization": "deep", "maxDepth": 1}
     reply = await target.call(
@@ -100,7 +102,7 @@ async def _ids(target: Target, excerpt: str, part: int) -> list[int]:
 
 
 def _decode(raw: Json, backend_ids: list[int], frame_id: str) -> tuple[Document, list[Node]]:
-    """The document, and the nodes whose role only Chromium can tell."""
+    """Build a document from an excerpt. Also return the nodes whose role Chromium must tell."""
     styles = [Style(*style.split("\n")) for style in raw["styles"]]
     nodes, unknown = [], []
     for index, entry in enumerate(raw["nodes"]):
@@ -126,6 +128,7 @@ def _decode(raw: Json, backend_ids: list[int], frame_id: str) -> tuple[Document,
 
 
 async def _add_listeners(target: Target, document: Document) -> None:
+    """Mark the nodes of an excerpt that listen for clicks."""
     handle = await target.isolated(document.frame_id, "document", returnByValue=False)
     # Asked from an isolated world about the page's listeners, Chromium crashes at a later call.
     root = await target.send("DOM.describeNode", objectId=handle["result"]["objectId"])

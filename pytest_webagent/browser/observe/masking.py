@@ -20,7 +20,7 @@ _LONGEST_CHANCE = 2
 
 
 def masked(taken: Capture, mask: Mask) -> Capture:
-    """The document is changed in place."""
+    """Return a capture with its secrets masked and blacked out. Its document changes in place."""
     if not mask:
         return taken
     boxes = [box for box in _conceal(taken.document, mask) if box]
@@ -32,6 +32,7 @@ def masked(taken: Capture, mask: Mask) -> Capture:
 
 
 def masked_lines(lines: Sequence[Element], mask: Mask) -> list[Element]:
+    """Return lines of a tree with the secrets in their names and values masked."""
     return [
         replace(line, name=mask.hide(line.name), value=line.value and mask.hide_entry(line.value))
         for line in lines
@@ -55,7 +56,7 @@ def episode_draws_secret(episode: Episode, mask: Mask) -> bool:
 
 
 def _conceal(document: Document, mask: Mask) -> Iterator[Box | None]:
-    """Yields the places where a secret is drawn."""
+    """Mask the secrets in a document and its frames, and yield each box where one is drawn."""
     document.url, document.title = mask.hide(document.url), mask.hide(document.title)
     document.whole_text = document.whole_text and mask.hide(document.whole_text)
     placed = list(_walk(document.root, None))
@@ -87,14 +88,14 @@ def _conceal(document: Document, mask: Mask) -> Iterator[Box | None]:
 
 
 def _walk(node: Node, menu: Box | None) -> Iterator[tuple[Node, Box | None]]:
-    """A drop-down's option has no box of its own: it is drawn in its menu's."""
+    """Yield each node with the box that it is drawn in, which for an option is its menu's."""
     yield node, (node.box if node.shown else None) or menu
     for child in node.children:
         yield from _walk(child, node.box if node.tag == "select" else menu)
 
 
 def _conceal_runs(texts: list[tuple[Node, Box | None]], mask: Mask) -> Iterator[Box | None]:
-    """A highlight or a word break splits a secret over several nodes."""
+    """Mask secrets that a highlight or word break splits over nodes, and yield their boxes."""
     starts = [0, *accumulate(len(node.text) for node, _ in texts)]
     for start, end, name, _, form in reversed(mask.findings("".join(n.text for n, _ in texts))):
         first, last = (bisect_right(starts, place) - 1 for place in (start, end - 1))
@@ -120,6 +121,7 @@ def _conceal_ax_value(stated: dict[str, Any] | None, mask: Mask) -> None:
 
 
 def _blacked_out(screenshot: bytes, boxes: list[Box]) -> bytes:
+    """Return the screenshot with these boxes painted black."""
     if not boxes:
         return screenshot
     from PIL import Image, ImageDraw

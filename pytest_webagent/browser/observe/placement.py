@@ -16,14 +16,16 @@ class _Clip(NamedTuple):
 
     box: Box
     collapsed: bool = False
-    """An ancestor has no size and hides its overflow, so no scrolling would reveal the node."""
+    """Whether an ancestor has no size and hides its overflow, so that no scrolling helps."""
 
 
 class _FramePlacer:
+    """Sets the box, visibility and id of each node in one frame's document, when it is created."""
+
     def __init__(
         self, document: Document, window: Box, clip: Box, scale: float, ids: ElementIds
     ) -> None:
-        """`window` is the document's own viewport, and `clip` is what shows of it."""
+        """Place a document whose own viewport is `window`, of which `clip` shows."""
         assert document.frame is not None
         self._frame, self._ids, self._scale = document.frame, ids, scale
         # A snapshot is in CSS pixels under emulation and in device pixels on a real dense screen.
@@ -39,7 +41,7 @@ class _FramePlacer:
             self._place(child, self._viewport, self._viewport)
 
     def _place(self, node: Node, clip: _Clip, positioned_clip: _Clip) -> None:
-        """`positioned_clip` is for absolutely placed nodes, which only some ancestors clip."""
+        """Place a node and its children. Absolutely placed nodes get `positioned_clip`."""
         style = node.style
         if style is not None and node.bounds is not None:
             x, y, width, height = (number * self._unit for number in node.bounds)
@@ -97,6 +99,7 @@ def place(document: Document, view: Json, ids: ElementIds) -> None:
 
 
 def intersection(a: Box, b: Box) -> Box:
+    """Return the overlap of two boxes, which has no size if they are apart."""
     x, y = max(a.x, b.x), max(a.y, b.y)
     width, height = min(a.right, b.right) - x, min(a.bottom, b.bottom) - y
     return Box(x, y, width, height) if width >= 0 and height >= 0 else Box(x, y, 0, 0)

@@ -1,4 +1,8 @@
-"""An element's role, name, value and state, as Chromium's accessibility tree has them."""
+"""Describe one element: its role, name, value and state, and how it looks.
+
+Most of this comes from Chromium's accessibility tree. Colours, icons, shapes, scroll bars and the
+text editors that pages build for themselves have no words there, and get them here.
+"""
 
 import re
 from functools import lru_cache
@@ -29,7 +33,7 @@ _ROLES_BY_TYPE = {"checkbox": "checkbox", "radio": "radio", "submit": "button", 
 _UNTYPED_INPUTS = ("checkbox", "radio", "submit", "button", "reset", "image", "file")
 SHAPES = frozenset({"circle", "ellipse", "line", "path", "polygon", "polyline", "rect"})
 ICON_GLYPH = re.compile("[\ue000-\uf8ff\U000f0000-\U0010fffd]")
-"""Icon fonts keep their pictures in Unicode's private areas."""
+"""Matches a character of Unicode's private areas, where icon fonts keep their pictures."""
 
 _RGB = re.compile(r"rgba?\((\d+), (\d+), (\d+)(?:, ([\d.]+))?\)")
 _URL = re.compile(r'url\("([^"]*)"\)')
@@ -39,10 +43,12 @@ _GREY_SPREAD = 40
 
 
 def tidy(text: str) -> str:
+    """Collapse a text's white space, and drop the glyphs of icon fonts."""
     return " ".join(ICON_GLYPH.sub("", text).split())
 
 
 def role_of(node: Node) -> str:
+    """Return an element's role, or "generic" if its role would tell an agent nothing."""
     if node.tag == "option":
         return "option"
     if node.ax is not None:
@@ -56,6 +62,7 @@ def role_of(node: Node) -> str:
 
 
 def name_of(node: Node) -> str:
+    """Return an element's accessible name, or else the first label among its attributes."""
     if node.tag in ("option", "optgroup"):
         return tidy(node.attributes.get("label") or node.text)
     if node.ax is not None:
@@ -65,6 +72,7 @@ def name_of(node: Node) -> str:
 
 
 def value_of(node: Node) -> str | None:
+    """Return the value of a field or widget, or None if it is empty."""
     typed = node.tag == "input" and node.attributes.get("type", "").lower() not in _UNTYPED_INPUTS
     if typed or node.tag == "textarea":
         return node.value or None
@@ -73,6 +81,7 @@ def value_of(node: Node) -> str | None:
 
 
 def properties_of(node: Node, role: str, name: str, page_url: str) -> dict[str, Any]:
+    """Return the states that an element's line in the tree lists, such as `checked` or `url`."""
     stated = {p["name"]: p["value"].get("value") for p in (node.ax or {}).get("properties", ())}
     if node.tag == "option":
         stated = {"selected": node.checked, "disabled": "disabled" in node.attributes}
@@ -98,7 +107,7 @@ def properties_of(node: Node, role: str, name: str, page_url: str) -> dict[str, 
 
 
 def labels_of(node: Node) -> list[int]:
-    """The backend ids of the elements that give this one its name."""
+    """Return the backend ids of the elements that give this one its name."""
     for stated in (node.ax or {}).get("properties", ()):
         if stated["name"] == "labelledby":
             return [related["backendDOMNodeId"] for related in stated["value"]["relatedNodes"]]
@@ -106,7 +115,7 @@ def labels_of(node: Node) -> list[int]:
 
 
 def _short(url: str, page_url: str) -> str:
-    """A link within the site by its path alone. Nothing for one that stays on the page."""
+    """Shorten a link's address: to its path within the site, and to nothing within the page."""
     if url.partition("#")[0] == page_url.partition("#")[0]:
         fragment = url.partition("#")[2]
         return f"#{fragment}" if fragment.startswith(("/", "!")) else ""
@@ -119,7 +128,7 @@ def _short(url: str, page_url: str) -> str:
 
 @lru_cache(maxsize=1024)
 def colour(css: str, *, vivid: bool = False) -> str | None:
-    """A CSS name where one fits exactly, else hex. None if transparent, or grey and not wanted."""
+    """Name a CSS colour, or give it in hex. Return None if transparent, or grey when `vivid`."""
     if not (found := _RGB.fullmatch(css)):
         return css if css.startswith(("ok", "lab(", "lch(", "color(")) and not vivid else None
     rgb = (int(found[1]), int(found[2]), int(found[3]))
@@ -139,7 +148,7 @@ def has_picture(node: Node) -> bool:
 
 
 def picture_name(node: Node) -> str:
-    """What the page's author calls a picture that has no label: its icon class or file name."""
+    """Return a name for a picture that has no label: its icon class or its file name."""
     classes = node.attributes.get("class", "").split()
     icons = [c for c in classes if _ICON_CLASS.search(c) and not _ICON_MODIFIER.fullmatch(c)]
     if name := node.attributes.get("data-icon") or (icons and icons[-1]):
@@ -154,6 +163,7 @@ def picture_name(node: Node) -> str:
 
 
 def shape_properties(node: Node) -> dict[str, object]:
+    """Return what tells an SVG shape from others: its corners, colour, outline or font size."""
     assert node.style is not None
     properties: dict[str, object] = {}
     if node.tag == "polygon":
@@ -170,7 +180,7 @@ def shape_properties(node: Node) -> dict[str, object]:
 
 
 def scroll_directions(node: Node) -> str:
-    """The directions in which there is more to see, such as 'up down'."""
+    """Return the directions in which an element can be scrolled, such as 'up down'."""
     if not node.scroll or not node.client or node.tag in ("html", "body", "input"):
         return ""
     left, top, width, height = node.scroll
@@ -196,7 +206,7 @@ def _picture_url(node: Node) -> str | None:
 
 
 def editable_parts(document: Document) -> set[Node]:
-    """What is inside editable content. Chromium calls all of it clickable, word by word."""
+    """Return the nodes inside editable content, all of which Chromium calls clickable."""
     hosts = (n for n in document.nodes.values() if _editable(n) not in (None, "false"))
     parts: set[Node] = set()
     stack = [child for host in hosts for child in host.children]
@@ -209,7 +219,7 @@ def editable_parts(document: Document) -> set[Node]:
 
 
 def hides_its_field(node: Node) -> bool:
-    """Whether it draws the text itself, and takes keys in a text area that is clipped away."""
+    """Whether an element is an editor that draws its text and takes keys in a hidden field."""
     return any(
         field.tag == "textarea" and not field.shown and field.bounds and wrapper.shown
         for wrapper in node.children

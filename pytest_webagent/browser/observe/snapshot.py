@@ -1,4 +1,4 @@
-"""Turn a captured page into an observation that keeps to its budget."""
+"""Turn a captured page into an observation within its token budget: tree, HTML and text."""
 
 import re
 from collections.abc import Hashable, Iterator, Sequence
@@ -30,11 +30,11 @@ _SPACE = re.compile(r"\s+")
 
 @dataclass(frozen=True)
 class PageSnapshot:
-    """The page's part of an observation, and what only the runner needs."""
+    """One look at a page: the agent's observation, and what only the runner needs."""
 
     observation: Observation
     state: Hashable = None
-    """Equal for two sights only if nothing has changed, moved or scrolled."""
+    """A value that is equal for two snapshots only if nothing changed, moved or scrolled."""
     text: str = field(default="", repr=False)
     """The visible text of the whole page, whatever the budget."""
 
@@ -46,7 +46,7 @@ def snapshot_of(
     max_tokens: int | None,
     viewport_only: bool,
 ) -> PageSnapshot:
-    """The result holds no node of the document, so keeping it costs no more than its budget."""
+    """Build the snapshot of a captured page. It keeps no DOM node, so it stays small."""
     document, view = taken.document, taken.view
     nodes = tree_of(document, view["selected"], view["scale"]) + tuple(
         Element("", "download", name, visible=True, depth=1) for name in downloads
@@ -72,7 +72,7 @@ def snapshot_of(
 
 
 def _whole_text(document: Document) -> str:
-    """An excerpt brings the text that its nodes leave out."""
+    """Return the visible text of a document and its frames, with what excerpts left out."""
     text = text_of(document) if document.whole_text is None else document.whole_text
     for node, _ in _walk(document.root):
         if node.document and node.document.whole_text is not None and node.shown:
@@ -81,6 +81,7 @@ def _whole_text(document: Document) -> str:
 
 
 def _walk(root: Node) -> Iterator[tuple[Node, int]]:
+    """Yield each node with its depth, in document order and through frames."""
     stack = [(root, 0)]
     while stack:
         node, depth = stack.pop()
@@ -89,6 +90,7 @@ def _walk(root: Node) -> Iterator[tuple[Node, int]]:
 
 
 def _html_within(document: Document, room: int | None, viewport_only: bool) -> str:
+    """Return at most `room` characters of a page's HTML, preferring what is near the viewport."""
     view = document.root.box
     walked = [(n, d) for n, d in _walk(document.root) if n.shown or n.children or n.tag == CUT_TAG]
     depths = [depth for _, depth in walked]
@@ -114,7 +116,7 @@ def _html_within(document: Document, room: int | None, viewport_only: bool) -> s
 
 
 def _alone(node: Node, longest: int, document: Document) -> Node:
-    """A copy with no children and no long text."""
+    """Return a copy of a node with no children, and with its texts cut to `longest`."""
     return replace(
         node,
         children=[],
@@ -126,6 +128,7 @@ def _alone(node: Node, longest: int, document: Document) -> Node:
 
 
 def _rebuilt(nodes: Sequence[Node], depths: Sequence[int], kept: Sequence[bool]) -> Node:
+    """Link the kept nodes into a tree, with a cut mark for each gap, and return its root."""
     path: list[Node] = []
     marked = False
     for node, depth, stays in zip(nodes, depths, kept, strict=True):
@@ -142,19 +145,21 @@ def _rebuilt(nodes: Sequence[Node], depths: Sequence[int], kept: Sequence[bool])
 
 
 def html_of(root: Node) -> str:
-    """Only what is shown, with the attributes that say what it is, and each element's `bid`."""
+    """Return the HTML of what is shown, with telling attributes and each element's `bid`."""
     parts: list[str] = []
     _write_html(root, parts)
     return "".join(parts).strip()
 
 
 def text_of(document: Document) -> str:
+    """Return a document's visible text, with one line for each block."""
     parts: list[str] = []
     _write_text(document.root, parts)
     return "\n".join(filter(None, map(tidy, "".join(parts).split("\n"))))
 
 
 def _spaced(node: Node) -> str:
+    """Return a text node's text with its white space collapsed, unless its style keeps it."""
     kept = node.style is not None and node.style.white_space_collapse != "collapse"
     return node.text if kept else _SPACE.sub(" ", node.text)
 

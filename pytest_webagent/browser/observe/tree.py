@@ -1,4 +1,4 @@
-"""Choose the lines of the tree: all that a person can see and use, and nothing twice."""
+"""Build the tree that an agent reads: all that a person can see and use, and nothing twice."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -21,6 +21,8 @@ _LONGEST_OWN_NAME = 80
 
 @dataclass(slots=True)
 class _Line:
+    """A line of the tree while it is being built, with the DOM node that it describes."""
+
     role: str
     name: str
     node: Node
@@ -32,10 +34,11 @@ class _Line:
     properties: dict[str, Any] = field(default_factory=dict)
     children: list["_Line"] = field(default_factory=list)
     open: bool = False
-    """Text that the next text continues."""
+    """Whether this is a line of text that the next inline text continues."""
 
 
 def tree_of(document: Document, selected: str = "", scale: float = 1.0) -> tuple[Element, ...]:
+    """Return the lines of a document's tree. `selected` is the text that is selected in it."""
     root = _Builder(document, scale).root()
     root.properties = {"url": document.url, **root.properties}
     if selected := semantics.tidy(selected):
@@ -55,6 +58,8 @@ def _flatten(root: _Line) -> Iterator[Element]:
 
 
 class _Builder:
+    """Builds the lines of the tree for one frame's document."""
+
     def __init__(self, document: Document, scale: float) -> None:
         self._document, self._scale = document, scale
         self._full_width: set[Node] = set()
@@ -116,6 +121,7 @@ class _Builder:
         lines += self._reduce(line)
 
     def _describe(self, node: Node, outer: Style | None) -> _Line:
+        """Return an element's own line, without its children. `outer` is its parent's style."""
         role, name = semantics.role_of(node), semantics.name_of(node)
         line = _Line(role, name, node, node.id, node.box, semantics.value_of(node))
         line.properties = semantics.properties_of(node, role, name, self._document.url)
@@ -155,7 +161,7 @@ class _Builder:
         return not has_children or semantics.has_picture(line.node)
 
     def _reduce(self, line: _Line) -> list[_Line]:
-        """The line with no repetition in it, or its children alone if it adds nothing."""
+        """Return a line without repetition in it, or only its children if it adds nothing."""
         node, children = line.node, line.children
         if node.tag == "svg":
             inert = [c for c in children if c.role in semantics.SHAPES and not c.clickable]
@@ -186,6 +192,7 @@ class _Builder:
         return line.children if plain else [line]
 
     def _add_looks(self, line: _Line, style: Style, *, blank: bool) -> None:
+        """Add a picture's name or a background colour to a line. A `blank` one has no content."""
         node = line.node
         if line.role == "text":
             return
@@ -210,7 +217,7 @@ class _Builder:
 
 
 def _placed_colour(line: _Line) -> str | None:
-    """The colour of a labelled block whose place says something, as a calendar's event does."""
+    """Return the colour of a labelled block that is placed absolutely, like a calendar event."""
     style = line.node.style
     labelled = line.role == "generic" and [child.role for child in line.children] == [TEXT]
     if labelled and style is not None and style.position == "absolute":
@@ -219,6 +226,7 @@ def _placed_colour(line: _Line) -> str | None:
 
 
 def _add_text(node: Node, lines: list[_Line]) -> None:
+    """Append a text node to `lines`, continuing the last line if it is open and of one colour."""
     assert node.style is not None
     assert node.box is not None
     shade = semantics.colour(node.style.color, vivid=True) if node.text.strip() else None
@@ -238,6 +246,7 @@ def _add_text(node: Node, lines: list[_Line]) -> None:
 
 
 def _finish(lines: list[_Line]) -> list[_Line]:
+    """Close and tidy the lines of text, and drop those that are empty."""
     for line in lines:
         if line.role == TEXT and not line.id and line.node.style is not None:
             kept = line.node.style.white_space_collapse != "collapse"
@@ -276,6 +285,7 @@ def _absorb_text(line: _Line) -> None:
 
 
 def _own_text(line: _Line) -> Iterator[str]:
+    """Yield the texts below a line that belong to no clickable element or image inside it."""
     for child in line.children:
         if not child.clickable and child.role != "image":
             if child.name:
@@ -285,7 +295,7 @@ def _own_text(line: _Line) -> Iterator[str]:
 
 
 def _hidden_choice(label: Node, document: Document) -> bool | None:
-    """The state of the unseen checkbox or radio button for which a label stands in."""
+    """Return the state of the hidden checkbox or radio button that a label stands in for."""
     wanted = label.attributes.get("for")
     for node in document.nodes.values() if wanted else label.children:
         choice = node.tag == "input" and node.attributes.get("type") in ("checkbox", "radio")

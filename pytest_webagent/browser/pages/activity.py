@@ -1,4 +1,4 @@
-"""What a tab is busy with, known from its DevTools events."""
+"""Track a tab's requests, navigations, popups and downloads from its DevTools events."""
 
 import asyncio
 import contextlib
@@ -20,18 +20,22 @@ def without_numbers(text: str) -> str:
 
 
 class _Pending(NamedTuple):
+    """A request that a tab is waiting for."""
+
     kind: str
-    """Equal for each round of a poll, whatever counter or time stamp it carries."""
+    """The request without counters or time stamps, so equal for each round of a poll."""
     frame: str | None
     loader: str | None
 
 
 class Activity:
+    """What one tab is still busy with. A tab has settled only when this is idle."""
+
     def __init__(self, main_frame: str) -> None:
         self.documents = 0
-        """Counts the documents that the main frame has shown."""
+        """How many documents the main frame has shown."""
         self.requests = 0
-        """Counts the requests worth waiting for that have begun or ended."""
+        """How often a request that is worth waiting for has begun or ended."""
         self.navigating = False
         self._answered = self._asked_to_leave = False
         self.popups_due = 0
@@ -46,6 +50,7 @@ class Activity:
         self._changed = asyncio.Event()
 
     def watch(self, target: Target) -> None:
+        """Subscribe to the DevTools events of the tab's target."""
         handlers = {
             "Network.requestWillBeSent": self._on_request,
             "Network.responseReceived": self._on_response,
@@ -70,37 +75,42 @@ class Activity:
 
     @property
     def idle(self) -> bool:
+        """Whether no request, navigation, popup or download is under way."""
         due = self.popups_due > 0 or self.downloads_due > 0
         return not (self._pending or self.navigating or due)
 
     @property
     def is_reusable(self) -> bool:
-        """Nothing that it has learnt would change a later wait."""
+        """Whether the tab is idle and has learnt nothing that would change a later wait."""
         return self.idle and not (self._endless or self.endless_timers)
 
     @property
     def awaits_site(self) -> bool:
-        """A navigation has begun and has no document yet."""
+        """Whether a navigation has begun and the site has not yet answered it."""
         return self.navigating and not self._answered
 
     @property
     def progress(self) -> tuple[int, int]:
+        """Counters that change whenever a request begins or ends, or a document loads."""
         return self.requests, self.documents
 
     def begin(
         self, key: Hashable, summary: str, frame: str | None = None, loader: str | None = None
     ) -> None:
+        """Start waiting for a request, unless one of its kind is known never to end."""
         if (kind := without_numbers(summary)) not in self._endless:
             self._recent[kind] += 1
             self._pending[key] = _Pending(kind, frame, loader)
             self.requests += 1
 
     def end(self, key: Hashable) -> None:
+        """Stop waiting for the request that `begin` was given under `key`."""
         if self._pending.pop(key, None):
             self.requests += 1
             self.notify()
 
     async def until(self, condition: Callable[[], bool], seconds: float | None) -> bool:
+        """Wait for `condition`, checking it after each event. Return False if time ran out."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 while not condition():
@@ -109,20 +119,24 @@ class Activity:
         return condition()
 
     async def next_document(self, after: int) -> None:
+        """Wait until the tab's count of documents differs from `after`."""
         await self.until(lambda: self.documents != after, None)
 
     def notify(self) -> None:
+        """Make those who wait in `until` check their conditions again."""
         self._changed.set()
 
     def arrived(self) -> None:
+        """Mark the tab's navigation as finished."""
         self.navigating = False
         self.notify()
 
     def begin_wait(self) -> None:
+        """Start counting repeated requests afresh, for a new wait."""
         self._recent.clear()
 
     def give_up(self) -> None:
-        """What outlasted a wait, or kept coming back during it, is not waited for again."""
+        """Never wait again for requests that outlasted this wait or kept recurring in it."""
         self._endless.update(kind for kind, count in self._recent.items() if count > 1)
         self._endless.update(request.kind for request in self._pending.values())
         self._pending.clear()

@@ -12,11 +12,13 @@ from pytest_webagent.core.errors import InputError, setting
 
 
 class Brand(NamedTuple):
+    """Where one make of browser is installed, on each operating system."""
+
     commands: tuple[str, ...]
     application: str
-    """On macOS, the name of both the bundle and the program in it."""
+    """The name of both the macOS bundle and the program in it."""
     windows: tuple[str, ...]
-    """Below a folder of programs."""
+    """The program's paths on Windows, relative to a folder such as Program Files."""
 
 
 BRANDS = {
@@ -46,9 +48,9 @@ BRANDS = {
 
 
 def find_everyday_browser(given: str | None, *, headed: bool, lasting: bool) -> Location:
-    """`setting` is a brand, or what `find_browser` takes.
+    """Find the browser for a person's own use. `given` is a brand, a path or a URL.
 
-    A `lasting` profile is opened by the same browser whether it is shown or not.
+    With a `lasting` profile, the same browser is chosen whether it is shown or not.
     """
     if given and (name := given.lower()) in BRANDS:
         for path in _installed(BRANDS[name]):
@@ -69,6 +71,7 @@ def find_everyday_browser(given: str | None, *, headed: bool, lasting: bool) -> 
 
 
 def _installed(brand: Brand) -> Iterator[str]:
+    """Yield the path of each installed program of a browser brand."""
     places: list[Path] = []
     if sys.platform == "darwin":
         program = f"Applications/{brand.application}.app/Contents/MacOS/{brand.application}"

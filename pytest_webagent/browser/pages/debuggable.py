@@ -22,7 +22,7 @@ CDP_URLS: WeakKeyDictionary[BrowserContext, str] = WeakKeyDictionary()
 async def debuggable_page(
     launcher: launch.Launcher, context_args: Mapping[str, Any]
 ) -> AsyncIterator[Page]:
-    """The one page of a browser of its own, which listens on a loopback port while it lasts.
+    """Start a browser that listens for DevTools clients on a loopback port, and yield its page.
 
     A CDP client sees every context of a browser, and opens its tabs in the default one. So only
     here do the episode's cookies and allowed hosts cover all that such a client does.
@@ -50,7 +50,8 @@ async def debuggable_page(
 
 
 async def _address(file: Path) -> str:
-    """Chromium writes the port and the path there, and gives no event for it."""
+    """Read the browser's DevTools URL from the file that Chromium writes at start-up."""
+    # Chromium gives no event for it.
     for _ in range(1000):
         with contextlib.suppress(OSError, ValueError):
             port, path = file.read_text().split()

@@ -12,7 +12,7 @@ _LEAVING = "Leave this page? Changes that you made may not be saved."
 
 
 class OpenDialog:
-    """Its ids have no digit, so no element of a page has the same."""
+    """A JavaScript dialog that is open, which the agent sees as elements and answers by actions."""
 
     def __init__(self, dialog: Dialog) -> None:
         self.dialog = dialog
@@ -20,6 +20,7 @@ class OpenDialog:
 
     @property
     def nodes(self) -> list[Element]:
+        """The dialog as lines of the tree. Their ids have no digit, unlike a page's own."""
         message = self.dialog.message or (_LEAVING if self.dialog.type == "beforeunload" else "")
         properties = {"type": self.dialog.type, "modal": True}
         nodes = [Element("dialog", "dialog", message, visible=True, properties=properties, depth=1)]
@@ -29,6 +30,7 @@ class OpenDialog:
         return [*nodes, control("ok", "button", "OK"), control("cancel", "button", "Cancel")]
 
     def accepts(self, action: Action) -> bool:
+        """Whether the action would press the dialog's OK button."""
         return _presses(action, "ok", "Enter")
 
     async def answer(self, action: Action) -> bool:
@@ -54,6 +56,7 @@ class OpenDialog:
 
 
 def _presses(action: Action, button: str, key: str) -> bool:
+    """Whether an action presses a dialog's `button`, directly or by its shortcut `key`."""
     arguments = action.arguments
     bid, pressed = arguments.get("bid"), arguments.get("key_comb") or arguments.get("key")
     if bid in ("ok", "cancel") and (action.name == "click" or pressed in ("Enter", "Space")):

@@ -22,10 +22,12 @@ _PLAYWRIGHT_FILES = {
 
 @dataclass(frozen=True)
 class Location:
+    """A browser that can be started or connected to."""
+
     address: str
     """An executable's path, or the URL of a running browser."""
     origin: str
-    """Where it was found."""
+    """How the browser was found, such as "PATH", or the name of its brand."""
 
     @property
     def is_remote(self) -> bool:
@@ -33,6 +35,7 @@ class Location:
 
 
 def find_browser(given: str | None = None, *, headed: bool = False) -> Location:
+    """Return the browser that `given` names, or else the best Chromium that is installed."""
     if given:
         if (location := Location(given, "the setting")).is_remote:
             return location
@@ -52,7 +55,8 @@ def find_browser(given: str | None = None, *, headed: bool = False) -> Location:
 
 
 def _candidates(headed: bool) -> Iterator[Location]:
-    """The headless shell comes first where it will do: it opens a page in under half the time."""
+    """Yield the installed browsers, the best first."""
+    # The headless shell comes first where it will do: it opens a page in under half the time.
     for name in ("chromium",) if headed else _PLAYWRIGHT_FILES:
         for folder in _playwright_folders(name):
             for pattern in _PLAYWRIGHT_FILES[name]:
@@ -64,7 +68,8 @@ def _candidates(headed: bool) -> Iterator[Location]:
 
 
 def _playwright_folders(name: str) -> Iterator[Path]:
-    """Asking Playwright would start its driver, which takes longer than a whole episode."""
+    """Yield the folders in which Playwright installs the browser called `name`."""
+    # Asking Playwright would start its driver, which takes longer than a whole episode.
     spec = find_spec("playwright")
     if spec is None or spec.origin is None:
         return
@@ -75,6 +80,7 @@ def _playwright_folders(name: str) -> Iterator[Path]:
 
 
 def _playwright_cache(package: Path) -> Path:
+    """Return the folder of Playwright's browsers, by Playwright's own rules."""
     if chosen := os.environ.get("PLAYWRIGHT_BROWSERS_PATH"):
         return package / ".local-browsers" if chosen == "0" else Path(chosen).absolute()
     if sys.platform == "darwin":

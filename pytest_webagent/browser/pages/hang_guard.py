@@ -16,6 +16,8 @@ T = TypeVar("T")
 
 
 class HangGuard:
+    """Runs a session's calls to the browser, and ends the episode if one hangs or crashes."""
+
     def __init__(
         self, tabs: Tabs, browser: Browser | None, hang_seconds: float, clock: WaitClock
     ) -> None:
@@ -24,7 +26,10 @@ class HangGuard:
         self._unfinished: list[asyncio.Task[Any]] = []
 
     async def __call__(self, work: Coroutine[Any, Any, T], extra: float = 0) -> T | None:
-        """The work's result, or None if a dialog opened. The work goes on when that closes."""
+        """Run `work` and return its result, or None if a dialog opened and holds it up.
+
+        `extra` is added to the hang limit, in seconds.
+        """
         task = asyncio.create_task(work)
         self._unfinished.append(task)
         finished = await self._wait([task], extra)
@@ -48,11 +53,13 @@ class HangGuard:
         return True
 
     async def cancel(self) -> None:
+        """Cancel the calls to the browser that have not finished."""
         for task in self._unfinished:
             task.cancel()
         await asyncio.gather(*self._unfinished, return_exceptions=True)
 
     async def _wait(self, tasks: list[asyncio.Task[Any]], extra: float) -> bool:
+        """Wait for tasks, and return False if a dialog opened. Raise on a crash or a hang."""
         if not tasks:
             return True
         started = self._clock.now()

@@ -39,14 +39,14 @@ _NODE_CACHE = "NODE_COMPILE_CACHE"
 
 
 def cause_of(error: Error) -> str:
-    """Playwright's message without the name of its method and its call log."""
+    """Return a Playwright error's message without the name of its method and its call log."""
     line = error.message.partition("\n")[0]
     method, separator, rest = line.partition(": ")
     return rest if separator and " " not in method else line
 
 
 async def start_driver() -> Playwright:
-    """With Node's cache of compiled code it starts in two thirds of the time."""
+    """Start Playwright's driver with Node's compile cache, which saves a third of the time."""
     if _NODE_CACHE in os.environ:
         return await async_playwright().start()
     os.environ[_NODE_CACHE] = str(cache_folder() / "node")  # Playwright takes no variables for it.
@@ -57,7 +57,7 @@ async def start_driver() -> Playwright:
 
 
 def launch_options(location: Location, *flags: str, headed: bool) -> dict[str, Any]:
-    """What every browser of ours is started with."""
+    """Return the options of Playwright's `launch` that every browser is started with."""
     return {
         "executable_path": location.address,
         "headless": not headed,
@@ -69,6 +69,7 @@ def launch_options(location: Location, *flags: str, headed: bool) -> dict[str, A
 
 
 def explain_start(location: Location, error: Error) -> str:
+    """Word the error for a browser that did not start or could not be reached."""
     address = location.address
     if location.is_remote:  # The rest of such a URL often holds a token.
         host = urlsplit(address).netloc.rpartition("@")[2]
@@ -82,7 +83,7 @@ def explain_start(location: Location, error: Error) -> str:
 
 
 class Launcher:
-    """Belongs to the event loop that first uses it, as Playwright does."""
+    """Owns one browser, and starts it on demand. It belongs to the first event loop to use it."""
 
     def __init__(self, location: Location, *, headed: bool = False) -> None:
         self.location = location
@@ -92,6 +93,7 @@ class Launcher:
         self._lock = asyncio.Lock()
 
     async def browser(self) -> Browser:
+        """Return the running browser, starting a new one if there is none."""
         async with self._lock:
             if self._browser is None or not self._browser.is_connected():
                 self._browser = await self._start()
@@ -124,7 +126,7 @@ class Launcher:
 
 @contextlib.asynccontextmanager
 async def fresh_page(browser: Browser, context_args: Mapping[str, Any]) -> AsyncIterator[Page]:
-    """A page in a context of its own: no cookie, storage, cache or copied text outlives it."""
+    """Yield a page in a new context, so that no cookie, cache or copied text outlives it."""
     page = await empty_page(browser, context_args)
     try:
         yield page
@@ -133,6 +135,7 @@ async def fresh_page(browser: Browser, context_args: Mapping[str, Any]) -> Async
 
 
 async def empty_page(browser: Browser, context_args: Mapping[str, Any]) -> Page:
+    """Open a page in a new context and clear the clipboard. The caller closes the context."""
     try:
         context = await browser.new_context(**{**CONTEXT_DEFAULTS, **context_args})
     except (TypeError, OSError, ValueError) as error:

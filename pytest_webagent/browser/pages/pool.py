@@ -1,7 +1,7 @@
-"""Play a later episode in this one's page, where that cannot be told from a new context.
+"""Reuse one episode's page for a later episode, where that cannot be told from a new context.
 
-Starting a context and its renderer costs more than all the rest of a short episode, and loading
-the task's page is much of that rest.
+Starting a context and its renderer costs more than all the rest of a short episode, and loading the
+task's page is much of that rest.
 """
 
 import asyncio
@@ -36,11 +36,13 @@ class Stateless:
 
 
 def is_plain(actions: str, options: Mapping[str, Any]) -> bool:
-    """No action runs the user's code, and the context is made from values alone."""
+    """Whether no action runs the user's code, and no context option can name a file."""
     return CUSTOM.keys().isdisjoint(ActionSet(actions).names) and options.keys() <= _PLAIN_OPTIONS
 
 
 class _ReusablePage:
+    """A page of the pool, which is discarded as soon as anything leaves state in it."""
+
     def __init__(self, page: Page, options: Mapping[str, Any]) -> None:
         self.pooled, self._options = PooledPage(page), options
         self._uses, self._discarded = 0, False
@@ -54,10 +56,14 @@ class _ReusablePage:
         self._discarded = True
 
     def suits(self, options: Mapping[str, Any]) -> bool:
+        """Whether the page can serve an episode with these context options."""
         return not self._discarded and self._options == options
 
     def recycle(self) -> bool:
-        """False unless its episode loaded one document, and opened and left nothing."""
+        """Begin to reset the page for another episode. Return False if it cannot be reused.
+
+        It can be only if its episode loaded one document, and opened and left nothing.
+        """
         self._uses += 1
         self.pooled.goal, tab = None, self.pooled.tab
         if self._discarded or self._uses == _MOST_USES or tab is None:
@@ -68,7 +74,8 @@ class _ReusablePage:
         return True
 
     async def clear_clipboard(self) -> bool:
-        """All pages share it, so this is the last thing before an episode."""
+        """Finish the reset by emptying the clipboard, and return whether the page is usable."""
+        # All pages share the clipboard, so this is the last thing before an episode.
         assert self._resetting is not None
         assert self.pooled.tab is not None
         await self._resetting
@@ -78,6 +85,7 @@ class _ReusablePage:
         return False
 
     async def open(self, task: Task) -> None:
+        """Open a task in the page ahead of its episode."""
         assert self.pooled.tab is not None
         async with self._discard_on_error(_OPENING_SECONDS):
             goal = await task.open(self.pooled.page)
@@ -105,13 +113,15 @@ class _ReusablePage:
 
 
 class _Preloaded(NamedTuple):
+    """A page in which the next episode's task is being opened."""
+
     kept: _ReusablePage
     task: Task
     opening: asyncio.Task[None]
 
 
 class PagePool:
-    """Holds the page of the last episode, and one that is opening the next. For Stateless tasks."""
+    """Keeps the last episode's page, and preloads the next task. Only for `Stateless` tasks."""
 
     def __init__(self) -> None:
         self._browser: Browser | None = None
@@ -126,7 +136,7 @@ class PagePool:
         task: Task,
         following: Task | None = None,
     ) -> AsyncIterator[PooledPage]:
-        """As `fresh_page`. `following` is opened in another page while this one is in use."""
+        """Yield a page for `task`, and meanwhile open the `following` task in another page."""
         kept = await self._take(browser, options, task, following)
         try:
             yield kept.pooled
@@ -144,6 +154,7 @@ class PagePool:
     async def _take(
         self, browser: Browser, options: Mapping[str, Any], task: Task, following: Task | None
     ) -> _ReusablePage:
+        """Choose the preloaded page, the last episode's or a new one, and start preloading."""
         last, ahead, self._last, self._ahead = self._last, self._ahead, None, None
         if browser is not self._browser:  # The other died, and its pages with it.
             self._browser, last, ahead = browser, None, None

@@ -1,4 +1,4 @@
-"""One tab: its DevTools sessions, and waiting for it to come to rest."""
+"""One browser tab: its DevTools sessions, its screenshots, and waiting for it to settle."""
 
 import asyncio
 import base64
@@ -20,7 +20,7 @@ _JPEG_QUALITY = 85
 
 
 class WaitClock:
-    """Tells seconds like `time.monotonic`, but stands still while a person is being asked."""
+    """The clock for limits on waiting for a page. It stands still while a person is asked."""
 
     def __init__(self) -> None:
         self._lost = 0.0
@@ -42,18 +42,23 @@ class WaitClock:
 
 @dataclass(frozen=True)
 class Timing:
+    """How long a tab may take to settle, and whether its pages run on the virtual clock."""
+
     settle_seconds: float
     """The longest wait for requests, timers and changes."""
     epoch_ms: int | None = None
-    """With it, a document's clock starts there and moves only while its tab settles."""
+    """When a document's virtual clock starts, or None for the real clock."""
     clock: WaitClock = field(default_factory=WaitClock, compare=False)
 
     @property
     def script(self) -> str:
+        """The page script that tracks a document's timers, on the real or the virtual clock."""
         return call_of("real_time" if self.epoch_ms is None else "virtual_time", self.epoch_ms)
 
 
 class Tab:
+    """One tab of an episode: its Playwright page, DevTools target, activity and element ids."""
+
     def __init__(self, page: Page, target: Target, timing: Timing) -> None:
         self.page = page
         self.target = target
@@ -61,7 +66,7 @@ class Tab:
         self.ids = ElementIds()
         self.opener: Tab | None = None
         self.reused = False
-        """Then the first entry of its history is from an earlier episode."""
+        """Whether the first entry of the tab's history is from an earlier episode."""
         self.virtual = timing.epoch_ms is not None
         self._timing = timing
         self._remote: dict[PlaywrightFrame, Target] = {}
@@ -69,6 +74,7 @@ class Tab:
 
     @classmethod
     async def attach(cls, page: Page, timing: Timing) -> "Tab":
+        """Open a DevTools session on a page, and return the page as a tab."""
         tab = cls(page, await _target_of(await page.context.new_cdp_session(page)), timing)
         tab.activity.watch(tab.target)
         await asyncio.gather(
@@ -78,12 +84,12 @@ class Tab:
         return tab
 
     def reuse(self, timing: Timing) -> "Tab":
-        """For a later episode, with the same clock."""
+        """Hand the tab to a later episode, which must use the same kind of clock."""
         self.reused, self._timing = True, timing
         return self
 
     async def detach(self) -> None:
-        """Leave the page to its owner, on the real clock."""
+        """Close the tab's DevTools sessions, and put its page back on the real clock."""
         for frame in self.loaded_frames() if self.virtual else ():
             with contextlib.suppress(Error):
                 await frame.evaluate(script("release_time"))
@@ -92,11 +98,11 @@ class Tab:
                 await target.cdp.detach()
 
     def loaded_frames(self) -> list[PlaywrightFrame]:
-        """A call to a frame that has no document yet would wait for one."""
+        """Return the frames that have a document. A call to any other would wait for one."""
         return [frame for frame in self.page.frames if frame.url]
 
     async def remote_frames(self) -> dict[str, Target]:
-        """The frames that run in other processes, by frame id."""
+        """Return a DevTools target for each frame that runs in another process, by frame id."""
 
         async def connect(frame: PlaywrightFrame) -> None:
             if known := self._remote.get(frame):
@@ -114,7 +120,10 @@ class Tab:
         return {target.frame_id: target for target in self._remote.values()}
 
     async def settle(self, advance_ms: float, min_frames: int = 1) -> None:
-        """Wait until a round of the page's own activity starts no request and no navigation."""
+        """Wait until a round of the page's own activity starts no request and no navigation.
+
+        A virtual clock is moved on by `advance_ms`. At least `min_frames` frames are drawn.
+        """
         activity, limit = self.activity, self._timing.settle_seconds
         now = self._timing.clock.now
         activity.begin_wait()
@@ -162,7 +171,8 @@ class Tab:
         return False
 
     async def screenshot(self, view: Json, *, may_emulate: bool) -> bytes:
-        """Chromium may never answer if the document is replaced meanwhile, so we ask again."""
+        """Take a JPEG of the viewport, starting again if the document is replaced meanwhile."""
+        # Chromium may never answer a request for a document that has gone.
         while True:
             taking = asyncio.create_task(self._screenshot(view, may_emulate))
             replaced = asyncio.create_task(self.activity.next_document(self.activity.documents))
@@ -175,7 +185,7 @@ class Tab:
                 replaced.cancel()
 
     async def _screenshot(self, view: Json, may_emulate: bool) -> bytes:
-        """Playwright's own call takes three times as long, so it is used only where it must be."""
+        """Take a JPEG over CDP if possible, as Playwright's call takes three times as long."""
         if view["density"] != self._emulated_scale:
             if not may_emulate:
                 return await self.page.screenshot(
@@ -188,7 +198,7 @@ class Tab:
         return base64.b64decode(reply["data"])
 
     async def emulate(self, width: int, height: int, scale: float) -> None:
-        """Repeat the context's settings: a screenshot heeds only those of its own session."""
+        """Repeat the context's screen settings in our DevTools session, for its screenshots."""
         if scale == self._emulated_scale:
             return
         self._emulated_scale = scale
@@ -203,6 +213,7 @@ class Tab:
         )
 
     async def _prepare(self, target: Target) -> None:
+        """Install the timing script in a target's present and future documents."""
         source = self._timing.script
         await asyncio.gather(
             target.send("Page.enable"),
@@ -212,7 +223,7 @@ class Tab:
         )
 
     async def _run_settle(self, **arguments: object) -> None:
-        """The script covers its frame and those inside it that it can reach."""
+        """Run settle.js in every frame of the tab, and note the timers that never end."""
 
         async def run(frame: PlaywrightFrame | None) -> None:
             with contextlib.suppress(Error):  # The document went away; the next round sees that.
@@ -228,5 +239,5 @@ class Tab:
 
 
 async def _target_of(cdp: CDPSession) -> Target:
-    """A target's id is also the id of its topmost frame."""
+    """Wrap a DevTools session as a target, whose id is also that of its topmost frame."""
     return Target(cdp, (await cdp.send("Target.getTargetInfo"))["targetInfo"]["targetId"])

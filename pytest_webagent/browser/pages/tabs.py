@@ -1,4 +1,4 @@
-"""The tabs of an episode, and what happens in them unasked: popups, dialogs, downloads, crashes."""
+"""The tabs of an episode, with their popups, dialogs, downloads and crashes."""
 
 import asyncio
 import contextlib
@@ -19,7 +19,11 @@ _NEVER_AWAITED = frozenset(map(str.lower, NEVER_AWAITED))
 
 
 class Tabs:
-    """Pages that were in the context before the episode, other than its first, are left alone."""
+    """Tracks an episode's tabs and which of them is active.
+
+    Pages that were in the context before the episode, other than its first, are left alone. With
+    `agent_pages`, so is every page that is not in that set or opened by one in it.
+    """
 
     def __init__(self, page: Page, timing: Timing, agent_pages: set[Page] | None) -> None:
         self.all: list[Tab] = []
@@ -29,7 +33,7 @@ class Tabs:
         self.awaiting_agent = False
         """True from an observation until the next action, when no request is the agent's doing."""
         self.interrupted = asyncio.Event()
-        """Set while a dialog is open and after a crash: then no call to the page would return."""
+        """Set while a dialog is open and after a crash, when no call to a page would return."""
         self.on_adopted: Callable[[Page], Awaitable[None]] | None = None
         self._first, self._context, self._timing = page, page.context, timing
         self._active: Tab | None = None
@@ -49,11 +53,13 @@ class Tabs:
         return self._agent_pages is not None
 
     async def start(self, kept: Tab | None = None) -> None:
+        """Begin to watch the context. `kept` is the first page's tab from an earlier episode."""
         self.listen(self._context, "page", self._on_page)
         self.listen(self._context, "dialog", self._on_dialog)
         await self.adopt(self._first, kept)
 
     async def stop(self) -> None:
+        """Remove every listener that the episode added, and stop adopting new tabs."""
         for emitter, event, listener in self._listeners:
             emitter.remove_listener(event, listener)
         for adoption in self._adoptions.values():
@@ -61,6 +67,7 @@ class Tabs:
         await asyncio.gather(*self._adoptions.values(), return_exceptions=True)
 
     async def open(self) -> None:
+        """Open an empty tab, which becomes the active one."""
         async with self._opening:
             page = await self._context.new_page()
             if self._agent_pages is not None:
@@ -79,7 +86,7 @@ class Tabs:
             await self.open()
 
     async def describe(self, url: str, title: str) -> tuple[observation.Tab, ...]:
-        """Every tab's address and title, given those of the active one."""
+        """Return every tab's address and title, given those of the active one."""
         described = []
         for tab in list(self.all):
             if tab is self._active:
@@ -92,20 +99,24 @@ class Tabs:
         return tuple(described)
 
     def dialog_closed(self) -> None:
+        """Note that the first of the open dialogs has been answered."""
         self.dialogs.pop(0)
         if not self.dialogs and not self.crashed:
             self.interrupted.clear()
 
     def popup_settled(self) -> None:
+        """Stop every tab from waiting for a popup, which has opened or never will."""
         for tab in self.all:
             tab.activity.popups_due = 0
             tab.activity.notify()
 
     def listen(self, emitter: Any, event: str, listener: Callable[..., object]) -> None:
+        """Add a Playwright event listener that is removed when the episode ends."""
         emitter.on(event, listener)
         self._listeners.append((emitter, event, listener))
 
     def ignore_dialogs(self) -> None:
+        """Stop tracking dialogs, for an agent that answers them itself."""
         self._listeners.remove((self._context, "dialog", self._on_dialog))
         self._context.remove_listener("dialog", self._on_dialog)
 
@@ -121,6 +132,7 @@ class Tabs:
             self.popup_settled()
 
     async def _is_ours(self, page: Page) -> bool:
+        """Whether a page is the agent's, and not a person's own tab."""
         if self._agent_pages is None:
             return True
         if await page.opener() in self._agent_pages:
@@ -129,6 +141,7 @@ class Tabs:
             return page in self._agent_pages
 
     async def adopt(self, page: Page, kept: Tab | None = None) -> None:
+        """Attach to a page and make it the active tab, unless it is a person's own."""
         if not await self._is_ours(page):
             return
         if page is not self._first and not page.url:
@@ -175,7 +188,11 @@ class Tabs:
 
 
 class _FrameRequests:
-    """Playwright hears all, at a cost for each, so it is asked once a frame or popup is due."""
+    """Tracks the requests that a tab's DevTools session misses: of inner frames and new popups.
+
+    Playwright reports them all, at a cost for each, so it is asked only once a frame or popup is
+    due.
+    """
 
     def __init__(
         self,
@@ -187,7 +204,7 @@ class _FrameRequests:
         self._others = set(context.pages)
         self._pending: dict[Request, tuple[Frame, Activity]] = {}
         self._waiter: Tab | None = None
-        """The tab that last asked for a popup waits for what the popup loads at first."""
+        """The tab that last asked for a popup, which waits for what the popup loads at first."""
         self._started = False
 
     def watch(self, tab: Tab) -> None:

@@ -1,4 +1,4 @@
-"""A DevTools session on a tab, or on a frame that runs in another process."""
+"""DevTools sessions on tabs and frames, and the addresses and ids of the elements in them."""
 
 import asyncio
 import json
@@ -16,15 +16,17 @@ Json = dict[str, Any]
 
 @dataclass(frozen=True, eq=False)
 class Target:
+    """A DevTools session on a tab, or on a frame that runs in another process."""
+
     cdp: CDPSession
     frame_id: str
-    """Of its topmost frame."""
+    """The id of the target's topmost frame."""
 
     async def send(self, method: str, **params: Any) -> Json:
         return await self.cdp.send(method, params)
 
     async def run(self, name: str, argument: object = None) -> Any:
-        """Call a script's function in the page's own world."""
+        """Call the page script `name` in the page's own JavaScript world, and return its value."""
         reply = await self.send(
             "Runtime.evaluate",
             expression=call_of(name, argument),
@@ -36,7 +38,7 @@ class Target:
     async def call(
         self, object_id: str, source: str, *arguments: object, by_value: bool = True, **options: Any
     ) -> Json:
-        """Call a function with that object as its `this`."""
+        """Call a JavaScript function with a remote object as its `this`, and return the reply."""
         return await self.send(
             "Runtime.callFunctionOn",
             objectId=object_id,
@@ -48,18 +50,19 @@ class Target:
         )
 
     async def world(self, frame_id: str) -> int:
-        """The id of a context in that frame which the page's scripts cannot reach or change."""
+        """Return the id of a frame's isolated world, which the page's scripts cannot reach."""
         world = await self.send("Page.createIsolatedWorld", frameId=frame_id, worldName="webagent")
         return int(world["executionContextId"])
 
     async def isolated(self, frame_id: str, expression: str, **options: Any) -> Json:
+        """Evaluate an expression in a frame's isolated world, and return the reply."""
         options = {"contextId": await self.world(frame_id), "returnByValue": True, **options}
         return await self.send("Runtime.evaluate", expression=expression, **options)
 
 
 @dataclass(frozen=True)
 class Frame:
-    """One document, and the iframe element that holds it."""
+    """One document of a tab, with the iframe element that holds it, if there is one."""
 
     target: Target
     id: str
@@ -68,13 +71,13 @@ class Frame:
 
 @dataclass(frozen=True)
 class Address:
-    """Where an element lives."""
+    """An element of the live page: its frame, and Chromium's id for its node."""
 
     frame: Frame
     backend_id: int
 
     async def resolve(self) -> str:
-        """Its object id, in the world that the page's scripts cannot reach."""
+        """Return the element's remote object id, in its frame's isolated world."""
         target = self.frame.target
         resolved = await target.send(
             "DOM.resolveNode",
@@ -87,17 +90,22 @@ class Address:
 
 
 def call_of(name: str, argument: object = None) -> str:
+    """Return JavaScript that calls the page script `name` with one argument."""
     return f"({script(name)})({json.dumps(argument)})"
 
 
 def value_of(reply: Json) -> Any:
+    """Return the value in a DevTools reply to a script, or raise the script's exception."""
     if details := reply.get("exceptionDetails"):
         raise Error(details.get("exception", {}).get("description") or details["text"])
     return reply["result"].get("value")
 
 
 class ElementIds:
-    """Chromium's own node ids differ between runs; these depend only on what the page did."""
+    """Gives a document's elements the ids that agents use, such as `12`, or `a3` in a frame.
+
+    Elements are numbered in the order first seen, as Chromium's own ids differ between runs.
+    """
 
     def __init__(self, document: int = -1) -> None:
         self.document = document
@@ -108,6 +116,7 @@ class ElementIds:
         self._counts: Counter[str] = Counter()
 
     def of(self, frame: Frame, backend_id: int) -> str:
+        """Return an element's id, giving it the next free one if it is new."""
         key = (frame.target, backend_id)
         if key not in self._ids:
             if frame.id not in self._prefixes:
@@ -120,7 +129,7 @@ class ElementIds:
 
 
 def _letters(number: int) -> str:
-    """'', 'a' to 'z', 'aa' and so on."""
+    """Return the id prefix of the frame with this number: '', 'a' to 'z', 'aa' and so on."""
     if number == 0:
         return ""
     rest, last = divmod(number - 1, 26)

@@ -1,1 +1,1 @@
-"""Instruments that record an episode's browser: its traffic, a Playwright trace, a video."""
+"""What is saved from an episode's browser: traffic, a Playwright trace, a video, downloads."""

@@ -77,7 +77,7 @@ def keep_clean(raw: Path, path: Path, mask: Mask) -> None:
 
 
 class _Cleaner:
-    """Cleans one download. A method returns the file that it was given if that holds no secret."""
+    """Masks the secrets in one download, unpacking and repacking archives in a scratch folder."""
 
     def __init__(self, mask: Mask, scratch: Path) -> None:
         self._mask, self._scratch = mask, scratch
@@ -85,6 +85,7 @@ class _Cleaner:
         self._unpacked = 0
 
     def cleaned(self, file: Path, depth: int) -> Path:
+        """Return a copy of a file with its secrets masked, or the file itself if it has none."""
         if depth > _DEEPEST:
             raise _UncleanableError(f"it holds archives more than {_DEEPEST} levels deep")
         with file.open("rb") as source:
@@ -167,7 +168,8 @@ class _Cleaner:
         return clean if changed else file
 
     def _check_pdf(self, file: Path) -> None:
-        """A PDF finds its parts by their offsets, so it cannot be rewritten piece by piece."""
+        """Refuse a PDF that has a secret in a compressed stream."""
+        # A PDF finds its parts by their offsets, so it cannot be rewritten piece by piece.
         with file.open("rb") as source:
             with mmap.mmap(source.fileno(), 0, access=mmap.ACCESS_READ) as data:
                 starts = [found.end() for found in _PDF_STREAM.finditer(data)]
@@ -194,7 +196,7 @@ def _chunks(source: IO[bytes], size: int = _CHUNK) -> Iterator[bytes]:
 
 
 def _inflated(source: IO[bytes], start: int) -> Iterator[bytes]:
-    """The zlib stream at `start`, as far as it is one. Small reads keep each output small."""
+    """Yield the zlib stream at `start` in small pieces, as far as it can be inflated."""
     source.seek(start)
     inflater = zlib.decompressobj()
     yield b"\n"  # A stream's first bytes must not be taken for the signature of an archive.
@@ -206,4 +208,5 @@ def _inflated(source: IO[bytes], start: int) -> Iterator[bytes]:
 
 
 def _by_signature(table: Mapping[bytes, Any], head: bytes) -> Any:
+    """Return the table's value for the signature that a file's `head` starts with, or None."""
     return next((value for start, value in table.items() if head.startswith(start)), None)

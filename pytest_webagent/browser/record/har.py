@@ -45,6 +45,8 @@ _PLAYER = "_webagent_har_player"
 
 
 class _Interceptor(Instrument):
+    """The base of the HAR recorder and player: it pauses the episode's HTTP requests."""
+
     _stages: tuple[str, ...] = ("Request",)
 
     def __init__(self, task: Task) -> None:
@@ -83,6 +85,7 @@ class _Interceptor(Instrument):
             await self._handle(event)
 
     def _request_in(self, event: Json) -> Exchange:
+        """Return a paused request as an exchange, and learn the credentials in it."""
         request, headers = event["request"], headers_of(event)
         sent = text_of(body_of(event)), headers.get("content-type", "")
         exchange = Exchange(request["method"], request["url"], event["resourceType"], *sent)
@@ -92,6 +95,8 @@ class _Interceptor(Instrument):
 
 
 class HarRecorder(_Interceptor):
+    """Records an episode's traffic, and writes it to HAR files without its credentials."""
+
     _stages = ("Request", "Response")
 
     def __init__(self, task: Task, paths: Sequence[Path]) -> None:
@@ -126,7 +131,7 @@ class HarRecorder(_Interceptor):
         exchange.status = status
 
     def conclude(self, episode: Episode) -> Episode:
-        """Only an episode that ran its course replaces a recording."""
+        """Write the HAR files, unless the episode ended in an error."""
         if not episode.ending.is_error:
             exchanges = [each.public(self._credentials) for each in self._exchanges.values()]
             text = har_file.dump(exchanges, self._site)
@@ -137,6 +142,8 @@ class HarRecorder(_Interceptor):
 
 
 class HarPlayer(_Interceptor):
+    """Answers an episode's requests from a HAR file, so that the site is never reached."""
+
     def __init__(self, task: Task, path: Path) -> None:
         super().__init__(task)
         self._path = path
@@ -155,7 +162,7 @@ class HarPlayer(_Interceptor):
         await page.context.route_web_socket(lambda _: self._playing, _refuse_socket)
 
     async def stop(self, page: Page) -> None:
-        """The page stays offline until it closes, or until another episode takes it over."""
+        """End the replay. The page stays offline until it closes or another HAR takes over."""
         self._over = True
         self._misses += [f"the page never sent {each}" for each in self._playback.skipped()]
         if page.context.pages:
@@ -189,10 +196,12 @@ class HarPlayer(_Interceptor):
             await self._send("failRequest", event, errorReason=answer.failure or "Aborted")
 
     def _local(self, text: str) -> str:
+        """Adapt recorded text to this run, with the site's present host and credentials."""
         return self._credentials.restore(_moved(text, self._recorded_site, self._site))
 
     def conclude(self, episode: Episode) -> Episode:
-        """A miss is the likely cause of any other error, such as a changed prompt."""
+        """Turn an episode that left the recording into a cassette miss."""
+        # A miss is the likely cause of any other error, such as a changed prompt.
         if not self._misses:
             return episode
         listed = "".join(f"\n  {miss}" for miss in self._misses[:5])
@@ -201,6 +210,7 @@ class HarPlayer(_Interceptor):
 
 
 def _moved(text: str, old: str, new: str) -> str:
+    """Replace the host and port `old` with `new` in a text, also where they are URL-encoded."""
     for before, after in ((old, new), (old.replace(":", "%3A"), new.replace(":", "%3A"))):
         if before != after:
             pattern = rf"(?:(?<![\w.-])|(?<=%2F)){re.escape(before)}(?![\w-])"

@@ -1,4 +1,4 @@
-"""A HAR file: a site's traffic without its credentials, and the answer that it has to a request."""
+"""Read and write HAR files, and choose the recorded answer to a request."""
 
 import base64
 import json
@@ -24,7 +24,7 @@ _BOUNDARY = re.compile(r"WebKitFormBoundary\w+")
 
 @dataclass
 class Exchange:
-    """Bodies are bytes read as UTF-8, in a way that gives back the same bytes."""
+    """One HTTP request and its response. Bodies are text that `bytes_of` turns back into bytes."""
 
     method: str
     url: str
@@ -33,12 +33,12 @@ class Exchange:
     sent: str = ""
     sent_type: str = ""
     status: int = 0
-    """0 if it failed or had no answer yet."""
+    """The response's status, or 0 if the request failed or has had no answer yet."""
     failure: str = ""
     headers: Headers = field(default_factory=list)
     body: str = ""
     unprompted: bool = False
-    """The page sent it while the agent was deciding."""
+    """Whether the page sent the request by itself, while the agent was deciding."""
     started: datetime = field(default_factory=lambda: datetime.now(UTC))
 
     @property
@@ -56,6 +56,7 @@ class Exchange:
         return next((each["value"] for each in self.headers if each["name"].lower() == name), "")
 
     def public(self, credentials: Credentials) -> "Exchange":
+        """Return a copy of the exchange with its credentials masked."""
         return replace(
             self,
             url=credentials.request(self.url),
@@ -66,6 +67,7 @@ class Exchange:
 
 
 def text_of(data: bytes) -> str:
+    """Decode a body as UTF-8, in a way that `bytes_of` undoes even for binary data."""
     return data.decode(errors="surrogateescape")
 
 
@@ -74,13 +76,14 @@ def bytes_of(text: str) -> bytes:
 
 
 def dump(exchanges: list[Exchange], site: str) -> str:
+    """Return the text of a HAR file for these exchanges. `site` is the task's host and port."""
     creator = {"name": "pytest-webagent", "version": version("pytest-webagent")}
     log = {"version": "1.2", "creator": creator, "_format": FORMAT, "_site": site}
     return json.dumps({"log": {**log, "entries": [*map(_entry, exchanges)]}}, indent=1) + "\n"
 
 
 def load(path: Path) -> tuple[list[Exchange], str]:
-    """The exchanges, and the host and port that the site had. A ValueError says what is wrong."""
+    """Read a HAR file's exchanges and its site's host and port. Raise ValueError if it is bad."""
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"it is over the limit of {MAX_BYTES // 10**6} MB")
     try:
@@ -140,6 +143,7 @@ def _exchange(entry: dict[str, Any]) -> Exchange:
 
 
 def _packed(text: str) -> dict[str, str]:
+    """Return a body as a HAR's content fields, in base64 if it is not UTF-8."""
     if re.search("[\udc80-\udcff]", text):
         return {"encoding": "base64", "text": base64.b64encode(bytes_of(text)).decode()}
     return {"text": text}
@@ -151,7 +155,9 @@ def _unpacked(content: dict[str, str]) -> str:
 
 
 class Playback:
-    """Requests that write split the recording into states of the site.
+    """Chooses the recorded exchange that answers each request of a replay.
+
+    Requests that write split the recording into states of the site.
 
     A read is answered from the present state, however often it is asked. Each write is answered
     once, so an agent that skips or repeats a step cannot pass on the recorded one's result.
@@ -172,6 +178,7 @@ class Playback:
         self._last_write = -1
 
     def answer(self, request: Exchange) -> Exchange | None:
+        """Return the recorded exchange for a request, or None if the recording has none left."""
         if not (known := next(filter(None, map(self._by_key.get, _keys(request))), None)):
             return None
         if known[0] in self._writes:
@@ -184,11 +191,13 @@ class Playback:
         return self._all[index]
 
     def skipped(self) -> list[Exchange]:
-        """Writes never sent, though later answers were given. Requests race: ask at the end."""
+        """Return the recorded writes that were never sent, though later answers were given."""
+        # Requests race, so this is only right at the end of an episode.
         furthest = max((i for i in self._used if self._all[i].kind in _STATEFUL), default=-1)
         return [self._all[i] for i in self._writes if i < furthest and i not in self._used]
 
     def _read(self, known: list[int]) -> int:
+        """Choose which of a read's recorded answers fits the site's present state."""
         end = next((i for i in self._writes if i > self._last_write), len(self._all))
         so_far = [i for i in known if i < end]
         fresh = [i for i in so_far if i > self._last_write and i not in self._used]
@@ -196,7 +205,7 @@ class Playback:
 
 
 def _keys(exchange: Exchange) -> tuple[str, str]:
-    """The request itself, and the same without loopback ports, time stamps and random numbers."""
+    """Return a request's exact key, and one without loopback ports, times and random numbers."""
     exact = " ".join(
         map(comparable, (exchange.method, exchange.url, _BOUNDARY.sub("", exchange.sent)))
     )

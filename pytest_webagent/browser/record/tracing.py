@@ -62,13 +62,16 @@ class Tracing(Instrument):
 
 
 class _Cleaner:
+    """Copies a Playwright trace without its credentials, and if need be without screenshots."""
+
     def __init__(self, secrets: Mapping[str, str], *, screenshots: bool) -> None:
         self._credentials, self._screenshots = Credentials(secrets), screenshots
         self._sent: set[str] = set()
         self._frames: set[str] = set()
 
     def copy(self, raw: Path, clean: Path) -> None:
-        """Twice through the whole trace: a value can appear before it is known as a credential."""
+        """Write a cleaned copy of the trace `raw` to `clean`."""
+        # Two passes, as a value can appear before it is known to be a credential.
         with ZipFile(raw) as source:
             names = sorted(source.namelist(), key=lambda name: not name.endswith(_LOGS))
             for name in names:
@@ -91,6 +94,7 @@ class _Cleaner:
         return bytes_of(self._credentials.response(text_of(data)))
 
     def _keeps(self, event: dict[str, Any]) -> bool:
+        """Whether an event stays in the trace. This also notes the files of screenshots."""
         if event.get("type") != "screencast-frame":
             return True
         self._frames.update(Path(value).name for value in event.values() if isinstance(value, str))
@@ -125,6 +129,7 @@ class _Cleaner:
         return self._request(value) if sent else self._value(value)
 
     def _learn_named(self, value: Any) -> None:
+        """Learn the credentials in cookies, form fields and login options, however nested."""
         if isinstance(value, dict):
             self._credentials.learn_field(str(value.get("name")), str(value.get("value", "")))
             self._credentials.learn(str(value.get("password", "")))

@@ -1,4 +1,4 @@
-"""A video of whichever of an episode's tabs last changed, from Chromium's screencast."""
+"""Record a video of an episode from Chromium's screencast, and write it as WebM without ffmpeg."""
 
 import asyncio
 import base64
@@ -30,7 +30,7 @@ _UNKNOWN_SIZE = b"\x01" + b"\xff" * 7
 
 
 class Video(Instrument):
-    """Records a video. A note takes its place if a page has shown one of `secrets`."""
+    """Records whichever tab last changed. A note replaces the video if a page showed a secret."""
 
     def __init__(
         self,
@@ -95,7 +95,7 @@ class Video(Instrument):
             await session.send("Page.screencastFrameAck", {"sessionId": frame["sessionId"]})
 
     def _add(self, image: bytes) -> None:
-        """The last picture of each slot of time is kept. Slots widen as the video grows."""
+        """Add a picture, keeping the last of each slot of time. Slots widen as the video grows."""
         now = round((time.monotonic() - self._started) * 1000)
         if self._frames and self._frames[-1][0] // self._slot_ms == now // self._slot_ms:
             self._frames.pop()
@@ -108,7 +108,11 @@ class Video(Instrument):
 def write_webm(
     out: BinaryIO, frames: Iterable[tuple[int, bytes]], size: tuple[int, int], duration_ms: int
 ) -> None:
-    """`frames` are images, each with the millisecond at which it appears."""
+    """Write images as a WebM video. Each comes with the millisecond at which it appears.
+
+    A lossy WebP image is one VP8 key frame, so Pillow can encode, and only the container is left to
+    write: https://www.matroska.org/technical/elements.html
+    """
     out.write(
         _element(0x1A45DFA3, _element(0x4282, b"webm"), _number(0x4287, 2), _number(0x4285, 2))
     )
@@ -133,6 +137,7 @@ def write_webm(
 
 
 def _key_frame(image: bytes, size: tuple[int, int]) -> bytes:
+    """Encode an image as a VP8 key frame of the given size."""
     webp = io.BytesIO()
     picture = ImageOps.pad(Image.open(io.BytesIO(image)).convert("RGB"), size)
     picture.save(webp, "WEBP", quality=70, method=0)
@@ -141,6 +146,7 @@ def _key_frame(image: bytes, size: tuple[int, int]) -> bytes:
 
 
 def _element(code: int, *parts: bytes) -> bytes:
+    """Encode one element of the WebM container: its id, its size and its content."""
     content = b"".join(parts)
     return code.to_bytes((code.bit_length() + 7) // 8) + _size(len(content)) + content
 

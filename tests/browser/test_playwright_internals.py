@@ -1,0 +1,55 @@
+"""These fail when a release of Playwright moves a private part that the package relies on."""
+
+import asyncio
+import inspect
+
+from pytest_webagent.browser.pages.launch import fresh_page
+from pytest_webagent.browser.playwright_internals import (
+    creation_options,
+    loop_of,
+    set_http_credentials,
+    wrapped_api_calls,
+)
+
+LOGIN = {"username": "ada", "password": "first"}
+
+
+async def test_the_loop_and_the_options_of_a_context_can_be_read(launcher):
+    browser = await launcher.browser()
+    options = {
+        "base_url": "http://127.0.0.1/",
+        "extra_http_headers": {"X-Key": "1"},
+        "http_credentials": LOGIN,
+    }
+    async with fresh_page(browser, options) as page:
+        assert loop_of(page) is loop_of(browser) is asyncio.get_running_loop()
+        read = creation_options(page.context)
+        assert read["baseURL"] == "http://127.0.0.1/"
+        assert read["extraHTTPHeaders"] == [{"name": "X-Key", "value": "1"}]
+        assert read["httpCredentials"] in (LOGIN, [LOGIN])
+
+
+async def test_credentials_can_be_replaced_without_the_public_method(launcher, monkeypatch):
+    async with fresh_page(await launcher.browser(), {"http_credentials": LOGIN}) as page:
+        monkeypatch.delattr(type(page.context), "set_http_credentials", raising=False)
+        await set_http_credentials(page.context, [{**LOGIN, "password": "second"}])
+
+
+async def test_every_call_of_page_request_is_wrapped_until_the_block_ends(launcher, site):
+    async def wrapper(fetch, url, **options):
+        return options["method"]
+
+    url = site.page("/", "Hello")
+    async with fresh_page(await launcher.browser(), {}) as page:
+        before = dict(vars(page.request))
+        senders = [
+            name
+            for name, method in inspect.getmembers(type(page.request), inspect.iscoroutinefunction)
+            if {"url", "url_or_request"} & inspect.signature(method).parameters.keys()
+        ]
+        with wrapped_api_calls(page.context, wrapper):
+            sent = [await getattr(page.request, name)(url) for name in senders]
+        assert sent == ["GET" if name == "fetch" else name.upper() for name in senders]
+        assert "POST" in sent
+        assert vars(page.request) == before
+        assert (await page.request.get(url)).ok
