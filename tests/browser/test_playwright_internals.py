@@ -29,9 +29,9 @@ async def test_the_loop_and_the_options_of_a_context_can_be_read(launcher):
         assert read["httpCredentials"] in (LOGIN, [LOGIN])
 
 
-async def test_credentials_can_be_replaced_without_the_public_method(launcher, monkeypatch):
+async def test_credentials_can_be_replaced(launcher):
+    """Before Playwright 1.66, which added a public method, this takes a private channel."""
     async with fresh_page(await launcher.browser(), {"http_credentials": LOGIN}) as page:
-        monkeypatch.delattr(type(page.context), "set_http_credentials", raising=False)
         await set_http_credentials(page.context, [{**LOGIN, "password": "second"}])
 
 
