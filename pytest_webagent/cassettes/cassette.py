@@ -4,16 +4,16 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from pytest_webagent.cassettes import file, secrets
-from pytest_webagent.cassettes.clients import CLIENTS
 from pytest_webagent.cassettes.content import as_json, content_of, endpoint, map_text
-from pytest_webagent.cassettes.matching import Unplayed, difference
+from pytest_webagent.cassettes.interception import intercepting, routed_to
+from pytest_webagent.cassettes.matching import Player, difference
 from pytest_webagent.cassettes.messages import (
     CassetteMiss,
     CassetteStop,
@@ -25,14 +25,13 @@ from pytest_webagent.cassettes.messages import (
 from pytest_webagent.cassettes.path_normalizer import PathNormalizer
 from pytest_webagent.cassettes.recording_buffer import RecordingBuffer
 from pytest_webagent.cassettes.replies import is_passing_fault
-from pytest_webagent.cassettes.routing import Call, routed_to, unrecorded
+from pytest_webagent.cassettes.routing import Call, Keep, unrecorded
 from pytest_webagent.cassettes.secrets import Secrets
 from pytest_webagent.core.checkpoint import before_call_sync
 from pytest_webagent.core.clock import off_the_clock
 
 Mode = Literal["none", "once", "rewrite", "resume"]
 Match = Literal["content", "order"]
-_Keep = Callable[[Response], None]
 _PENDING = Response(0, (), b"")
 _FAILED = Response(
     503,
@@ -90,8 +89,7 @@ class Cassette:
         self._has_source = (self.replaying or mode == "resume") and source.exists()
         if self._has_source:
             self.recorded_header, recordings = file.read(source, torn=mode == "resume")
-        self._unplayed = Unplayed(recordings)
-        self._in_order = match == "order" and self.replaying
+        self._player = Player(recordings, in_order=match == "order" and self.replaying)
         self._given = Secrets(values := list(secrets))
         self._secrets = Secrets(values)
         self._buffer = RecordingBuffer(self.header, self._secrets, partial)
@@ -100,6 +98,7 @@ class Cassette:
         self._numbers = count()
         self._observer = observer
         self._lock = threading.RLock()
+        self._episode: ExitStack | None = None
 
     @property
     def miss(self) -> CassetteMiss | None:
@@ -108,22 +107,29 @@ class Cassette:
     @property
     def unused(self) -> int:
         """How many recordings a replay has not asked for."""
-        return len(self._unplayed) if self.replaying else 0
+        return self._player.unplayed if self.replaying else 0
 
     @property
     def next_recorded_step(self) -> int | None:
         """The step of the next call that a replay expects."""
-        return self._unplayed.next_step if self.replaying else None
+        return self._player.next_step if self.replaying else None
 
-    def active(self) -> AbstractContextManager[None]:
-        """Route here the HTTP calls of this block, and of the tasks and threads that it starts."""
-        CLIENTS.install()
-        return routed_to(self)
+    def active(self, *, model_calls_only: bool = False) -> AbstractContextManager[None]:
+        """Route here the HTTP calls of a block, and of the tasks and threads that it starts."""
+        return routed_to(self, model_calls_only=model_calls_only)
+
+    def open(self) -> None:
+        """Take the model calls of all other code in the process too, from now until `close`."""
+        if self._episode is None and not self.closed:
+            self._episode = ExitStack()
+            self._episode.enter_context(intercepting(self))
 
     def close(self) -> None:
-        """The episode is over: stop the calls of any code that it has left running."""
+        """End the episode, and stop the calls of any code that it has left running."""
         with self._lock:
             self.closed = True
+        if self._episode:
+            self._episode.close()
 
     def save(self, *, even_if_empty: bool = False) -> None:
         """Close the tape and, unless it is replaying, put what it recorded in the cassette."""
@@ -183,17 +189,17 @@ class Cassette:
             raise CassetteStop("A call was made after its episode had ended.")
 
     def _find(self, asked: Recording) -> Recording | None:
-        found = self._unplayed.take_equal(asked, in_order=self._in_order)
+        found = self._player.play(asked)
         if found or not self.replaying:
             return found
-        if self._in_order and (found := self._unplayed.take_next(asked)):
+        if found := self._player.play_next(asked):
             changes = difference(found, asked, self._secrets.text)
             self.drift.append(f"Step {self.step}: the request has changed.\n{changes}")
             return found
         raise self._miss(self._why_missing(asked))
 
     def _why_missing(self, asked: Recording) -> str:
-        if nearest := self._unplayed.nearest(asked):
+        if nearest := self._player.nearest(asked):
             changes = difference(nearest, asked, self._secrets.text)
             return f"the request differs from that in {self.path} (- recorded, + now):\n{changes}"
         what = self._secrets.text(endpoint(asked.method, asked.url, asked.content))
@@ -209,7 +215,7 @@ class Cassette:
         """Never stored: it is all secrets, and whether it happens depends on a client's cache."""
 
         @contextmanager
-        def live() -> Iterator[_Keep]:
+        def live() -> Iterator[Keep]:
             with unrecorded():
                 yield learn
 
@@ -222,7 +228,7 @@ class Cassette:
         return Call(secrets.stand_in_token() if self.replaying else None, live)
 
     @contextmanager
-    def _live(self, number: int, asked: Recording, ports: list[str]) -> Iterator[_Keep]:
+    def _live(self, number: int, asked: Recording, ports: list[str]) -> Iterator[Keep]:
         with self._stopping():
             self._before_live_call()
         with self._lock:

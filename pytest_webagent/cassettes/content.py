@@ -8,8 +8,8 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from pytest_webagent.cassettes.messages import Request, header
+from pytest_webagent.core.model_requests import IMAGE
 
-IMAGE = "<image>"
 _MAX_DEPTH = 80
 _DATA_URL = re.compile(r"data:image/[\w.+-]+(?:;[\w=.-]+)*;base64,[\w+/=-]*", re.ASCII)
 _BASE64_IMAGE = re.compile(r"(?:iVBORw0KGgo|/9j/|R0lGOD|UklGR.{7}V0VCU)[\w+/=-]{16,}", re.ASCII)

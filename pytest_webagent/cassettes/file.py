@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from pytest_webagent.cassettes.content import as_json
-from pytest_webagent.cassettes.messages import Recording, Response, reason
+from pytest_webagent.cassettes.messages import Recording, Response
 from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.errors import InputError
 
@@ -89,14 +89,7 @@ def _calls(recordings: Sequence[Recording]) -> bytes:
         return yaml_text.dump(calls)
 
     requests = [Request(each.method, each.url, None, each.headers) for each in recordings]
-    responses = [
-        {
-            "status": {"code": response.status, "message": reason(response.status)},
-            "headers": {name: [value] for name, value in response.headers},
-            "body": {"string": response.body},
-        }
-        for response in (each.response for each in recordings)
-    ]
+    responses = [each.response.to_vcr() for each in recordings]
     cassette = {"requests": requests, "responses": responses}
     text: str = serialize(cassette, SimpleNamespace(serialize=dump))
     return text.encode()

@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
@@ -18,40 +19,68 @@ _WIDTH = 200
 _LEAD = 60
 
 
-class Unplayed:
-    """The recordings that have not been replayed yet, in order."""
+class Player:
+    """Plays each recording once, from a vcrpy cassette that has our matchers.
 
-    def __init__(self, recordings: Sequence[Recording]) -> None:
-        self._left = [(match_key(recording), recording) for recording in recordings]
+    With `in_order`, only the calls of the earliest unplayed step can match. Calls of one step may
+    be concurrent, so only steps have a fixed order.
+    """
 
-    def __len__(self) -> int:
-        """Failed requests are left out, since a client may try less often in a replay."""
-        return sum(not is_transient_status(each.response.status) for _, each in self._left)
+    def __init__(self, recordings: Sequence[Recording], *, in_order: bool) -> None:
+        self._recordings, self._in_order = recordings, in_order
+        self._cassette: Any = None
+        if recordings:
+            from vcr.cassette import Cassette
+
+            self._cassette = Cassette("", match_on=[self._matches])
+            for index, recording in enumerate(recordings):
+                self._cassette.append(_Request(recording), index)
+
+    @property
+    def unplayed(self) -> int:
+        """How many recordings are left. Failures do not count: a replay may retry less often."""
+        return sum(not is_transient_status(each.response.status) for each in self._left())
 
     @property
     def next_step(self) -> int | None:
-        return self._left[0][1].step if self._left else None
+        """The step of the first unplayed recording."""
+        return next((each.step for each in self._left()), None)
 
-    def take_equal(self, asked: Recording, *, in_order: bool = False) -> Recording | None:
-        wanted = match_key(asked)
-        for index, (key, recording) in enumerate(self._left):
-            if in_order and recording.step != self._left[0][1].step:
-                break  # Calls of one step may be concurrent, so only steps have a fixed order.
-            if key == wanted or _equal_but_for_secrets(key, wanted):
-                return self._left.pop(index)[1]
+    def play(self, asked: Recording) -> Recording | None:
+        """Play the first unplayed recording that matches the request, if there is one."""
+        request = _Request(replace(asked, step=self.next_step or 0))
+        if self._cassette and request in self._cassette:
+            return self._recordings[int(self._cassette.play_response(request))]
         return None
 
-    def take_next(self, asked: Recording) -> Recording | None:
-        """The next one, unless it is a reply from another kind of endpoint."""
-        if self._left and _path(self._left[0][1]) == _path(asked):
-            return self._left.pop(0)[1]
+    def play_next(self, asked: Recording) -> Recording | None:
+        """With `in_order`, play the next recording, unless it is of another kind of endpoint."""
+        upcoming = next(self._left(), None)
+        if self._in_order and upcoming and _path(upcoming) == _path(asked):
+            return self.play(upcoming)
         return None
 
     def nearest(self, asked: Recording) -> Recording | None:
-        left = [recording for _, recording in self._left]
-        lines = set(_lines(asked))
+        """The unplayed recording that differs least from the request, of its step if possible."""
+        left, lines = list(self._left()), set(_lines(asked))
         candidates = [each for each in left if each.step == asked.step] or left[:1]
         return min(candidates, key=lambda each: len(lines ^ set(_lines(each))), default=None)
+
+    def _left(self) -> Iterator[Recording]:
+        numbered = enumerate(self._recordings)
+        return (each for index, each in numbered if not self._cassette.play_counts[index])
+
+    def _matches(self, asked: "_Request", stored: "_Request") -> bool:
+        if self._in_order and asked.step != stored.step:
+            return False
+        return asked.key == stored.key or _equal_but_for_secrets(stored.key, asked.key)
+
+
+class _Request:
+    """What the matcher compares of a request."""
+
+    def __init__(self, recording: Recording) -> None:
+        self.key, self.step = match_key(recording), recording.step
 
 
 def difference(recorded: Recording, asked: Recording, scrub: Callable[[str], str]) -> str:

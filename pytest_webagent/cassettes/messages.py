@@ -6,14 +6,11 @@ from http import HTTPStatus
 from typing import Any
 
 Headers = Sequence[tuple[str, str]]
+_REASONS = {status.value: status.phrase for status in HTTPStatus}
 
 
 def header(headers: Headers, name: str) -> str:
     return next((value for key, value in headers if key.lower() == name), "")
-
-
-def reason(status: int) -> str:
-    return next((known.phrase for known in HTTPStatus if known == status), "")
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,7 +28,15 @@ class Response:
     status: int
     headers: Headers
     body: bytes
-    """Decompressed."""
+    """The body, decompressed."""
+
+    def to_vcr(self) -> dict[str, Any]:
+        """The response in the form that vcrpy plays and stores."""
+        return {
+            "status": {"code": self.status, "message": _REASONS.get(self.status, "")},
+            "headers": {name: [value] for name, value in self.headers},
+            "body": {"string": self.body},
+        }
 
 
 @dataclass(frozen=True)

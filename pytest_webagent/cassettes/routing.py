@@ -1,72 +1,91 @@
-"""Which tape, if any, the running code's calls belong to."""
+"""Decide which episode's cassette, if any, an HTTP request belongs to.
 
-import threading
+An agent's code carries its route in a context variable, and all its requests follow that route.
+Other code, such as a check or a thread that was running before the episode, has only its model
+calls routed.
+"""
+
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
+from pytest_webagent.cassettes.content import content_of
 from pytest_webagent.cassettes.messages import Request, Response
-from pytest_webagent.cassettes.patching import patch
+from pytest_webagent.core.model_requests import is_surely_model_call
+
+Keep = Callable[[Response], None]
 
 
 class Call(NamedTuple):
-    """A tape's answer to a request: a reply, or else leave to go live."""
+    """A cassette's answer to a request: a recorded reply, or else permission to go live."""
 
     reply: Response | None
-    live: Callable[[], AbstractContextManager[Callable[[Response], None]]]
-    """Send the request inside this block, and hand the response to the function that it gives."""
+    live: Callable[[], AbstractContextManager[Keep]]
+    """Opens the block in which to send the request. It yields the function that takes the reply."""
 
 
 class Recorder(Protocol):
+    """What requests are routed to: a `Cassette`, or its proxy in a worker process."""
+
     closed: bool
+    replaying: bool
 
     def call(self, request: Request) -> Call: ...
 
     def unrecordable(self, what: str) -> None: ...
 
 
-class _Route(NamedTuple):
-    cassette: Recorder
-    by_thread: bool = False
+class Route(NamedTuple):
+    """Where the requests of a piece of code go. With no recorder, they all go live."""
+
+    recorder: Recorder | None
+    model_calls_only: bool = False
+    from_thread_start: bool = False
+    """Whether the code has this route only because the agent started its thread."""
 
 
-_route: ContextVar[_Route | None] = ContextVar("webagent_tape", default=None)
-_entered: list[Recorder] = []
+_route: ContextVar[Route | None] = ContextVar("webagent_route", default=None)
+_running: list[Recorder] = []
 
 
 def current() -> Recorder | None:
+    """The recorder that takes all the requests of the calling code, if there is one."""
     route = _route.get()
-    if route is None:
+    if route is None or route.recorder is None or route.model_calls_only:
         return None
-    if route.by_thread and route.cassette.closed:
-        # A worker thread that outlived its episode serves the next, if it is clear which that is.
-        running = {cassette for cassette in _entered.copy() if not cassette.closed}
-        if len(running) == 1:
-            return running.pop()
-    return route.cassette
+    # A worker thread that outlived its episode serves the next, if it is clear which that is.
+    if route.from_thread_start and route.recorder.closed and len(running := _open()) == 1:
+        return running[0]
+    return route.recorder
+
+
+def recorder_for(peek: Callable[[], Request]) -> Recorder | None:
+    """The recorder that takes a request, or None if the request is to go live untouched.
+
+    `peek` gives the request without consuming its body, so with no body if that is a stream.
+    """
+    if recorder := current():
+        return recorder
+    route = _route.get()
+    candidates = _open() if route is None else [route.recorder] if route.recorder else []
+    if not candidates or not is_surely_model_call((request := peek()).url, content_of(request)):
+        return None
+    if len(candidates) == 1:
+        return candidates[0]
+    for candidate in candidates:
+        candidate.unrecordable("a thread that several episodes share at the same time")
+    return None
+
+
+def has_route() -> bool:
+    """Whether the calling code runs for an episode, as opposed to in a thread of somebody else."""
+    return _route.get() is not None
 
 
 @contextmanager
-def routed_to(cassette: Recorder) -> Iterator[None]:
-    patch(threading.Thread, "start", _start)
-    patch(ThreadPoolExecutor, "submit", _submit)
-    _entered.append(cassette)
-    try:
-        with _following(_Route(cassette)):
-            yield
-    finally:
-        _entered.remove(cassette)
-
-
-def unrecorded() -> AbstractContextManager[None]:
-    """Calls made in this block are neither recorded nor replayed."""
-    return _following(None)
-
-
-@contextmanager
-def _following(route: _Route | None) -> Iterator[None]:
+def following(route: Route) -> Iterator[None]:
+    """Give the requests of this block, and of the asyncio tasks that it starts, this route."""
     token = _route.set(route)
     try:
         yield
@@ -74,24 +93,20 @@ def _following(route: _Route | None) -> Iterator[None]:
         _route.reset(token)
 
 
-def _bound(route: _Route, function: Callable[..., Any]) -> Callable[..., Any]:
-    def run(*args: Any, **kwargs: Any) -> Any:
-        with _following(route):
-            return function(*args, **kwargs)
-
-    return run
+def unrecorded() -> AbstractContextManager[None]:
+    """A block whose requests are neither recorded nor replayed."""
+    return following(Route(None))
 
 
-def _start(start: Callable[..., None], thread: threading.Thread) -> None:
-    if cassette := current():
-        vars(thread)["run"] = _bound(_Route(cassette, by_thread=True), thread.run)
-    start(thread)
+@contextmanager
+def running(recorder: Recorder) -> Iterator[None]:
+    """Offer the recorder, during this block, the model calls of code that has no route."""
+    _running.append(recorder)
+    try:
+        yield
+    finally:
+        _running.remove(recorder)
 
 
-def _submit(submit: Callable[..., Any], pool: Any, job: Any, /, *args: Any, **kwargs: Any) -> Any:
-    cassette = current()
-    if cassette is None:
-        return submit(pool, job, *args, **kwargs)
-    # The job belongs to the tape. A thread that the pool starts for it will serve others too.
-    with unrecorded():
-        return submit(pool, _bound(_Route(cassette), job), *args, **kwargs)
+def _open() -> list[Recorder]:
+    return [each for each in dict.fromkeys(_running.copy()) if not each.closed]

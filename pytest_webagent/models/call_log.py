@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from pytest_webagent.cassettes import Cassette, CassetteStop, Exchange
+from pytest_webagent.cassettes import Cassette, Exchange, unrecorded
 from pytest_webagent.cassettes.messages import Recording, Response
 from pytest_webagent.cassettes.replies import is_passing_fault
 from pytest_webagent.core.clock import monitored_by
@@ -15,7 +15,7 @@ from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode, ModelCall
 from pytest_webagent.core.errors import EpisodeStop
 from pytest_webagent.core.model import Message, Model, Prompt, Reply, Tool
-from pytest_webagent.models.detection import Purpose, model_named, purpose_of
+from pytest_webagent.core.model_requests import Purpose, model_named, purpose_of
 from pytest_webagent.models.faults import fault_of, redacted
 from pytest_webagent.models.model import ProviderModel, calling_model
 from pytest_webagent.models.outages import OutageMonitor
@@ -48,6 +48,7 @@ class CallLog:
         """With `strict`, a recording that is left over is an error, and otherwise drift."""
         self._budget, self._strict, self._prices = budget, strict, prices
         self._judge: Model | None = None
+        self._grading = False
         self._calls: list[ModelCall] = []
         self._outages = OutageMonitor()
         self.decisions = 0
@@ -61,28 +62,49 @@ class CallLog:
         return tuple(self._calls)
 
     @contextmanager
-    def listening(self, step: int, judge: Model | None = None) -> Iterator[None]:
-        """Take in the calls of this block. What stopped one ends the episode, even if caught."""
-        cassette, self._judge = self.cassette, judge
-        cassette.step = step
+    def listening(self, step: int) -> Iterator[None]:
+        """Log every call of this block as the agent's, and any thread's model calls from now on."""
+        cassette = self.cassette
+        cassette.open()
         try:
-            with cassette.active(), monitored_by(self._outages):
-                yield
-        except EpisodeStop as stop:
-            if stop.ending is Ending.TIMEOUT:
-                self._raise_if_given_up()
-                cassette.header[_TIMED_OUT] = step
-            raise
-        except CassetteStop:
-            if cassette.stop is None:
-                raise
+            with self._ending_if_stopped(step), cassette.active(), monitored_by(self._outages):
+                try:
+                    yield
+                except EpisodeStop as stop:
+                    if stop.ending is Ending.TIMEOUT:
+                        self._raise_if_given_up()
+                        cassette.header[_TIMED_OUT] = step
+                    raise
         finally:
             self._outages.end_step()
-            if cassette.stop is not None:
-                cause = cassette.stop.__cause__
-                if isinstance(cause, EpisodeStop | OSError):
-                    raise cause from None
-                raise EpisodeStop(Ending.CASSETTE_MISS, str(cassette.stop)) from None
+
+    @contextmanager
+    def grading(self, step: int, judge: Model | None = None) -> Iterator[None]:
+        """Log the model calls of this block as a judge's. Its other requests stay live.
+
+        With `judge`, the block is one call to that model, and all its requests are logged.
+        """
+        self._grading, self._judge = True, judge
+        with self._ending_if_stopped(step), self.cassette.active(model_calls_only=judge is None):
+            yield
+
+    @contextmanager
+    def _ending_if_stopped(self, step: int) -> Iterator[None]:
+        """End the episode if a call of this step is stopped, even if the caller catches that."""
+        self.cassette.step = step
+        try:
+            yield
+        finally:
+            if stop := self._stop():
+                raise stop from None
+
+    def _stop(self) -> EpisodeStop | OSError | None:
+        """The error that ends the episode, if the cassette has stopped a call."""
+        if (stop := self.cassette.stop) is None:
+            return None
+        if isinstance(stop.__cause__, EpisodeStop | OSError):
+            return stop.__cause__
+        return EpisodeStop(Ending.CASSETTE_MISS, str(stop))
 
     def end_if_recording_timed_out(self, step: int) -> None:
         """A replay is quicker than its recording was, and must still end where that did."""
@@ -97,7 +119,8 @@ class CallLog:
         """A live call that no cassette holds. It is not the agent's, so it counts as a judge's."""
         self._check_budget(model)
         started = time.monotonic()
-        reply = await model.complete(prompt)
+        with unrecorded():
+            reply = await model.complete(prompt)
         self._budget.spend(reply.usage.cost)
         self._calls.append(
             ModelCall(
@@ -115,11 +138,15 @@ class CallLog:
     def settle(self, episode: Episode) -> Episode:
         """Close the books. Only an episode that ran its course replaces a cassette."""
         cassette = self.cassette
+        cassette.close()
         episode = replace(episode, calls=tuple(self._calls), drift=tuple(cassette.drift))
         if cause := self._provider_failure(episode):
             episode = replace(episode, ending=Ending.PROVIDER, detail=cause, verdict=None)
+        if (stop := self._stop()) and not episode.ending.is_error:  # In a thread of somebody else.
+            if not isinstance(stop, EpisodeStop):
+                raise stop
+            episode = replace(episode, ending=stop.ending, detail=str(stop), verdict=None)
         if episode.ending.is_error:
-            cassette.close()
             return episode
         cassette.save(even_if_empty=_TIMED_OUT in cassette.header)
         if not cassette.unused or _TIMED_OUT in cassette.header:
@@ -130,7 +157,7 @@ class CallLog:
         return replace(episode, drift=(*episode.drift, detail))
 
     def on_request(self, number: int, asked: Recording) -> None:
-        if self._judge is None:
+        if not self._grading:
             self._outages.begin(number, _model_asked(asked.url, asked.content))
 
     def on_no_response(self, number: int, error: BaseException | None) -> None:
@@ -198,7 +225,7 @@ class CallLog:
                 usage=usage,
                 seconds=exchange.seconds,
                 live=exchange.live,
-                judge=self._judge is not None,
+                judge=self._grading,
             )
         )
 
@@ -236,9 +263,9 @@ class _Judge:
         return self.model.name
 
     async def complete(self, prompt: Prompt, *, tools: Sequence[Tool] = ()) -> Reply:
-        with self.call_log.listening(self.step, self.model):
+        with self.call_log.grading(self.step, self.model):
             return await self.model.complete(prompt, tools=tools)
 
     def complete_sync(self, prompt: Prompt, *, tools: Sequence[Tool] = ()) -> Reply:
-        with self.call_log.listening(self.step, self.model):
+        with self.call_log.grading(self.step, self.model):
             return self.model.complete_sync(prompt, tools=tools)

@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from pytest_webagent.core.model import Usage
-from pytest_webagent.models.detection import Purpose, model_named, purpose_of
+from pytest_webagent.core.model_requests import Purpose, model_named, purpose_of
 from pytest_webagent.models.providers import PROVIDERS, REPLAY_DOMAIN, Provider, implied_provider
 
 _JSON_API = re.compile(r"/(messages|completions|responses|model/.+/invoke)/?$")

@@ -16,6 +16,7 @@ import openai
 import pytest
 import requests
 import urllib3
+import vcr
 
 from pytest_webagent.cassettes import Cassette, CassetteMiss
 
@@ -118,6 +119,42 @@ async def test_a_call_outside_the_block_is_untouched(client, server, path):
     assert (status, len(server.seen), cassette.miss) == (200, 1, None)
 
 
+@pytest.mark.parametrize("client", CLIENTS)
+async def test_code_with_no_route_has_only_its_model_calls_recorded(client, server, path):
+    url, prompt = f"{server.url}/v1/chat/completions", {"model": "m", "messages": []}
+    for mode in ("rewrite", "none"):
+        cassette = Cassette(path, mode)
+        cassette.open()
+        _, reply = await result(client(url, prompt))
+        await result(client(url, {"comment": "a remark for the site under test"}))
+        cassette.save()
+        assert reply["choices"][0]["message"]["content"] == "reply 1"
+    assert (cassette.replayed_calls, len(server.seen)) == (1, 3)
+    assert "remark" not in path.read_text()
+
+
+@pytest.mark.parametrize("client", [with_urllib, with_aiohttp])
+async def test_vcrpy_logs_no_key(client, server, path, caplog):
+    caplog.set_level("DEBUG")
+    with Cassette(path, "rewrite").active():
+        await result(client(f"{server.url}/v1/chat/completions?key=sk-0123456789", {}))
+    assert "sk-0123456789" not in caplog.text
+
+
+@pytest.mark.parametrize("client", [with_httpx2, with_requests, with_urllib])
+def test_a_users_own_vcr_cassette_can_be_open(client, server, path, tmp_path):
+    cassette = Cassette(path, "rewrite")
+    with vcr.use_cassette(tmp_path / "own.yaml"), cassette.active():
+        assert client(server.url, {})[0] == 200
+    assert (cassette.live_calls, len(server.seen)) == (1, 1)
+
+
+async def test_an_aiohttp_reply_that_is_cut_short_is_an_error(server, path):
+    server.queue({}, content_length=99, connection="close")
+    with Cassette(path, "rewrite").active(), pytest.raises(aiohttp.ClientPayloadError):
+        await with_aiohttp(server.url, {})
+
+
 def test_live_replies_keep_their_cookies(server, path):
     server.queue({}, set_cookie="a=b")
     with Cassette(path, "rewrite").active():
@@ -186,10 +223,10 @@ LATE_IMPORT = """
 import asyncio, pathlib, sys
 from pytest_webagent.cassettes import CassetteMiss, Cassette
 
-def tape():
+def replaying():
     return Cassette(pathlib.Path(sys.argv[2]), "none").active()
 
-with tape():
+with replaying():
     pass
 Cassette(pathlib.Path(sys.argv[2]), "rewrite").save()
 heavy = {"vcr", "yaml", "httpx", "httpx2", "urllib3", "aiohttp", "http.client"}
@@ -207,7 +244,7 @@ calls = {
     "aiohttp": lambda module: asyncio.run(fetch(module)),
 }
 for name, call in calls.items():
-    with tape():
+    with replaying():
         try:
             call(__import__(name))
         except CassetteMiss:

@@ -2,6 +2,7 @@ import asyncio
 import queue
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 
 import httpx2
 import pytest
@@ -35,7 +36,7 @@ async def in_thread_of_a_thread(function):
 @pytest.mark.parametrize(
     "run", [asyncio.to_thread, in_default_executor, in_pool, in_thread_of_a_thread]
 )
-async def test_threads_follow_the_tape(run, server, path):
+async def test_threads_follow_the_cassette(run, server, path):
     for mode in ("rewrite", "none"):
         cassette = Cassette(path, mode)
         with cassette.active():
@@ -46,7 +47,7 @@ async def test_threads_follow_the_tape(run, server, path):
     assert len(server.seen) == 1
 
 
-def test_a_pool_thread_does_not_keep_the_tape(server, path):
+def test_a_pool_thread_does_not_keep_the_cassette(server, path):
     with ThreadPoolExecutor(1) as pool:
         with Cassette(path, "none").active():
             pool.submit(int).result()
@@ -96,6 +97,52 @@ async def test_concurrent_episodes_do_not_mix(server, tmp_path):
     assert len(server.seen) == 6
 
 
-def test_untaped_calls_go_live(server, path):
+def test_unrecorded_calls_go_live(server, path):
     with Cassette(path, "none").active(), unrecorded():
         assert server.ask("hi") == "reply 1"
+
+
+def test_a_shared_thread_never_goes_live_beside_a_replay(server, tmp_path):
+    cassettes = [Cassette(tmp_path / "a", "rewrite"), Cassette(tmp_path / "b", "none")]
+    with ThreadPoolExecutor(1) as pool, ExitStack() as stack:
+        for cassette in cassettes:
+            cassette.open()
+            stack.callback(cassette.close)
+        with pytest.raises(RuntimeError, match="several episodes share"):
+            pool.submit(server.ask, "hi").result()
+    assert (cassettes[1].miss is not None, server.seen) == (True, [])
+
+
+async def test_a_task_that_outlives_its_episode_is_stopped(server, path):
+    cassette, ended = Cassette(path, "none"), asyncio.Event()
+
+    async def ask_late():
+        await ended.wait()
+        with pytest.raises(CassetteStop, match="had ended"):
+            server.ask("hi")
+
+    with cassette.active():
+        task = asyncio.create_task(ask_late())
+    cassette.close()
+    ended.set()
+    await task
+
+
+@pytest.mark.parametrize(
+    ("url", "body", "recorded"),
+    [
+        ("/v1/messages", {"model": "m", "messages": []}, True),
+        ("/v1/responses", {"model": "m", "input": "hi"}, True),
+        ("/openai/deployments/d/chat/completions", {"messages": []}, True),
+        ("/v1beta/models/gemini:generateContent", {"contents": []}, True),
+        ("/model/claude/converse", {"system": []}, True),
+        ("/forum/messages", {"messages": ["a post of several words"]}, False),
+        ("/reports/generate", {"month": 3}, False),
+        ("/cars", {"model": "Corolla", "text": "one careful owner"}, False),
+    ],
+)
+def test_what_counts_as_a_model_call_of_a_check(url, body, recorded, server, path):
+    cassette = Cassette(path, "rewrite")
+    with cassette.active(model_calls_only=True):
+        server.post(url, json=body)
+    assert cassette.live_calls == recorded

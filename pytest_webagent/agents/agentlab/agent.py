@@ -15,6 +15,7 @@ from pytest_webagent.agents.agentlab.window import Window
 from pytest_webagent.bridge.worker import Raised, Worker
 from pytest_webagent.browser.lending import LendingSession
 from pytest_webagent.browser.observe.masking import draws_secret
+from pytest_webagent.cassettes import unrecorded
 from pytest_webagent.core.agent import Decision
 from pytest_webagent.core.clock import off_the_clock
 from pytest_webagent.core.ending import Ending
@@ -41,7 +42,7 @@ class AgentLabAgent:
         self._home = Home.find(self._path, self._roots, python)
         self._acting = threading.Lock()
         self._window: Window | None = None
-        with off_the_clock():
+        with off_the_clock(), unrecorded():  # A new worker's threads outlive the episode.
             self._worker: Worker = self._home.pool.take()
 
     @classmethod

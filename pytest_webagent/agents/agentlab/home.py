@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,13 @@ class Home:
         module, _, attribute = self.path.rpartition(":")
         module = module.removesuffix(".py").replace("/", ".").lstrip(".")
         arguments = {"module": module, "attribute": attribute, "roots": self.roots}
-        worker.call("load", arguments, seconds=LOAD_SECONDS, blame=Ending.AGENT_CRASH)
+        libraries = {name: _folder_with(name) for name in ("vcr", "wrapt", "yaml")}
+        worker.call(
+            "load",
+            arguments | {"libraries": libraries},
+            seconds=LOAD_SECONDS,
+            blame=Ending.AGENT_CRASH,
+        )
 
     def refusal(self, error: Raised) -> InputError:
         if error.kind == "Unsupported":
@@ -58,6 +65,13 @@ class Home:
                 "with AgentLab, and python=PATH names your own."
             )
         return InputError(message)
+
+
+def _folder_with(package: str) -> str:
+    """The folder in which a package is installed."""
+    spec = find_spec(package)
+    assert spec is not None
+    return str(Path(spec.origin or "").parents[1])
 
 
 def _interpreter(python: str | None) -> Interpreter:

@@ -1,20 +1,22 @@
 """Stand in for the host's tape, so that the agent's HTTP calls are recorded and replayed there."""
 
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import astuple
+from importlib import import_module
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import find_spec
 from typing import Any
 
 from pytest_webagent.bridge.serve import ask_host
-from pytest_webagent.cassettes.clients import CLIENTS
+from pytest_webagent.cassettes.interception import routed_to
 from pytest_webagent.cassettes.messages import CassetteStop, Request, Response
-from pytest_webagent.cassettes.routing import Call, routed_to, unrecorded
-
-_Keep = Callable[[Response], None]
+from pytest_webagent.cassettes.routing import Call, Keep, unrecorded
 
 
 class _RemoteCassette:
-    closed = False
+    closed = replaying = False
 
     def call(self, request: Request) -> Call:
         # Tokenizers and price lists are fetched once and cached, so no episode can own them.
@@ -28,7 +30,7 @@ class _RemoteCassette:
         self._ask("unrecordable", what=what)
 
     @contextmanager
-    def _live(self, number: int | None) -> Iterator[_Keep]:
+    def _live(self, number: int | None) -> Iterator[Keep]:
         responses: list[Response] = []
         try:
             with unrecorded():
@@ -45,10 +47,26 @@ class _RemoteCassette:
         return answer
 
 
+class _HostLibraries:
+    """An import hook that finds some libraries in the host's environment."""
+
+    def __init__(self, folders: dict[str, str]) -> None:
+        self._folders = folders
+
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, [self._folders[name]]) if name in self._folders else None
+
+
+def use_host_libraries(folders: dict[str, str]) -> None:
+    """Import vcrpy from the host's folder, and what it needs too unless that is installed here."""
+    wanted = {name: at for name, at in folders.items() if name == "vcr" or not find_spec(name)}
+    sys.meta_path.insert(0, _HostLibraries(wanted))
+    import_module("vcr")  # Now, and not on the agent's clock.
+
+
 @contextmanager
 def taped() -> Iterator[None]:
     """Ends early, with no error, if the host stops a call: the host knows why."""
-    CLIENTS.install()
     cassette = _RemoteCassette()
     try:
         with routed_to(cassette):

@@ -14,7 +14,7 @@ from browsergym.core.action import functions
 from browsergym.core.action.highlevel import ACTION_SUBSETS, HighLevelActionSet
 
 from pytest_webagent.agents.agentlab.worker import page
-from pytest_webagent.agents.agentlab.worker.calls import taped
+from pytest_webagent.agents.agentlab.worker.calls import taped, use_host_libraries
 
 _source: Any = None
 _agent: Any = None
@@ -25,10 +25,11 @@ class Unsupported(Exception):
     pass
 
 
-def load(module: str, attribute: str, roots: list[str]) -> None:
+def load(module: str, attribute: str, roots: list[str], libraries: dict[str, str]) -> None:
     global _source
     if _source is not None:
         return
+    use_host_libraries(libraries)
     sys.path[:0] = [root for root in roots if root not in sys.path]
     source: Any = reduce(getattr, attribute.split("."), import_module(module))
     if inspect.isclass(source) and hasattr(source, "make_agent"):

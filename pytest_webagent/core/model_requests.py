@@ -9,7 +9,8 @@ from enum import Enum, auto
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from pytest_webagent.cassettes.content import IMAGE
+IMAGE = "<image>"
+"""What a cassette holds in place of an image in a request."""
 
 
 class Purpose(Enum):
@@ -61,6 +62,20 @@ def purpose_of(url: str, content: Any) -> Purpose:
     if _SERVICE_PATH.search(path) or fields & {"jsonrpc", "password", "batch"}:
         return Purpose.OTHER
     return Purpose.UNCLEAR if any(map(_is_prompt, _texts(content))) else Purpose.OTHER
+
+
+def is_surely_model_call(url: str, content: Any) -> bool:
+    """Whether a request goes to a model, by a stricter rule than `purpose_of` has for an agent.
+
+    This is for code that also talks to the site under test, where one sign alone is common. Two of
+    three must hold: the request names a model, it has a prompt, and its path is a model API's.
+    """
+    if content is None:
+        return False
+    fields = set(content) if isinstance(content, dict) else set()
+    has_prompt = bool(fields & (_PROMPT_FIELDS | {"input"}))
+    has_path = bool(_MODEL_PATH.search(unquote(urlsplit(url).path).lower().rstrip("/")))
+    return bool(model_named(url, content)) + has_prompt + has_path >= 2
 
 
 def model_named(url: str, content: Any) -> str:
