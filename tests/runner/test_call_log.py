@@ -28,7 +28,7 @@ def server():
 
 @pytest.fixture
 def call_log(tmp_path):
-    return lambda mode: CallLog(partial(Cassette, tmp_path / "a.yaml", mode), Spend(None))
+    return lambda mode: CallLog(partial(Cassette, tmp_path / "a.yaml", mode), Spend(tmp_path, None))
 
 
 @pytest.fixture
@@ -98,7 +98,8 @@ from pytest_webagent.results.spend import Spend
 from tests.support.episodes import counting, play
 
 def run(act):
-    log = CallLog(functools.partial(Cassette, pathlib.Path(sys.argv[2]), "rewrite"), Spend(None))
+    folder = pathlib.Path(sys.argv[2])
+    log = CallLog(functools.partial(Cassette, folder / "a.yaml", "rewrite"), Spend(folder, None))
     def agent(observation):
         act()
         return "send_msg_to_user('done')"
@@ -125,6 +126,6 @@ assert (sys.meta_path, state(*clients)) == (finders, before)
 
 
 def test_no_patch_outlives_the_episode_and_one_with_no_call_imports_no_client(server, tmp_path):
-    command = [sys.executable, "-c", PATCHES, f"{server.url}/orders", tmp_path / "a.yaml"]
+    command = [sys.executable, "-c", PATCHES, f"{server.url}/orders", tmp_path]
     done = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[2])
     assert done.returncode == 0, done.stderr
