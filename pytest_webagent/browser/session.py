@@ -131,6 +131,7 @@ class BrowserSession:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        """Stop the session. A context that is not the episode's own is left as it was found."""
         await self._hang_guard.cancel()
         await self._tabs.stop()
         if self.executor.left_no_state and not self._tabs.interrupted.is_set():
@@ -324,6 +325,7 @@ class BrowserSession:
         await self._filter.start()
 
     async def _perform(self, action: Action, wait_ms: float | None) -> None:
+        """Run an action and let the page settle, even if the action failed."""
         tab, failure = self._tabs.active, None
         try:
             await self._protect_secrets(action)

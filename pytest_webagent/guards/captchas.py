@@ -81,6 +81,7 @@ class Captchas(Guard):
                 await notice
 
     async def _wait(self, session: BrowserSession, found: str) -> None:
+        """Wait until the captcha is cleared, or end the episode when the limit is reached."""
         deadline = time.monotonic() + self._limit
         while True:
             with contextlib.suppress(ActionError):  # Such as a link out of the allowed sites.

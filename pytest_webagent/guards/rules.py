@@ -242,6 +242,7 @@ def _is_harmless_label(label: str) -> bool:
 
 
 def _is_graphql_query(body: str) -> bool:
+    """Whether a request's body holds only GraphQL queries, and no mutation."""
     try:
         sent = json.loads(body)
     except (ValueError, RecursionError):

@@ -185,6 +185,7 @@ class WriteHold:
         return None
 
     async def _ask(self, cause: Cause, write: Write) -> None:
+        """Ask a person about an action's first write, and store the answer in `cause`."""
         async with self._asking:
             try:
                 with self._session.wait_clock.stopped():

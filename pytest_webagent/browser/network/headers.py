@@ -90,6 +90,7 @@ class _HeaderScope:
         return is_same_origin(url, self._start or "") or self._hosts.allows(url)
 
     async def _handle(self, event: Json) -> None:
+        """Add the task's headers to a paused request that may have them, or take them off."""
         url, changes = event["request"]["url"], dict[str, str | None]()
         is_ours = partial(self._interception.is_ours, event["frameId"])
         if self._start is None and event["resourceType"] == "Document" and await is_ours():

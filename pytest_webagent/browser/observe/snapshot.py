@@ -165,6 +165,7 @@ def _spaced(node: Node) -> str:
 
 
 def _write_html(node: Node, parts: list[str]) -> None:
+    """Append a node's HTML to `parts`, leaving out wrappers that add nothing."""
     if node.tag == CUT_TAG:
         parts.append(_MARK)
     if node.is_text:
@@ -186,6 +187,7 @@ def _write_html(node: Node, parts: list[str]) -> None:
 
 
 def _attributes(node: Node) -> str:
+    """Return the attributes that say what an element is, written as in its opening tag."""
     kept = {name: value for name, value in node.attributes.items() if name in _KEPT_ATTRIBUTES}
     if node.tag == "input" and node.value is not None and node.attributes.get("type") != "file":
         kept["value"] = node.value

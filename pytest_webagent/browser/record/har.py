@@ -118,6 +118,7 @@ class HarRecorder(_Interceptor):
             await self._send("continueRequest", event)
 
     async def _take_response(self, exchange: Exchange, event: Json) -> None:
+        """Copy a paused response into its exchange. An endless stream is left without a status."""
         exchange.failure = event.get("responseErrorReason", "")
         exchange.headers, status = event.get("responseHeaders", []), event.get("responseStatusCode")
         self._credentials.learn_headers(exchange.headers)
@@ -177,6 +178,7 @@ class HarPlayer(_Interceptor):
         await self._interception.stop()
 
     async def _handle(self, event: Json) -> None:
+        """Answer a paused request from the recording, or fail it and note the miss."""
         request = self._request_in(event)
         url = _moved(request.url, self._site, self._recorded_site)
         sent = _moved(request.sent, self._site, self._recorded_site)

@@ -96,6 +96,7 @@ def load(path: Path) -> tuple[list[Exchange], str]:
 
 
 def _entry(exchange: Exchange) -> dict[str, Any]:
+    """Convert an exchange to an entry of a HAR file."""
     common = {"httpVersion": "HTTP/1.1", "cookies": [], "headersSize": -1, "bodySize": -1}
     query = [{"name": k, "value": v} for k, v in parse_qsl(urlsplit(exchange.url).query)]
     request: dict[str, Any] = {
@@ -128,6 +129,7 @@ def _entry(exchange: Exchange) -> dict[str, Any]:
 
 
 def _exchange(entry: dict[str, Any]) -> Exchange:
+    """Convert an entry of a HAR file to an exchange."""
     request, response = entry["request"], entry["response"]
     return Exchange(
         *(str(request["method"]), str(request["url"]), str(entry["_kind"])),

@@ -82,6 +82,7 @@ class _Cleaner:
                         target.writestr(name, self._cleaned(name, source.read(name)))
 
     def _cleaned(self, name: str, data: bytes) -> bytes:
+        """Return one file of a trace without credentials, learning any new ones in it."""
         if name.endswith(_PICTURES):
             return data
         if name.endswith(_LOGS):
@@ -116,6 +117,7 @@ class _Cleaner:
         return value
 
     def _field(self, key: str, value: Any) -> Any:
+        """Return one field of a trace event without credentials, by what its key says it is."""
         if key in _HEADERS and isinstance(value, list) and all("value" in h for h in value):
             self._credentials.learn_headers(value)
             return self._credentials.headers(value)
