@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from pytest_webagent.assistant.functions import arun_goal as arun_goal
     from pytest_webagent.assistant.functions import run_chain as run_chain
     from pytest_webagent.assistant.functions import run_goal as run_goal
-    from pytest_webagent.assistant.logbook import Result as Result
+    from pytest_webagent.assistant.result import Result as Result
     from pytest_webagent.core.action import Action as Action
     from pytest_webagent.core.agent import Agent as Agent
     from pytest_webagent.core.agent import Decision as Decision
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from pytest_webagent.core.observation import Element as Element
     from pytest_webagent.core.observation import Observation as Observation
     from pytest_webagent.core.task import Task as Task
-    from pytest_webagent.plugin.driver import Webagent as Webagent
+    from pytest_webagent.plugin.execute.webagent import Webagent as Webagent
     from pytest_webagent.results.analysis import load_run as load_run
 
 # pytest would rewrite the asserts of this whole package, which has none for users to read. Where it
@@ -59,7 +59,7 @@ _HOMES = {
     "Model": "core.model",
     "Observation": "core.observation",
     "Reply": "core.model",
-    "Result": "assistant.logbook",
+    "Result": "assistant.result",
     "run_chain": "assistant.functions",
     "run_goal": "assistant.functions",
     "Step": "core.episode",
@@ -68,7 +68,7 @@ _HOMES = {
     "ToolCall": "core.model",
     "Usage": "core.model",
     "Verdict": "core.episode",
-    "Webagent": "plugin.driver",
+    "Webagent": "plugin.execute.webagent",
 }
 __all__ = list(_HOMES)
 

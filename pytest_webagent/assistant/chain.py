@@ -7,7 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Literal
 
-from pytest_webagent.assistant.logbook import Result
+from pytest_webagent.assistant.result import Result
 from pytest_webagent.assistant.session import Assistant, notify
 from pytest_webagent.benchmarks.taskfile import ANSWER, TaskFile
 from pytest_webagent.core.errors import InputError, unknown

@@ -10,14 +10,15 @@ from typing import Any, ParamSpec, TypeVar
 
 from pytest_webagent.assistant.chain import follow, links_in
 from pytest_webagent.assistant.goals import task_for
-from pytest_webagent.assistant.logbook import Result
+from pytest_webagent.assistant.result import Result
 from pytest_webagent.assistant.saving import Saving
 from pytest_webagent.assistant.session import Assistant, notify
-from pytest_webagent.assistant.settings import Settings
+from pytest_webagent.assistant.settings import read_settings
 from pytest_webagent.core.episode import Step
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.task import Task
 from pytest_webagent.guards.approvals import Request
+from pytest_webagent.settings import Settings
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -39,7 +40,7 @@ async def arun_goal(
 
     `ask` decides whether an action that needs approval may run. Without it, none may.
     """
-    chosen = Settings.of(settings)
+    chosen = read_settings(settings)
     if isinstance(goal, Task) and (url or secrets):
         raise InputError("a Task has its own url and secrets")
     task = goal if isinstance(goal, Task) else task_for(goal, url, secrets=secrets)
@@ -58,7 +59,7 @@ async def arun_chain(
     **settings: Any,
 ) -> list[Result]:
     """Run the goals of a task file in one browser, each after those that it names."""
-    async with _assistant(Settings.of(settings), on_step, ask) as assistant:
+    async with _assistant(read_settings(settings), on_step, ask) as assistant:
         return await follow(assistant, links_in(Path(path)), time_limit=time_limit)
 
 

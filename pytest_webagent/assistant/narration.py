@@ -1,6 +1,6 @@
 """Steps and results in a person's words. Page text in them is made printable."""
 
-from pytest_webagent.assistant.logbook import Result
+from pytest_webagent.assistant.result import Result
 from pytest_webagent.core.budget import shorten
 from pytest_webagent.core.episode import Step
 from pytest_webagent.core.printable import printable

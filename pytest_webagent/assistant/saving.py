@@ -12,9 +12,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from pytest_webagent.assistant.goals import Onward
-from pytest_webagent.assistant.logbook import Result
+from pytest_webagent.assistant.result import Result
 from pytest_webagent.assistant.session import Assistant
-from pytest_webagent.assistant.settings import Settings
 from pytest_webagent.assistant.suggestion import Suggesting
 from pytest_webagent.benchmarks.taskfile import TaskFile, nodes
 from pytest_webagent.benchmarks.taskfile.appending import appended
@@ -27,6 +26,7 @@ from pytest_webagent.redaction.credentials import SHORTEST_DISTINCT, credentials
 from pytest_webagent.redaction.mask import Mask
 from pytest_webagent.results.folder import RunFolder, explain_write_error
 from pytest_webagent.runner.registry import TASK_FILES
+from pytest_webagent.settings import Settings
 
 SITE_VARIABLE = "WEBAGENT_SITE"
 _WORDS_IN_ID = 6

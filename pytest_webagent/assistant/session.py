@@ -1,49 +1,42 @@
-"""Goals, one after another, in one browser and one run folder."""
+"""The assistant: goals, one after another, in one browser and one run folder."""
 
 import asyncio
 import inspect
+import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
-from functools import partial
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Self
 
 from pytest_webagent.assistant.goals import Onward
-from pytest_webagent.assistant.logbook import Logbook, Result
-from pytest_webagent.assistant.settings import Settings, reworded, rewording
+from pytest_webagent.assistant.result import Result
+from pytest_webagent.assistant.settings import input_errors
 from pytest_webagent.assistant.user_browser import UserBrowser
-from pytest_webagent.cassettes import Cassette, cassette_path
-from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode, Step
-from pytest_webagent.core.errors import EpisodeStop, InputError
-from pytest_webagent.core.guard import Guard
-from pytest_webagent.core.instrument import Instrument
-from pytest_webagent.core.spec import Spec
-from pytest_webagent.core.subsets import ActionSet
+from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.folders import new_run_path
 from pytest_webagent.core.task import Task, is_address
-from pytest_webagent.guards.approvals import Approvals, Request
-from pytest_webagent.guards.captchas import Captchas
-from pytest_webagent.guards.network import Proxy, Stealth
-from pytest_webagent.guards.pace import HumanPace
-from pytest_webagent.memory import Memory
-from pytest_webagent.models import load_model
-from pytest_webagent.models.call_log import CallLog
-from pytest_webagent.models.model import ProviderModel
+from pytest_webagent.guards.approvals import Request
+from pytest_webagent.guards.network import Proxy
 from pytest_webagent.redaction import secrets_of
 from pytest_webagent.redaction.mask import Mask
-from pytest_webagent.results.record import Identity
+from pytest_webagent.results.folder import RunFolder
+from pytest_webagent.results.record import Identity, Record
 from pytest_webagent.results.spend import Spend
-from pytest_webagent.runner import Plan, run_episode
-from pytest_webagent.runner.limits import limits_for
+from pytest_webagent.results.writer import RunWriter, store_episode, write_errors_explained
+from pytest_webagent.runner.attempts import Attempt, attempts_at
+from pytest_webagent.runner.builder import EpisodeSpec, PlanBuilder
+from pytest_webagent.runner.pairs import AgentModelPair, name_of, named_agents_and_models
 from pytest_webagent.runner.registry import find_agent
-
-_CAPTCHA_SECONDS = 300
-_UNSEEN_CAPTCHA_SECONDS = 10  # Nobody can solve it, but some clear by themselves.
+from pytest_webagent.settings import Settings
 
 
 class Assistant:
-    """Bad settings are refused when it is made. The browser starts with the first goal."""
+    """Carries out a person's goals, one after another, in one browser and one run folder.
+
+    Bad settings are refused when it is made. The browser starts with the first goal.
+    """
 
     def __init__(
         self,
@@ -53,47 +46,44 @@ class Assistant:
         ask: Callable[[Request], Awaitable[bool]] | None = None,
         tell: Callable[[str], object] | None = None,
     ) -> None:
-        self.settings, self._on_step, self._ask, self._tell = settings, on_step, ask, tell
+        """`on_step` gets each step, `ask` approves an action, and `tell` hears of a captcha."""
+        self.settings, self._on_step, here = settings, on_step, Path.cwd()
+        self.results: list[Result] = []
+        """The result of every goal so far, one that was cancelled included."""
         self._named: Counter[str] = Counter()
-        with rewording():
-            self._agent = find_agent(settings.agent, [Path.cwd()])
-            if self._agent.driving:
+        self._lines = 0
+        folder = RunFolder((settings.out or new_run_path(here)).absolute())
+        self._writer = RunWriter(folder, settings, here, here)
+        self._builder = PlanBuilder(here, folder, Spend(folder.path, settings.max_cost), ask, tell)
+        with input_errors():
+            self._pair = self._find_pair(here)
+            self._builder.check(settings, [self._pair.model])
+            self._writer.check_unused()
+            if settings.cdp and (settings.har or {settings.tracing, settings.video} != {"off"}):
                 raise InputError(
-                    f"the agent {self._agent.name} drives the page itself, so its actions cannot "
-                    "be held for approval. Run it under pytest."
+                    "--har, --tracing and --video would record your own tabs with --cdp"
                 )
-            wanted = settings.model if self._agent.takes_model else None
-            self._model = _model(wanted, settings.base_url)
-            self._judge = _model(settings.judge_model, None)
-            self._agent.check(self._model)
-            ActionSet(settings.actions or "all")
-            self._guards(), self._instruments()
-            self._memory = Memory(settings.memory_file) if settings.memory else None
-            if self._memory:
-                self._memory.check()
-            self._logbook = Logbook(settings)
             proxy = Proxy(settings.proxy).context_options() if settings.proxy else {}
             self.user_browser = UserBrowser(settings, proxy)
-        self._spend = Spend(self._logbook.folder.path, settings.max_cost)
-
-    @property
-    def results(self) -> list[Result]:
-        """Of every goal so far, one that was cancelled included."""
-        return self._logbook.results
 
     async def __aenter__(self) -> Self:
+        self._builder.set_dummy_keys(self.settings)
         return self
 
     async def __aexit__(self, kind: type[BaseException] | None, *_: object) -> None:
         try:
-            self._logbook.close("it was interrupted" if kind else None)
+            if self._writer.is_open:
+                self._writer.close(
+                    complete=not kind, stopped="it was interrupted" if kind else None
+                )
         finally:
-            for model in filter(None, (self._model, self._judge)):
-                model.close()
+            self._writer.release()
+            self._builder.close()
             await self.user_browser.close()
 
     async def start(self) -> None:
-        with rewording():
+        """Open the browser, unless it is open."""
+        with input_errors():
             await self.user_browser.open()
 
     async def do(
@@ -104,105 +94,102 @@ class Assistant:
         give_notes: bool = True,
         briefing: str = "",
     ) -> Result:
-        """Only bad input and cancellation are raised. A cancelled goal keeps its trace."""
-        self.user_browser.admit(task)
+        """Carry out one goal. Only bad input and cancellation are raised, and a trace is kept."""
+        browser, started = self.user_browser, time.monotonic()
+        browser.admit(task)
         await self._open()
         # A secret stays bound to the site that the person named, wherever the tab has gone.
-        if isinstance(task, Onward) and is_address(self.user_browser.url) and not secrets_of(task):
-            task = replace(task, url=self.user_browser.url)
-        identity = self._identify(task)
-        so_far: list[Callable[[EpisodeStop], Episode]] = []
+        if isinstance(task, Onward) and is_address(browser.url) and not secrets_of(task):
+            task = replace(task, url=browser.url)
+        spec = EpisodeSpec(self.settings, task, self._pair, self._identify(task))
         try:
-            episode = await run_episode(
-                replace(self._plan(task, identity), give_notes=give_notes, briefing=briefing),
-                self.user_browser.page(task),
-                own_context=bool(task.context_options),
-                on_start=lambda _, end: so_far.append(end),
-                time_limit=time_limit,
-            )
+            with input_errors():
+                for attempt in attempts_at(self._builder, spec, {}):
+                    plan = attempt.plan
+                    attempt.plan = replace(
+                        plan,
+                        guards=[browser, *plan.guards],
+                        on_step=self._on_step,
+                        give_notes=give_notes,
+                        briefing=briefing,
+                    )
+                    await self._play(
+                        attempt, time_limit and time_limit - (time.monotonic() - started)
+                    )
+                    result = self._store(attempt)
         except (asyncio.CancelledError, KeyboardInterrupt):
-            for end in so_far:
-                self._logbook.add(identity, end(EpisodeStop(Ending.CANCELLED, "it was stopped")))
+            attempt.cut_off("it was stopped")
+            if attempt.episode is not None:
+                self.results.append(self._store(attempt))
             raise
-        except InputError as error:
-            raise InputError(reworded(str(error))) from None
-        return self._logbook.add(identity, replace(episode, detail=reworded(episode.detail)))
+        self.results.append(result)
+        return result
 
     async def skip(self, task: Task, why: str, *, blocked: bool = False) -> Result:
+        """Record a goal as skipped. One that is `blocked` by an unfinished goal counts as a miss."""
         await self._open()
-        goal = Mask(secrets_of(task), {}).hide(task.goal)
-        return self._logbook.skip(self._identify(task), goal, why, blocked=blocked)
+        goal, identity = Mask(secrets_of(task), {}).hide(task.goal), self._identify(task)
+        record = Record(
+            **asdict(identity), outcome="skipped", goal=goal, detail=why, blocked=blocked
+        )
+        self.results.append(self._append(record, None))
+        return self.results[-1]
+
+    def _find_pair(self, here: Path) -> AgentModelPair:
+        """The agent and model of the settings. If several are named, the last one counts."""
+        agents, models = named_agents_and_models(self.settings, here)
+        agent = find_agent(agents[-1], [here])
+        if agent.driving:
+            raise InputError(
+                f"the agent {agent.name} drives the page itself, so its actions cannot "
+                "be held for approval. Run it under pytest."
+            )
+        wanted = models[-1] if models and agent.takes_model else None
+        pair = AgentModelPair(agent, self._builder.models.find(wanted, self.settings))
+        agent.check(pair.model)
+        return pair
 
     async def _open(self) -> None:
         await self.start()
-        browser = self.user_browser.context and self.user_browser.context.browser
-        self._logbook.open(browser.version if browser else None)
+        if not self._writer.is_open:
+            context = self.user_browser.context
+            with input_errors(), write_errors_explained(self._writer.folder):
+                self._writer.open()
+                self._writer.note_browser(
+                    context.browser.version if context and context.browser else None
+                )
+
+    async def _play(self, attempt: Attempt, time_limit: float | None) -> None:
+        await self.start()  # Before a retry, the browser may have died.
+        task, context = attempt.plan.task, self.user_browser.context
+        attempt.browser = context.browser if context else None
+        page, own_context = self.user_browser.page(task), bool(task.context_options)
+        attempt.end(await attempt.play(page, own_context=own_context, time_limit=time_limit))
 
     def _identify(self, task: Task) -> Identity:
-        name = task.id or "goal"
+        name, agent = task.id or "goal", self._pair.agent
         self._named[name] += 1
         case = f"{name}#{self._named[name]}" if self._named[name] > 1 else name
-        model = self._model.name if self._model else None
-        agent = self._agent
+        model = name_of(self._pair.model)
         return Identity(
             case=case, task=case, agent=agent.name, model=model, scripted=agent.scripted
         )
 
-    def _plan(self, task: Task, identity: Identity) -> Plan:
-        settings, folder = self.settings, self._logbook.folder
-        limits = limits_for(
-            task, self._agent, settings.max_steps, settings.actions, settings.timeout
+    def _store(self, attempt: Attempt) -> Result:
+        assert attempt.episode is not None
+        record = store_episode(
+            self._writer.folder, attempt.spec.identity, attempt.episode, attempt.number
         )
-        cassette = cassette_path(folder.cassettes, identity.agent, identity.model, identity.case)
-        open_cassette = partial(
-            Cassette,
-            cassette,
-            "rewrite",
-            header={"episode": identity.case, "agent": identity.agent, "model": identity.model},
-            partial=cassette,
-            roots={"root": Path.cwd()},
-            secrets=secrets_of(task).values(),
-        )
-        prices = self._model.prices if self._model else None
-        return Plan(
-            task=task,
-            make_agent=partial(self._agent.make, self._model),
-            agent_is_async=self._agent.is_async,
-            limits=limits,
-            call_log=CallLog(open_cassette, self._spend, prices=prices),
-            judge=self._judge,
-            dismiss_cookie_banners=settings.cookie_banners == "dismiss",
-            instruments=self._instruments(),
-            guards=[self.user_browser, *self._guards()],
-            on_step=self._on_step,
-            downloads=folder.episode(identity.id) / "downloads",
-            memory=self._memory,
-            lesson_model=self._model,
-        )
+        return self._append(record, attempt.episode)
 
-    def _guards(self) -> list[Guard]:
-        settings, wait = self.settings, self.settings.captcha_wait
-        usual = _CAPTCHA_SECONDS if settings.visible else _UNSEEN_CAPTCHA_SECONDS
-        notifies = settings.visible or wait is not None
-        return [
-            Captchas(usual if wait is None else wait, self._tell, desktop=notifies),
-            Approvals(settings.approve, self._ask),
-            *([HumanPace()] if settings.pace == "human" else []),
-        ]
-
-    def _instruments(self) -> list[Instrument]:
-        return [Stealth(own_context=False)] if self.settings.stealth else []
+    def _append(self, record: Record, episode: Episode | None) -> Result:
+        self._writer.add(records=[record])
+        self._lines += 1
+        path = self._writer.folder.path
+        return Result(record, episode, path, f"{path.name}.{self._lines}")
 
 
 async def notify(callback: Callable[..., object] | None, *arguments: object) -> object:
     """Call what may be a plain function, a coroutine function or nothing."""
     answer = callback(*arguments) if callback else None
     return await answer if inspect.isawaitable(answer) else answer
-
-
-def _model(text: str | None, base_url: str | None) -> ProviderModel | None:
-    if text is None:
-        return None
-    model = load_model(Spec.parse(text), base_url=base_url)
-    model.check_credentials()
-    return model

@@ -10,7 +10,6 @@ from typing import Any
 from playwright.async_api import BrowserContext, Dialog, Error, Page
 
 from pytest_webagent.assistant import contexts
-from pytest_webagent.assistant.settings import Settings, has_screen
 from pytest_webagent.browser.pages.brands import BRANDS, find_everyday_browser
 from pytest_webagent.browser.pages.launch import CLOSE_SECONDS, fresh_page
 from pytest_webagent.browser.pages.tabs import SHARED
@@ -18,6 +17,7 @@ from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.folders import data_folder, user_path
 from pytest_webagent.core.guard import Guard
 from pytest_webagent.core.task import Task
+from pytest_webagent.settings import Settings, has_screen
 
 
 class UserBrowser(Guard):

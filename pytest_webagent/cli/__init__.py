@@ -8,6 +8,7 @@ from importlib import import_module
 from importlib.metadata import version
 
 from pytest_webagent.core.errors import EpisodeStop, InputError
+from pytest_webagent.settings import FrontEnd
 
 # Each is a module here with `add_arguments(parser)` and `run(arguments) -> int`.
 COMMANDS = {
@@ -25,6 +26,7 @@ COMMANDS = {
     "memory": "list or clear what is remembered of a site",
     "mcp": "serve the assistant to an MCP client, over standard input and output",
 }
+_WITH_SETTINGS = ("run", "chat", "mcp", "merge")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -45,7 +47,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (InputError, EpisodeStop, OSError) as error:
-        print(f"webagent {arguments.command}: {error}", file=sys.stderr)
+        # The other commands have no settings of their own, and advise on a run of pytest.
+        front_end = FrontEnd.COMMAND if arguments.command in _WITH_SETTINGS else FrontEnd.PYTEST
+        print(f"webagent {arguments.command}: {front_end.spell(str(error))}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130

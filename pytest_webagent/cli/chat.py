@@ -1,14 +1,13 @@
 """`webagent chat`: a visible browser, and a conversation with the agent that works in it."""
 
 import argparse
-from dataclasses import replace
 
 from pytest_webagent.assistant.chat.conversation import Conversation
 from pytest_webagent.assistant.goals import task_for
-from pytest_webagent.assistant.settings import has_screen
 from pytest_webagent.cli import terminal
 from pytest_webagent.cli.flags import add_secrets, add_settings, settings_from
 from pytest_webagent.core.errors import InputError
+from pytest_webagent.settings import has_screen
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +21,7 @@ def run(arguments: argparse.Namespace) -> int:
     start = task_for("chat", arguments.url, secrets=arguments.secret or ())
     if settings.headed is False or not has_screen():
         raise InputError("a chat needs a screen and a window. Without them, use `webagent run`.")
-    conversation = Conversation(replace(settings, headed=True), start)
+    conversation = Conversation(settings.replaced(headed=True), start)
     terminal.say("To end the chat, close its window or press Ctrl-C.")
     try:
         terminal.until_interrupted(_hold(conversation))

@@ -1,23 +1,34 @@
-"""The flags that `run`, `chat` and `mcp` share."""
+"""The settings as flags of the `webagent` command."""
 
 import argparse
-from dataclasses import fields
+from typing import Any
 
-from pytest_webagent.assistant.settings import Settings, flag_of
+from pytest_webagent.settings import FrontEnd, Settings
+from pytest_webagent.settings.setting import Setting
+
+
+def add_setting(parser: Any, setting: Setting[Any], also: str | None = None) -> None:
+    """Add a setting's flag to an argument parser or group, with `also` as another spelling."""
+    flags, help = (
+        [FrontEnd.COMMAND.flag(setting.name), *filter(None, [also])],
+        setting.help.replace("%", "%%"),
+    )
+    if setting.metavar:
+        action = "append" if setting.repeatable else "store"
+        parser.add_argument(*flags, action=action, metavar=setting.metavar, help=help)
+    else:
+        switch: Any = "store_true" if also else argparse.BooleanOptionalAction
+        parser.add_argument(*flags, action=switch, default=None, help=help)
 
 
 def add_settings(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group(
-        "settings",
-        "But for --approve and --out, each --some-name is PYTEST_WEBAGENT_SOME_NAME too.",
-    )
-    for setting in fields(Settings):
-        flag, metavar, help = flag_of(setting.name), *map(setting.metadata.get, ("metavar", "help"))
-        if metavar:
-            action = "append" if isinstance(setting.default, tuple) else "store"
-            group.add_argument(flag, action=action, metavar=metavar, help=help)
-        else:
-            group.add_argument(flag, action=argparse.BooleanOptionalAction, help=help)
+    """Add the flags that `run`, `chat` and `mcp` share."""
+    offered = Settings.offered_by(FrontEnd.COMMAND)
+    explicit = ", ".join(FrontEnd.COMMAND.flag(each.name) for each in offered if each.explicit)
+    note = f"Each --some-name is also the variable PYTEST_WEBAGENT_SOME_NAME, but for {explicit}."
+    group = parser.add_argument_group("settings", note)
+    for setting in offered:
+        add_setting(group, setting)
 
 
 def add_secrets(parser: argparse.ArgumentParser) -> None:
@@ -30,5 +41,8 @@ def add_secrets(parser: argparse.ArgumentParser) -> None:
 
 
 def settings_from(arguments: argparse.Namespace) -> Settings:
-    """It reads `.env` first."""
-    return Settings.of({each.name: getattr(arguments, each.name) for each in fields(Settings)})
+    """The settings of the parsed flags, the variables and `.env`."""
+    from pytest_webagent.assistant.settings import read_settings  # `merge` has no use for it.
+
+    names = (each.name for each in Settings.offered_by(FrontEnd.COMMAND))
+    return read_settings({name: getattr(arguments, name) for name in names})

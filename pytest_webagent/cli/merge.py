@@ -2,32 +2,30 @@
 
 import argparse
 import shutil
-import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pytest_webagent.cli.flags import add_setting
 from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.errors import InputError
-from pytest_webagent.plugin.entrants import Cassettes
-from pytest_webagent.plugin.option import OPTIONS
-from pytest_webagent.plugin.options import Settings
-from pytest_webagent.plugin.recordings import waiting_recordings
-from pytest_webagent.plugin.resume import History, changed_settings
-from pytest_webagent.plugin.summary import scores
-from pytest_webagent.results.baseline import Baseline
+from pytest_webagent.results.decision import Gate
 from pytest_webagent.results.folder import RunFolder
-from pytest_webagent.results.gate import Circumstances, judge
-from pytest_webagent.results.update import Recordings, place_recordings, update_baseline
-from pytest_webagent.results.verdict import VERDICT_FILE, GateVerdict
+from pytest_webagent.results.gate import Circumstances
+from pytest_webagent.results.resume import RunHistory, changed_settings
+from pytest_webagent.results.summary import scores
+from pytest_webagent.results.update import Recordings
+from pytest_webagent.results.verdict import MOST_LISTED, VERDICT_FILE
 from pytest_webagent.results.wording import counted
+from pytest_webagent.results.writer import derived_run
+from pytest_webagent.runner.cassette_folder import CassetteFolder
+from pytest_webagent.settings import FrontEnd, Settings
 
-_FLOORS = ("fail_under", "fail_under_reward")
-_GATE_OPTIONS = (
+_GATE_SETTINGS = (
     *("baseline", "baseline_update", "accept_regressions"),
-    *(*_FLOORS, "gate_rule", "allow_drift"),
+    *("fail_under", "fail_under_reward", "gate_rule", "allow_drift"),
 )
 # Each job may have its own browser, servers and checkout.
 _LOCAL = ("shard", "browser", "base_url", "proxy", "cassettes", "data", "memory_file")
@@ -41,14 +39,15 @@ _IN_MANIFEST = (
     "versions",
     "git",
 )
-_MOST_LISTED = 20
 
 
 @dataclass(frozen=True)
 class Shard:
+    """One shard's run folder, with its place among the shards and the hash of their selection."""
+
     folder: RunFolder
     manifest: dict[str, Any]
-    history: History
+    history: RunHistory
     index: int
     count: int
     selection: str
@@ -68,25 +67,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="where the gate puts what the shards recorded; default: the folder that they named",
     )
-    for option in map(OPTIONS.__getitem__, _GATE_OPTIONS):
-        kind: Any = {"metavar": option.metavar} if option.metavar else {"action": "store_true"}
-        short = option.flag.replace("webagent-", "")
-        parser.add_argument(short, option.flag, help=option.help.replace("%", "%%"), **kind)
+    for name in _GATE_SETTINGS:
+        add_setting(parser, Settings.DEFINITIONS[name], also=FrontEnd.PYTEST.flag(name))
 
 
 def run(arguments: argparse.Namespace) -> int:
-    options = {name: _value(name, getattr(arguments, name)) for name in _GATE_OPTIONS}
-    path, update = options["baseline"], options["baseline_update"]
-    if update and path is None:
-        raise InputError("--baseline-update needs --baseline=FILE")
-    if arguments.cassettes and path is None:
+    given = {
+        name: value for name in _GATE_SETTINGS if (value := getattr(arguments, name)) is not None
+    }
+    values = {
+        n: Settings.DEFINITIONS[n].read(v, FrontEnd.COMMAND.flag(n), Path())
+        for n, v in given.items()
+    }
+    settings = Settings(values, FrontEnd.COMMAND)
+    if arguments.cassettes and settings.baseline is None:
         raise InputError("--cassettes needs --baseline=FILE")
-    baseline = path and Baseline.read(path, missing_ok=update)
+    gate = Gate.load(settings)
     shards = sorted(map(_read, arguments.shards), key=lambda shard: shard.index)
     _check(shards)
     records = [record for shard in shards for record in shard.history.records.values()]
     unfinished = [shard for shard in shards if not shard.manifest.get("complete")]
-    failures = [test for shard in shards for test in _failures(shard.history, baseline, update)]
+    failures = [test for shard in shards for test in _failures(shard.history, gate)]
     if arguments.out is not None:
         _write(shards, arguments.out)
 
@@ -97,9 +98,9 @@ def run(arguments: argparse.Namespace) -> int:
     for shard in unfinished:
         print(f"{shard.folder.path} was cut short. Finish it with --webagent-resume.")
     recordings = _recordings(shards, arguments.cassettes)
-    if recordings and path is None:
+    if recordings and settings.baseline is None:
         print("The shards' recordings were not put in place. That needs --baseline=FILE.")
-    if path is None and all(options[name] is None for name in _FLOORS):
+    if not settings.gated:
         return 1 if unfinished else 0
 
     tests = [test for shard in shards for test in shard.history.tests]
@@ -109,36 +110,12 @@ def run(arguments: argparse.Namespace) -> int:
         absence=shards[0].history.scope.absences(records, tests),
         to_accept="to accept the run, merge again with --accept-regressions",
     )
-    accept = options["accept_regressions"]
-    shared = {name: options[name] for name in (*_FLOORS, "allow_drift")}
-    verdict: GateVerdict
-    if update:
-        tolerated = [key for shard in shards for key in _tolerated(shard.history)]
-        verdict = update_baseline(
-            path,
-            records,
-            circumstances,
-            tolerated=tolerated,
-            accept_regressions=accept,
-            recordings=recordings,
-            **shared,
-        )
-    else:
-        verdict = judge(records, baseline, circumstances, rule=options["gate_rule"], **shared)
-        if baseline:
-            place_recordings(
-                verdict, recordings, records, baseline, circumstances, accept_regressions=accept
-            )
-    print(*verdict.lines(_MOST_LISTED), sep="\n")
+    tolerated = [key for shard in shards for key in _tolerated(shard.history)]
+    verdict = gate.decide(records, circumstances, tolerated, recordings)
+    print(*verdict.lines(MOST_LISTED), sep="\n")
     if arguments.out is not None:
         write_atomically(arguments.out / VERDICT_FILE, verdict.markdown())
     return 0 if verdict.passed else 1
-
-
-def _value(name: str, given: object) -> Any:
-    option = OPTIONS[name]
-    source = option.flag.replace("webagent-", "")
-    return option.default if given is None else option.read(given, source, Path())
 
 
 def _read(path: Path) -> Shard:
@@ -154,10 +131,11 @@ def _read(path: Path) -> Shard:
         ) from None
     if lacking := [key for key in _IN_MANIFEST if key not in manifest]:
         raise InputError(f"{folder.manifest} is damaged: it has no {lacking[0]!r}")
-    return Shard(folder, manifest, History(folder), index, count, selection)
+    return Shard(folder, manifest, RunHistory(folder), index, count, selection)
 
 
 def _check(shards: Sequence[Shard]) -> None:
+    """Refuse shards that are not all the parts of one run, each once."""
     first, given = shards[0], Counter(shard.index for shard in shards)
     for shard in shards[1:]:
         pair = f"{first.folder.path} and {shard.folder.path} are not shards of one run"
@@ -188,34 +166,27 @@ def _recordings(shards: Sequence[Shard], named: Path | None) -> Recordings:
         if given.get("record") in ("once", "rewrite") and (named or "baseline" in given):
             root = Path(*[".."] * len(Path(shard.manifest.get("directory", ".")).parts))
             folder = named or Path(given.get("cassettes", root / "cassettes"))
-            cassettes = Cassettes.of(
+            cassettes = CassetteFolder.of(
                 Settings({"cassettes": folder, "record": given["record"]}), root
             )
             assert cassettes is not None
             records = shard.history.records.values()
-            waiting |= waiting_recordings(records, shard.folder.cassettes, cassettes)
+            waiting |= cassettes.waiting_in(shard.folder.cassettes, records)
     return waiting
 
 
-def _failures(history: History, baseline: Baseline | None, update: bool) -> Iterator[str]:
+def _failures(history: RunHistory, gate: Gate) -> Iterator[str]:
     """The tests that failed for another reason than an episode."""
     yield from (f"{name} (collection)" for name in history.uncollected)
     for test in history.tests.values():
-        accounted = any(
-            record.outcome == "error"
-            or (
-                record.outcome == "failed"
-                and (update or not baseline or not baseline.tolerates(record))
-            )
-            for record in history.by_test[test.test]
-        )
         if test.teardown:
             yield f"{test.test} (teardown)"
-        if test.outcome == "failed" and not accounted:
+        if test.outcome == "failed" and not gate.accounts_for_failure(history.by_test[test.test]):
             yield test.test
 
 
-def _tolerated(history: History) -> Iterator[str]:
+def _tolerated(history: RunHistory) -> Iterator[str]:
+    """The ids of the failed episodes whose test passed."""
     for record in history.records.values():
         test = history.tests.get(record.test)
         if record.outcome == "failed" and test and test.outcome == "passed":
@@ -223,14 +194,8 @@ def _tolerated(history: History) -> Iterator[str]:
 
 
 def _write(shards: Sequence[Shard], out: Path) -> None:
-    """Whole or not at all."""
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(f"--out: {out} is not empty. Name a new folder.")
-    if any(out.resolve().is_relative_to(shard.folder.path.resolve()) for shard in shards):
-        raise InputError(f"--out: {out} is inside a shard. Name a folder beside them.")
-    out.resolve().parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out.resolve().parent, prefix=".merge-") as scratch:
-        merged = RunFolder(Path(scratch, "run"))
+    """Write the merged run folder, whole or not at all."""
+    with derived_run(out, [shard.folder.path for shard in shards], "a shard") as merged:
         merged.path.mkdir()
         for shard in shards:
             # A shard's report would pass for the whole run's.
@@ -247,10 +212,10 @@ def _write(shards: Sequence[Shard], out: Path) -> None:
                     log.write(b"".join(shard.folder.spend.read_bytes().rpartition(b"\n")[:2]))
         merged.append_event({"selected": [t for s in shards for t in s.history.selected]})
         merged.write_manifest(_manifest([shard.manifest for shard in shards]))
-        merged.path.replace(out.resolve())
 
 
 def _manifest(manifests: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """The merged run's run.json, from those of its shards."""
     first = manifests[0]
     own = ("--webagent-shard", "--webagent-out")
     whole = {

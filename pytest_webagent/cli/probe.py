@@ -6,7 +6,7 @@ import os
 
 from pytest_webagent.browser.pages.discovery import Location, find_browser
 from pytest_webagent.browser.pages.launch import Launcher, fresh_page
-from pytest_webagent.results.provenance import without_credentials
+from pytest_webagent.redaction import without_credentials
 
 
 def add_browser_arguments(parser: argparse.ArgumentParser) -> None:

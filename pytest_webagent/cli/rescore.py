@@ -5,17 +5,16 @@ import asyncio
 import contextlib
 import json
 import shutil
-import tempfile
 from collections import Counter
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
 from pytest_webagent.cli.regrading import Grader
-from pytest_webagent.core.errors import InputError
-from pytest_webagent.plugin.resume import History
 from pytest_webagent.results.folder import RunFolder
 from pytest_webagent.results.record import Record
+from pytest_webagent.results.resume import RunHistory
+from pytest_webagent.results.writer import derived_run
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,10 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     source = RunFolder(arguments.run.resolve())
     manifest, before = source.read_manifest(), source.records()
-    out = _destination(source.path, arguments.out)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out.parent, prefix=f".{out.name}-") as scratch:
-        draft = RunFolder(Path(scratch, "run"))
+    out = arguments.out or _free_name(source.path)
+    with derived_run(out, [source.path], "the run") as draft:
         grader = Grader(draft, arguments)
         # A link in a run from elsewhere must not lead a write out of the copy.
         shutil.copytree(source.path, draft.path, ignore=_links)
@@ -45,27 +42,18 @@ def run(arguments: argparse.Namespace) -> int:
         settings = manifest.get("settings", {}) | {k: [v] for k, v in grader.changes.items()}
         history = [*manifest.get("rescored", ()), {"from": source.path.name, **grader.changes}]
         draft.write_manifest({**manifest, "settings": settings, "rescored": history})
-        with contextlib.suppress(FileNotFoundError):
-            out.rmdir()
-        draft.path.rename(out)
     _report(before, after, grader.notes)
-    print(f"The rescored run is in {out}")
+    print(f"The rescored run is in {out.resolve()}")
     return int(
         any(new.outcome == "error" != old.outcome for old, new in zip(before, after, strict=True))
     )
 
 
-def _destination(source: Path, named: Path | None) -> Path:
-    if named is None:
-        suffixes = ("-rescored" + (f"-{number}" if number > 1 else "") for number in count(1))
-        paths = (source.with_name(source.name + suffix) for suffix in suffixes)
-        return next(path for path in paths if not path.exists())
-    out = named.resolve()
-    if out.is_relative_to(source):
-        raise InputError(f"--out: {named} is inside the run, which is never changed")
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(f"--out: {named} is there already. Name a new folder.")
-    return out
+def _free_name(source: Path) -> Path:
+    """The first of RUN-rescored, RUN-rescored-2 and so on that does not exist."""
+    suffixes = ("-rescored" + (f"-{number}" if number > 1 else "") for number in count(1))
+    paths = (source.with_name(source.name + suffix) for suffix in suffixes)
+    return next(path for path in paths if not path.exists())
 
 
 def _links(folder: str, names: list[str]) -> list[str]:
@@ -73,7 +61,7 @@ def _links(folder: str, names: list[str]) -> list[str]:
 
 
 def _replace_last_lines(folder: RunFolder, records: dict[str, Record]) -> None:
-    """Earlier attempts, and fields that this version does not know, stay as they are."""
+    """Rewrite each episode's last line. Earlier attempts and unknown fields stay as they are."""
     lines = folder.log.read_bytes().splitlines() if records else []
     for number in reversed(range(len(lines))):
         with contextlib.suppress(ValueError, TypeError):  # A line that a kill tore off.
@@ -84,9 +72,9 @@ def _replace_last_lines(folder: RunFolder, records: dict[str, Record]) -> None:
 
 
 def _conclude_again(folder: RunFolder, before: Sequence[Record], after: Sequence[Record]) -> None:
-    """A resume or a merge takes each test's outcome from progress.jsonl."""
+    """Append the new outcome of each changed test to progress.jsonl, for a resume or a merge."""
     pairs = zip(before, after, strict=True)
-    history = History(folder)
+    history = RunHistory(folder)
     for test in dict.fromkeys(new.test for old, new in pairs if old.outcome != new.outcome):
         if ended := history.regraded(test):
             folder.append_event(vars(ended))

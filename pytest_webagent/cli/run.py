@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pytest_webagent.assistant.chain import follow, links_in
 from pytest_webagent.assistant.goals import task_for
-from pytest_webagent.assistant.logbook import Result
 from pytest_webagent.assistant.narration import one_line, verdict_on
+from pytest_webagent.assistant.result import Result
 from pytest_webagent.assistant.saving import Saving
 from pytest_webagent.assistant.session import Assistant
 from pytest_webagent.cli import terminal

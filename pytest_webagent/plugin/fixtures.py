@@ -13,7 +13,7 @@ from pytest_webagent.plugin.activation import activate
 if TYPE_CHECKING:
     from pytest_webagent.core.model import Model
     from pytest_webagent.core.task import Task
-    from pytest_webagent.plugin.driver import Webagent
+    from pytest_webagent.plugin.execute.webagent import Webagent
 
 
 @pytest.fixture
@@ -24,10 +24,19 @@ def webagent(
     webagent_context_args: dict[str, Any],
 ) -> Webagent:
     """Runs episodes: `webagent.run(task)`, or `await webagent.arun(task)`."""
-    from pytest_webagent.plugin.driver import Webagent
+    from pytest_webagent.plugin.execute.webagent import Webagent
 
-    run = activate(request.config)
-    return Webagent(run, request, webagent_agent, webagent_model, webagent_context_args)
+    parts = activate(request.config)
+    return Webagent(
+        request,
+        webagent_agent,
+        webagent_model,
+        webagent_context_args,
+        matrix=parts.matrix,
+        builder=parts.builder,
+        reporter=parts.reporter,
+        browser=parts.browser,
+    )
 
 
 @pytest.fixture
@@ -48,8 +57,8 @@ def webagent_agent(_webagent_agent: object) -> object:
 @pytest.fixture
 def webagent_model(request: pytest.FixtureRequest, _webagent_model: object) -> Model | None:
     """The model of `--webagent-model`, or None. An override may return a Model or a name."""
-    run = activate(request.config)
-    return run.models.find(_webagent_model, run.settings_for(request.node))
+    matrix = activate(request.config).matrix
+    return matrix.models.find(_webagent_model, matrix.settings_for(request.node))
 
 
 @pytest.fixture(scope="session")
@@ -61,9 +70,9 @@ def webagent_context_args() -> dict[str, Any]:
 @pytest.fixture
 def webagent_browser(request: pytest.FixtureRequest) -> Any:
     """A Playwright browser: an async one in an async test, and in a sync test one that blocks."""
-    from pytest_webagent.plugin.pages import browser_for
+    from pytest_webagent.plugin.execute.pages import browser_for
 
-    return browser_for(activate(request.config), request)
+    return browser_for(activate(request.config).browser, request)
 
 
 @pytest.fixture
@@ -71,7 +80,7 @@ def webagent_page(
     request: pytest.FixtureRequest, webagent_browser: Any, webagent_context_args: dict[str, Any]
 ) -> Iterator[Any]:
     """A page of `webagent_browser` in a new context, to pass to `run` or `arun` and look at."""
-    from pytest_webagent.plugin.pages import page_for
+    from pytest_webagent.plugin.execute.pages import page_for
 
     with page_for(request, webagent_browser, webagent_context_args) as page:
         yield page
@@ -83,27 +92,27 @@ def webagent_page(
 def _webagent_agent(request: pytest.FixtureRequest) -> object:
     if hasattr(request, "param"):
         return request.param
-    return activate(request.config).entrants_for(request.node)[0].agent
+    return activate(request.config).matrix.pairs_for(request.node)[0].agent
 
 
 @pytest.fixture
 def _webagent_model(request: pytest.FixtureRequest) -> object:
     if hasattr(request, "param"):
         return request.param
-    return next(iter(activate(request.config).named_models(request.node)), None)
+    return next(iter(activate(request.config).matrix.models_for(request.node)), None)
 
 
 def on_test_loops() -> types.ModuleType:
-    """A launcher for each scope that pytest-asyncio's loop can have: a page stays on its loop."""
+    """A module with a browser launcher fixture for each scope of pytest-asyncio's event loop."""
     import pytest_asyncio
 
     holder = types.ModuleType(f"{__name__}.on_test_loops")
     for scope in ("function", "class", "module", "package", "session"):
 
         async def launcher(request: pytest.FixtureRequest) -> AsyncIterator[object]:
-            from pytest_webagent.plugin.pages import launcher_on_this_loop
+            from pytest_webagent.plugin.execute.pages import launcher_on_this_loop
 
-            async with launcher_on_this_loop(activate(request.config)) as found:
+            async with launcher_on_this_loop(activate(request.config).browser) as found:
                 yield found
 
         name = f"_webagent_{scope}_launcher"

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from pytest_webagent.core.errors import setting
 from pytest_webagent.results import wording
 from pytest_webagent.results.baseline import GRADED, Baseline
 from pytest_webagent.results.paired import Difference
@@ -24,7 +25,7 @@ from pytest_webagent.results.wording import counted
 Rule = Literal["auto", "exact", "paired"]
 LOST = ("not played", "gone")
 FEWEST_PAIRED_TASKS = 30
-_ACCEPT = "accept with --webagent-baseline-update"
+_ACCEPT = f"accept with {setting('baseline_update')}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +36,7 @@ class Circumstances:
     failures: Sequence[str] = ()
     """What failed for another reason than an episode: ordinary tests, teardown, collection."""
     absence: Callable[[Record], Absence] = field(default=lambda _: "not selected")
-    to_accept: str = "accept with --webagent-accept-regressions"
+    to_accept: str = f"accept with {setting('accept_regressions')}"
     """How the user accepts the loss of a pass, in the words of the command that they ran."""
 
 
@@ -123,7 +124,7 @@ def check_soundness(
     if failures := verdict.lists["other failures"]:
         verdict.faults.append(f"{counted(len(failures), 'failure')} that no episode accounts for")
     if drifted and not allow_drift:
-        hint = "record again, or pass --webagent-allow-drift"
+        hint = f"record again, or pass {setting('allow_drift')}"
         verdict.faults.append(f"{counted(len(drifted), 'replay')} drifted ({hint})")
     if not any(record.counts and not record.blocked for record in played):
         verdict.faults.append("no episode was graded" if played else "no episode ran")

@@ -1,18 +1,12 @@
 """Where and with what a run was made."""
 
 import platform
-import re
 import subprocess
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
 
-from pytest_webagent.redaction.credentials import redacted_parameters
-
 _PACKAGES = ("pytest-webagent", "pytest", "playwright", "miniwob", "anthropic", "openai")
-_URL_SECRETS = re.compile(
-    r"(\b(?:https?|wss?|socks5)://)(?:[^/\s?,]*@|[^/\s@]*@)?([^\s?,]*)(?:\?[^\s,]*)?"
-)
 
 
 def now() -> str:
@@ -40,11 +34,6 @@ def git_state(directory: Path) -> dict[str, object] | None:
     modified += (_git(directory, *unknown, "*.py") or "").splitlines()
     branch = _git(directory, "branch", "--show-current") or None
     return {"commit": commit, "branch": branch, "dirty": bool(modified), "modified": modified}
-
-
-def without_credentials(text: str) -> str:
-    """Each URL in `text` without its user, password and query."""
-    return _URL_SECRETS.sub(lambda url: url[1] + redacted_parameters(url[2]), text)
 
 
 def version_of(package: str) -> str | None:

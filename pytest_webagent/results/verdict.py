@@ -7,6 +7,7 @@ from pytest_webagent.results.record import Record
 from pytest_webagent.results.wording import code_block, one_line
 
 VERDICT_FILE = "gate.md"
+MOST_LISTED = 20
 _MOST_IN_MARKDOWN = 200
 _LONGEST_LINE = 2000
 

@@ -7,7 +7,7 @@ from pytest_webagent import arun_chain
 from pytest_webagent.assistant.chain import Link, follow
 from pytest_webagent.assistant.goals import task_for
 from pytest_webagent.assistant.session import Assistant
-from pytest_webagent.assistant.settings import Settings
+from pytest_webagent.settings import Settings
 from pytest_webagent.benchmarks.taskfile import TaskFile
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.memory import Memory, site_of

@@ -4,7 +4,7 @@ from playwright.async_api import expect
 
 from pytest_webagent.assistant.chat.conversation import Conversation
 from pytest_webagent.assistant.goals import task_for
-from pytest_webagent.assistant.settings import Settings
+from pytest_webagent.settings import Settings
 from pytest_webagent.browser.pages.discovery import find_browser
 from tests.support.browsing import on
 

@@ -4,7 +4,7 @@ import pytest
 
 from pytest_webagent.assistant.goals import task_for
 from pytest_webagent.assistant.saving import Saving
-from pytest_webagent.assistant.settings import Settings
+from pytest_webagent.settings import Settings
 from pytest_webagent.benchmarks.taskfile import TaskFile
 from pytest_webagent.core.errors import InputError
 

@@ -5,7 +5,7 @@ import pytest
 from pytest_webagent.cli import main
 from pytest_webagent.memory import Entry, Memory
 from pytest_webagent.memory.store import timestamp
-from pytest_webagent.plugin.options import Settings
+from pytest_webagent.settings import Settings
 
 
 @pytest.fixture

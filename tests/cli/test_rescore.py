@@ -5,8 +5,8 @@ import pytest
 
 from pytest_webagent.benchmarks.grading.evidence import Evidence
 from pytest_webagent.cli import main
-from pytest_webagent.plugin.options import Settings
-from pytest_webagent.plugin.resume import History, check_settings
+from pytest_webagent.settings import Settings
+from pytest_webagent.results.resume import RunHistory, check_settings
 from pytest_webagent.results.folder import RunFolder
 from pytest_webagent.results.record import Record
 from tests.support.model_server import ModelServer
@@ -98,7 +98,7 @@ def test_a_resume_or_merge_sees_the_new_rule_and_outcomes(run):
     folder.append_event({"test": "test_one", "outcome": "failed", "passed": False})
     out = rescore(run, "--scoring=upstream")
     check_settings(out.read_manifest(), Settings({"scoring": "upstream"}), run)
-    history = History(out)
+    history = RunHistory(out)
     assert (history.tests["test_one"].outcome, history.past.finished["test_one"]) == (
         "passed",
         True,

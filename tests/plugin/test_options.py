@@ -4,8 +4,8 @@ import pytest
 
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.spec import Spec
-from pytest_webagent.plugin.cases import select
-from pytest_webagent.plugin.options import Settings
+from pytest_webagent.runner.cases import select
+from pytest_webagent.settings import Settings
 
 
 def test_a_flag_beats_a_variable_which_beats_the_ini_file(pytester, monkeypatch):

@@ -1,4 +1,4 @@
-from pytest_webagent.plugin.progress import Breaker, Progress
+from pytest_webagent.results.progress import CircuitBreaker, Progress
 from tests.support.records import record, records
 
 
@@ -12,7 +12,7 @@ def test_time_left_comes_from_this_session_alone():
 
 
 def test_only_a_majority_of_errors_stops_a_run():
-    breaker, error = Breaker(), record("a", "E", ending="site", detail="down\nand out")
+    breaker, error = CircuitBreaker(), record("a", "E", ending="site", detail="down\nand out")
     assert not any(breaker.add(each) for each in [record("b", "F"), error] * 100)
     said = "26 of the last 50 episodes ended in an error, 26 of them as `site`. The latest: down"
     assert breaker.add(error) == said

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from pytest_webagent.plugin.activation import SETTINGS
-from pytest_webagent.plugin.options import Settings
-from pytest_webagent.plugin.shipping import Depot
+from pytest_webagent.settings import Settings
+from pytest_webagent.plugin.xdist.files import FileReceiver
 from tests.support.project import PLUGINS
 
 SSHD = shutil.which("sshd", path="/usr/sbin:/usr/local/sbin")
@@ -135,6 +135,6 @@ def test_two_hosts_send_everything_home_and_agree_with_a_local_run(project, netw
 def test_a_worker_cannot_write_outside_the_run(pytester, name):
     config, stops = pytester.parseconfig(), []
     config.stash[SETTINGS] = Settings({"out": pytester.path / "run"})
-    Depot(config, stops.append).serve("store", {name: b"x"})
+    FileReceiver(config, stops.append).serve("store", {name: b"x"})
     assert "outside the run's folders" in stops[0]
     assert not list(pytester.path.rglob("escaped"))

@@ -1,4 +1,4 @@
-from pytest_webagent.plugin.summary import scores
+from pytest_webagent.results.summary import scores
 from tests.support.records import record
 
 

@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 
 from pytest_webagent.benchmarks.taskfile import TaskFile
 from pytest_webagent.cli import COMMANDS
-from pytest_webagent.plugin.options import Settings
+from pytest_webagent.settings import Settings
 from tests.support.model_server import ModelServer
 
 ROOT = Path(__file__).parents[2]

@@ -17,13 +17,13 @@ import pytest_webagent
 from pytest_webagent import plugin
 from pytest_webagent.assistant.mcp.jobs import Jobs
 from pytest_webagent.assistant.mcp.server import server_for
-from pytest_webagent.assistant.settings import Settings
+from pytest_webagent.settings import Settings
 from pytest_webagent.cli import COMMANDS
 from pytest_webagent.core import catalog, ending, episode, observation, subsets
 from pytest_webagent.core.spec import settings_of
 from pytest_webagent.guards.approvals import Request
-from pytest_webagent.plugin.option import OPTIONS
-from pytest_webagent.plugin.run import Run
+from pytest_webagent.settings.setting import OPTIONS
+from pytest_webagent.plugin.assembly import Run
 from pytest_webagent.results import analysis, record, statistics
 from pytest_webagent.runner import registry
 

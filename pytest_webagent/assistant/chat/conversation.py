@@ -10,10 +10,9 @@ from playwright.async_api import Error
 
 from pytest_webagent.assistant.chat.window import Window
 from pytest_webagent.assistant.goals import Onward
-from pytest_webagent.assistant.logbook import Result
 from pytest_webagent.assistant.narration import lines_of, one_line
+from pytest_webagent.assistant.result import Result
 from pytest_webagent.assistant.session import Assistant
-from pytest_webagent.assistant.settings import Settings
 from pytest_webagent.browser.pages.launch import cause_of
 from pytest_webagent.core.budget import shorten
 from pytest_webagent.core.ending import Ending
@@ -23,6 +22,7 @@ from pytest_webagent.core.task import Task
 from pytest_webagent.guards.approvals import Request
 from pytest_webagent.redaction import secrets_of
 from pytest_webagent.redaction.mask import Mask
+from pytest_webagent.settings import Settings
 
 _REMEMBERED_LINES = 40
 _LONGEST_LINE = 2000

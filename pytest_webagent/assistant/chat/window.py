@@ -10,8 +10,9 @@ from pathlib import Path
 from playwright.async_api import Error, Page
 
 from pytest_webagent.assistant import contexts
-from pytest_webagent.assistant.settings import Settings, rewording
+from pytest_webagent.assistant.settings import input_errors
 from pytest_webagent.browser.pages.brands import find_everyday_browser
+from pytest_webagent.settings import Settings
 
 _WIDTH, _MOST_HEIGHT = 440, 860
 _FLAGS = ("--app=data:text/html,", "--test-type", f"--window-size={_WIDTH},{_MOST_HEIGHT}")
@@ -24,8 +25,10 @@ class Window:
         self.events: asyncio.Queue[tuple[str, str] | None] = asyncio.Queue()
         """What the person did, and its text. None when the window has closed."""
         self._settings = settings
-        self._shown: list[dict[str, object]] = [{"kind": "model", "text": settings.model or ""}]
-        with rewording():
+        self._shown: list[dict[str, object]] = [
+            {"kind": "model", "text": "".join(settings.model[-1:])}
+        ]
+        with input_errors():
             self._location = find_everyday_browser(settings.browser, headed=True, lasting=False)
 
     @contextlib.asynccontextmanager

@@ -14,8 +14,8 @@ from mcp.types import ElicitRequest, ElicitRequestFormParams, ElicitResult, Inpu
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import ValidationError
 
-from pytest_webagent.assistant.logbook import Result
 from pytest_webagent.assistant.mcp.jobs import Job, Jobs, Question, Work
+from pytest_webagent.assistant.result import Result
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop, InputError
 

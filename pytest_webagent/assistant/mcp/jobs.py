@@ -3,17 +3,17 @@
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from pytest_webagent.assistant.env_file import load_env_file
-from pytest_webagent.assistant.logbook import Result
 from pytest_webagent.assistant.narration import lines_of
+from pytest_webagent.assistant.result import Result
 from pytest_webagent.assistant.session import Assistant
-from pytest_webagent.assistant.settings import Settings
+from pytest_webagent.assistant.settings import load_env_file
 from pytest_webagent.core.episode import Step
 from pytest_webagent.core.folders import RUNS, new_run_path
 from pytest_webagent.guards.approvals import Request
+from pytest_webagent.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Jobs:
             self._current = job
             if self._assistant is None:
                 load_env_file()  # A key that was missing may be there now.
-                settings = replace(self.settings, out=self.runs / new_run_path(self.runs).name)
+                settings = self.settings.replaced(out=self.runs / new_run_path(self.runs).name)
                 made = Assistant(settings, on_step=self._show, ask=self._ask, tell=self._tell)
                 self._assistant = await self._stack.enter_async_context(made)
             self._assistant.results.clear()  # They hold screenshots, and a server runs for days.

@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
-from pytest_webagent.assistant.logbook import Result
+from pytest_webagent.assistant.result import Result
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.results.folder import RunFolder
 from pytest_webagent.results.record import Record

@@ -15,12 +15,12 @@ from pydantic import Field
 
 from pytest_webagent.assistant.chain import follow
 from pytest_webagent.assistant.goals import task_for
-from pytest_webagent.assistant.logbook import Result
 from pytest_webagent.assistant.mcp.calls import Call, Calls
 from pytest_webagent.assistant.mcp.jobs import Job, Jobs
 from pytest_webagent.assistant.mcp.replays import Replay
 from pytest_webagent.assistant.mcp.spec import Spec, links_of
 from pytest_webagent.assistant.narration import verdict_on
+from pytest_webagent.assistant.result import Result
 from pytest_webagent.assistant.session import Assistant
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.printable import printable

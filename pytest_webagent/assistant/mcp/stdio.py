@@ -9,7 +9,7 @@ import sys
 
 from pytest_webagent.assistant.mcp.jobs import Jobs
 from pytest_webagent.assistant.mcp.server import server_for
-from pytest_webagent.assistant.settings import Settings
+from pytest_webagent.settings import Settings
 
 
 async def serve(settings: Settings) -> None:

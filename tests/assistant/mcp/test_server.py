@@ -14,7 +14,7 @@ from mcp.types import ElicitResult, ErrorData
 from pytest_webagent.assistant.mcp import calls
 from pytest_webagent.assistant.mcp.jobs import Jobs
 from pytest_webagent.assistant.mcp.server import server_for
-from pytest_webagent.assistant.settings import Settings
+from pytest_webagent.settings import Settings
 from pytest_webagent.cli import main, mcp
 from pytest_webagent.core.action import Action
 from pytest_webagent.core.agent import Decision

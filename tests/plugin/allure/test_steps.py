@@ -2,7 +2,7 @@ import io
 
 from PIL import Image
 
-from pytest_webagent.plugin.allure.steps import _marked, clipped
+from pytest_webagent.plugin.report.allure.steps import _marked, clipped
 
 
 def test_the_target_is_marked_and_a_wild_aim_is_not(tmp_path):

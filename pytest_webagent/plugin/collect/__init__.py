@@ -1,0 +1,1 @@
+"""Collection: which tests a run has, what each is run with, and in what order."""

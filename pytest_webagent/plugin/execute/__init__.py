@@ -1,0 +1,1 @@
+"""Running a test: the objects behind the fixtures, and the report of its episodes."""

@@ -1,0 +1,189 @@
+"""The object that the `webagent` fixture gives a test."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Coroutine, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import pytest
+from playwright.async_api import Browser, Page
+
+from pytest_webagent.browser.pages.debuggable import debuggable_page
+from pytest_webagent.browser.pages.launch import fresh_page
+from pytest_webagent.browser.pages.pool import Stateless, is_plain
+from pytest_webagent.browser.pages.pooled_page import PooledPage
+from pytest_webagent.core.environment import Attached, Standalone
+from pytest_webagent.core.episode import Episode
+from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.task import Task
+from pytest_webagent.plugin.collect.benchmarks import case_of, is_generated, needs_browser
+from pytest_webagent.plugin.collect.matrix import Matrix
+from pytest_webagent.plugin.collect.overrides import is_overridden
+from pytest_webagent.plugin.execute.pages import in_coroutine, is_async, launcher_for, with_loop
+from pytest_webagent.plugin.execute.reporter import EpisodeReporter
+from pytest_webagent.plugin.execute.secrecy import keep_secret
+from pytest_webagent.plugin.xdist.processes import is_worker
+from pytest_webagent.redaction import in_context, secrets_of
+from pytest_webagent.runner.attempts import Attempt, attempts_at
+from pytest_webagent.runner.builder import EpisodeSpec, PlanBuilder
+from pytest_webagent.runner.event_loop import Abandoned, await_on, running_loop, wait_for
+from pytest_webagent.runner.plan import Plan
+from pytest_webagent.runner.shared_browser import SharedBrowser
+
+_Playing = tuple[asyncio.AbstractEventLoop, Coroutine[Any, Any, Episode]]
+
+
+class Webagent:
+    """Runs episodes for one test. Get it from the `webagent` fixture."""
+
+    def __init__(
+        self,
+        request: pytest.FixtureRequest,
+        agent: object,
+        model: object,
+        context_args: Mapping[str, Any],
+        *,
+        matrix: Matrix,
+        builder: PlanBuilder,
+        reporter: EpisodeReporter,
+        browser: SharedBrowser,
+    ) -> None:
+        self._item, self._context_args = request.node, context_args
+        self._matrix, self._builder, self._reporter, self._shared = (
+            matrix,
+            builder,
+            reporter,
+            browser,
+        )
+        self._settings = matrix.settings_for(self._item)
+        self._agent, self._model = agent, matrix.models.find(model, self._settings)
+        self._count = 0
+        self._page, self._browser = (
+            request.getfixturevalue(name) if is_overridden(self._item, name) else None
+            for name in ("webagent_page", "webagent_browser")
+        )
+        own_loop = is_async(request) and needs_browser(self._item)
+        self._test_launcher = launcher_for(browser, request) if own_loop else None
+
+    def run(self, task: Task, *, agent: object = None, page: object = None) -> Episode:
+        """Run an agent on `task`. A failure is returned; an error, which is no score, is raised.
+
+        `agent` is a class, an instance or a name. With `page`, the episode runs there, and the
+        page stays open. Otherwise it runs on a page that holds nothing of earlier episodes.
+        """
+        __tracebackhide__ = True
+        for attempt in self._attempts(task, agent, page):
+            loop, playing = self._play(attempt, page, awaited=False)
+            if in_coroutine() and loop is running_loop():
+                playing.close()
+                raise InputError("in an async test, write `await webagent.arun(...)`")
+            try:
+                attempt.end(wait_for(loop, playing))
+            except Abandoned:
+                attempt.end_blocked()
+        return self._reporter.hand_to_test(self._item, attempt)
+
+    async def arun(self, task: Task, *, agent: object = None, page: object = None) -> Episode:
+        """Run an agent on `task` from an async test. It takes the same arguments as `run`."""
+        __tracebackhide__ = True
+        for attempt in self._attempts(task, agent, page):
+            try:
+                attempt.end(await await_on(*self._play(attempt, page, awaited=True)))
+            except Abandoned:
+                attempt.end_blocked()
+        return self._reporter.hand_to_test(self._item, attempt)
+
+    def _attempts(self, task: Task, agent: object, page: object) -> Iterator[Attempt]:
+        """Yield the attempts at one episode, and note each for the test's report."""
+        if not isinstance(task, Task):
+            raise InputError(f"webagent runs a Task(goal=..., url=...), not {task!r}")
+        item, task = self._item, in_context(task, self._context_args)
+        if secrets := secrets_of(task):
+            keep_secret(item.config, secrets)
+        pair = self._matrix.pair(self._agent if agent is None else agent, self._model)
+        self._count += 1
+        identity = self._matrix.identify(item, task, pair, number=self._count, named=agent is None)
+        played = self._reporter.begin_episode(item, identity)
+        provisional = None if is_generated(item) else played.provisional
+        spec = EpisodeSpec(self._settings, task, pair, identity, provisional)
+        for attempt in attempts_at(self._builder, spec, self._reporter.last_attempts):
+            played.attempts.append(attempt)
+            yield attempt
+            # A page that the test made would carry this attempt's state into the next.
+            if page is not None or self._page is not None or self._reporter.process.is_stopped:
+                return
+
+    def _play(self, attempt: Attempt, page: object, *, awaited: bool) -> _Playing:
+        """The event loop on which an attempt must run, and the coroutine that runs it."""
+        plan, page = attempt.plan, self._page if page is None else page
+        opening: Any
+        if page is not None:
+            _refuse_context_options(plan.task)
+            if self._settings.proxy:
+                raise InputError("--webagent-proxy cannot be given to a page that exists already")
+            given, loop = with_loop(page, Page, "page")
+            opening = contextlib.nullcontext(given)
+        elif isinstance(plan.task, Standalone):
+            loop, opening = (
+                (awaited and running_loop()) or self._shared.loop,
+                contextlib.nullcontext(),
+            )
+        elif self._browser is not None:
+            attempt.browser, loop = with_loop(self._browser, Browser, "webagent_browser")
+            opening = self._new_page(attempt, None)
+        else:
+            launcher, loop = (awaited and self._test_launcher) or self._shared.launcher()
+            opening = self._new_page(attempt, launcher)
+        own_context = page is None and not isinstance(plan.task, Standalone)
+        give_up = partial(self._shared.abandon, loop)
+        return loop, attempt.play(opening, own_context=own_context, give_up=give_up)
+
+    @contextlib.asynccontextmanager
+    async def _new_page(self, attempt: Attempt, launcher: Any) -> AsyncIterator[Page | PooledPage]:
+        """A page with nothing of earlier episodes. With no launcher, it is in the test's browser."""
+        plan = attempt.plan
+        browser = attempt.browser = attempt.browser or await launcher.browser()
+        self._shared.version = browser.version
+        options = {**self._context_args, **plan.context_options}
+        opening: contextlib.AbstractAsyncContextManager[Page | PooledPage]
+        if launcher is None:
+            opening = fresh_page(browser, options)
+        elif isinstance(plan.task, Attached):
+            opening = plan.task.attached(lambda own: debuggable_page(launcher, {**options, **own}))
+        elif plan.driving == "cdp":
+            opening = debuggable_page(launcher, options)
+        elif not self._settings.headed and _leaves_no_trace(plan, options):
+            opening = launcher.pool.lend(browser, options, plan.task, self._next_task())
+        else:
+            opening = fresh_page(browser, options)
+        async with opening as page:
+            yield page
+
+    def _next_task(self) -> Task | None:
+        """The next test's task, to open meanwhile. xdist's workers have no core to spare for it."""
+        item, after = self._item, self._reporter.next_item
+        if is_worker(item.config) or not (is_generated(item) and after):
+            return None
+        case = case_of(after) if after.parent is item.parent else None
+        return case.task if case and isinstance(case.task, Stateless) else None
+
+
+def _leaves_no_trace(plan: Plan, options: Mapping[str, Any]) -> bool:
+    """Whether a later episode may use this one's page: it stores nothing, and only we touch it."""
+    task = plan.task
+    others = plan.driving or plan.guards or plan.instruments or task.setup or task.teardown
+    return (
+        isinstance(task, Stateless)
+        and not (others or task.allowed_hosts or task.clock)
+        and is_plain(plan.limits.actions, options)
+    )
+
+
+def _refuse_context_options(task: Task) -> None:
+    """Refuse a task's context options for an existing page. A benchmark's task adapts the page."""
+    if type(task) is Task and task.context_options:
+        raise InputError(
+            f"the task sets {', '.join(task.context_options)}, which cannot be given to a page "
+            "that exists already. Leave out `page`, or set them in webagent_context_args."
+        )

@@ -1,0 +1,1 @@
+"""Reporting: the run folder, the terminal summary, the gate and Allure."""

@@ -1,0 +1,1 @@
+"""All that the plugin knows of pytest-xdist: its processes, its files and its scheduler."""
