@@ -26,5 +26,5 @@ def test_the_job_summary_has_the_verdict_or_says_that_there_is_none(project):
         return file.read_text()
 
     assert "failed before it could judge" in summary()
-    project.run("--webagent-fail-under=1", out="webagent-run")
+    project.run("--webagent-fail-under=1%", out="webagent-run")
     assert "gate FAILED: no episode ran" in summary()

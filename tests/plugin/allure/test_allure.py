@@ -221,7 +221,8 @@ def test_a_resumed_run_is_whole_and_a_broken_teardown_shows(project):
                 raise OSError("cannot clean up")
 
             def test_a(webagent):
-                webagent.run(Task("Look", {site.page("/", "hi")!r}), agent=Quitter)
+                episode = webagent.run(Task("Look", {site.page("/", "hi")!r}), agent=Quitter)
+                assert episode.ending == "infeasible"
 
             def test_b(webagent, leaky):
                 test_a(webagent)
