@@ -21,9 +21,8 @@ from pytest_webagent.cassettes import cassette_path
 from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.task import Task
-from pytest_webagent.redaction import secrets_of
+from pytest_webagent.redaction import mask_of
 from pytest_webagent.redaction.credentials import SHORTEST_DISTINCT, credentials_of, is_plain
-from pytest_webagent.redaction.mask import Mask
 from pytest_webagent.results.folder import RunFolder, explain_write_error
 from pytest_webagent.runner.registry import TASK_FILES
 from pytest_webagent.settings import Settings
@@ -54,7 +53,7 @@ class Saving:
         }
         self._variables = {name: p.partition("=")[2] for name, p in self._parameters.items()}
         self._entry: dict[str, Any] = {
-            "id": self._free_id(Mask(secrets_of(goal), {}).hide(goal.goal)),
+            "id": self._free_id(mask_of(goal).hide(goal.goal)),
             "goal": self._goal_text(goal),
             "url": self._url_text(self._url._replace(scheme="", netloc="").geturl() or "/"),
         }

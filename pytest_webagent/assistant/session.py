@@ -19,8 +19,7 @@ from pytest_webagent.core.folders import new_run_path
 from pytest_webagent.core.task import Task, is_address
 from pytest_webagent.guards.approvals import Request
 from pytest_webagent.guards.network import Proxy
-from pytest_webagent.redaction import secrets_of
-from pytest_webagent.redaction.mask import Mask
+from pytest_webagent.redaction import mask_of, secrets_of
 from pytest_webagent.results.folder import RunFolder
 from pytest_webagent.results.record import Identity, Record
 from pytest_webagent.results.spend import Spend
@@ -128,7 +127,7 @@ class Assistant:
     async def skip(self, task: Task, why: str, *, blocked: bool = False) -> Result:
         """Record a goal as skipped. One that is `blocked` by an unfinished goal counts as a miss."""
         await self._open()
-        goal, identity = Mask(secrets_of(task), {}).hide(task.goal), self._identify(task)
+        goal, identity = mask_of(task).hide(task.goal), self._identify(task)
         record = Record(
             **asdict(identity), outcome="skipped", goal=goal, detail=why, blocked=blocked
         )

@@ -1,7 +1,6 @@
 """The assistant's settings: from its keywords or flags, from variables, and from `.env`."""
 
 import contextlib
-import io
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -41,7 +40,7 @@ def load_env_file(path: Path = Path(".env")) -> None:
     if not path.is_file():  # A folder of that name is a virtualenv.
         return
     try:
-        read = dotenv_values(stream=io.StringIO(path.read_text(encoding="utf-8-sig")))
+        read = dotenv_values(path, encoding="utf-8-sig")
         values = {name: value for name, value in read.items() if value is not None}
         new = {name: value for name, value in values.items() if name not in os.environ}
         for address, key in _destinations(new):

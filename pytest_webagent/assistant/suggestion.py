@@ -13,8 +13,7 @@ from pytest_webagent.core.episode import Episode
 from pytest_webagent.core.model import Model
 from pytest_webagent.core.portable import without_ports
 from pytest_webagent.core.task import Task
-from pytest_webagent.redaction import secrets_of
-from pytest_webagent.redaction.mask import Mask
+from pytest_webagent.redaction import mask_of
 
 _LONGEST_VALUE = 100
 _MOST_LINES = 5
@@ -31,7 +30,7 @@ class Suggesting(Task):
         return cls(**{each.name: getattr(task, each.name) for each in fields(task)})
 
     async def grade(self, page: Any, episode: Episode, judge: Model | None) -> None:
-        evidence = checks.Evidence(page, episode, None, self.url, Mask(secrets_of(self), {}))
+        evidence = checks.Evidence(page, episode, None, self.url, mask_of(self))
         for name, value in _candidates(episode, self.url):
             steady = value.strip() and without_ports(value) == value
             wanted = steady and name not in self.suggested

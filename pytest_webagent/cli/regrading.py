@@ -12,10 +12,6 @@ from typing import Any
 from pytest_webagent.benchmarks.datafile import Config
 from pytest_webagent.benchmarks.grading.evidence import EVIDENCE_FILE, Evidence, NeedsLiveSite
 from pytest_webagent.benchmarks.grading.judge import NeedsJudge
-from pytest_webagent.benchmarks.hosted.listing import read_tasks
-from pytest_webagent.benchmarks.hosted.task import HostedTask
-from pytest_webagent.benchmarks.openweb.benchmark import OpenWebBenchmark
-from pytest_webagent.benchmarks.openweb.question import Question
 from pytest_webagent.cassettes import Cassette
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode, Limits
@@ -81,7 +77,8 @@ class Grader:
             return record
         task_type, evidence = source.task_type, Evidence.read(folder)
         configs = self._configs.get(source, {})
-        if evidence is None and issubclass(task_type, Question):  # Its answer was hidden.
+        if evidence is None and getattr(task_type, "graded_by_answer_alone", False):
+            # Its answer was hidden.
             if record.outcome != "ungraded" or name not in configs:
                 return record
             ending = str(record.ending)
@@ -103,7 +100,7 @@ class Grader:
         return graded
 
     async def _graded(
-        self, record: Record, task_type: type[HostedTask], evidence: Evidence, folder: Path
+        self, record: Record, task_type: Any, evidence: Evidence, folder: Path
     ) -> Record:
         call_log = judge = None
         if self._judge is not None:
@@ -164,8 +161,7 @@ def _configs(data: Path, records: Sequence[Record]) -> dict[type, Mapping[str, C
     refusals = []
     for source in filter(None, dict.fromkeys(map(_benchmark_of, records))):
         try:
-            own_format = issubclass(source, OpenWebBenchmark)
-            configs[source] = source(str(data)).configs if own_format else read_tasks(data)
+            configs[source] = source.read_configs(data)
         except InputError as refusal:
             refusals.append(refusal)
     if not configs:

@@ -17,8 +17,7 @@ from pytest_webagent.cli.terminal import say
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.printable import printable
-from pytest_webagent.redaction import secrets_of
-from pytest_webagent.redaction.mask import Mask
+from pytest_webagent.redaction import mask_of
 from pytest_webagent.runner.registry import TASK_FILES
 
 _NOT_FINISHED, _BROKEN = 1, 3
@@ -108,9 +107,7 @@ async def _chain(assistant: Assistant, arguments: argparse.Namespace) -> None:
             assistant,
             links_in(arguments.goal),
             time_limit=arguments.time_limit,
-            on_start=lambda task: say(
-                one_line(f"{task.id}: {Mask(secrets_of(task), {}).hide(task.goal)}")
-            ),
+            on_start=lambda task: say(one_line(f"{task.id}: {mask_of(task).hide(task.goal)}")),
             on_result=conclude,
         )
 

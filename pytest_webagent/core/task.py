@@ -145,9 +145,6 @@ class Task:
         }
         return {**self.context_args, **{k: v for k, v in named.items() if v is not None}}
 
-    def _within(self, options: Mapping[str, Any]) -> Any:
-        return redactor().in_context(self, options)  # type: ignore[attr-defined]
-
     @property
     def site_aliases(self) -> Mapping[str, str]:
         """For each real address of a site, the one that the agent is shown."""

@@ -9,11 +9,10 @@ from dataclasses import replace
 from playwright.async_api import Error, Page
 
 from pytest_webagent.agents.host import describe_crash
-from pytest_webagent.browser.lending import DrivenSession, LendingSession
 from pytest_webagent.browser.network.headers import scoped_headers
 from pytest_webagent.browser.pages.launch import cause_of
 from pytest_webagent.browser.pages.pooled_page import PooledPage
-from pytest_webagent.browser.session import HANG_SECONDS
+from pytest_webagent.browser.session import HANG_SECONDS, BrowserSession, DrivenSession
 from pytest_webagent.core.clock import AgentClock
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.environment import Environment, Standalone
@@ -115,12 +114,10 @@ async def _environment(
 ) -> AsyncIterator[Environment]:
     task = plan.task
     async with contextlib.AsyncExitStack() as stack:
-        page = pooled = None
+        page = None
         if not isinstance(task, Standalone):
-            opened = await stack.enter_async_context(opening)
-            page, pooled = (
-                (opened.page, opened) if isinstance(opened, PooledPage) else (opened, None)
-            )
+            opened = PooledPage.of(await stack.enter_async_context(opening))
+            page = opened.page
             await stack.enter_async_context(scoped_headers(page, task, own_context=own_context))
             for instrument in plan.instruments:
                 await instrument.start(page)
@@ -130,15 +127,14 @@ async def _environment(
         if isinstance(task, Standalone):
             yield await stack.enter_async_context(task.environment())
             return
-        assert page is not None
-        session = (DrivenSession if plan.driving else LendingSession).on(
-            page,
+        session = (DrivenSession if plan.driving else BrowserSession)(
+            opened,
             task,
             own_context=own_context,
             hang_seconds=min(HANG_SECONDS, max(plan.limits.timeout, _SHORTEST_HANG_SECONDS)),
             clock=task.start_time,
             dismiss_cookie_banners=plan.dismiss_cookie_banners,
-            pooled=pooled,
+            instruments=plan.instruments,
         )
         yield await stack.enter_async_context(session)
 

@@ -8,8 +8,7 @@ from dataclasses import replace
 from playwright.async_api import Error
 
 from pytest_webagent.agents.host import describe_crash
-from pytest_webagent.browser.lending import LendingSession
-from pytest_webagent.browser.session import HANG_SECONDS
+from pytest_webagent.browser.session import HANG_SECONDS, BrowserSession
 from pytest_webagent.core import checks
 from pytest_webagent.core.checks.page import visible_text
 from pytest_webagent.core.ending import Ending
@@ -48,9 +47,11 @@ async def grade(state: EpisodeState, episode: Episode) -> Verdict | None:
     if judge and plan.call_log:
         judge = plan.call_log.as_judge(judge, len(state.steps))
     watched, read = watch(episode)
+    logging = plan.call_log.grading(len(state.steps)) if plan.call_log else contextlib.nullcontext()
     try:
         async with asyncio.timeout(max(plan.limits.timeout, HANG_SECONDS)):
-            verdict = await plan.task.grade(state.environment.page, watched, judge)
+            with logging:
+                verdict = await plan.task.grade(state.environment.page, watched, judge)
     except EpisodeStop as stop:
         if stop.ending.is_error:
             raise
@@ -84,7 +85,7 @@ async def refuse_checks_that_hold_at_start(state: EpisodeState) -> None:
         isinstance(wanted, Mapping) and set(wanted) <= set(_PAGE_CHECKS) and _must_change(task)
     ):
         return
-    if not isinstance(session, LendingSession) or session.frozen:
+    if not isinstance(session, BrowserSession) or session.frozen:
         return
     start = state.episode(EpisodeStop(Ending.DONE, ""))
     evidence = checks.Evidence(session.page, start, None, task.url, state.mask)

@@ -24,7 +24,7 @@ class Plan:
     agent_is_async: bool
     limits: Limits
     driving: Driving = None
-    """With "cdp", the page must be in `browser.debuggable.CDP_URLS`."""
+    """With "cdp", the page must come from `debuggable_page`."""
     call_log: CallLog | None = None
     judge: Model | None = None
     screenshots: bool = True

@@ -12,8 +12,8 @@ from typing import Any
 from playwright.async_api import Error
 
 from pytest_webagent.agents.host import AgentHost, describe_crash
-from pytest_webagent.browser.lending import LendingSession
 from pytest_webagent.browser.observe.snapshot import PageSnapshot
+from pytest_webagent.browser.session import BrowserSession
 from pytest_webagent.core.agent import Embedded
 from pytest_webagent.core.clock import AgentClock
 from pytest_webagent.core.ending import Ending
@@ -118,7 +118,7 @@ class EpisodeState:
     async def ask_guards(self, stage: str, *arguments: object) -> None:
         for guard in self.guards:
             environment = self.environment
-            frozen = isinstance(environment, LendingSession) and environment.frozen
+            frozen = isinstance(environment, BrowserSession) and environment.frozen
             with _blaming_guards(may_refuse=stage == "before_action"):
                 await getattr(guard, stage)(None if frozen else environment.page, *arguments)
 

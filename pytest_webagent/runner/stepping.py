@@ -9,8 +9,8 @@ from typing import NoReturn
 from playwright.async_api import Error
 
 from pytest_webagent.agents.host import describe_crash
-from pytest_webagent.browser.lending import LendingSession
 from pytest_webagent.browser.pages.launch import cause_of
+from pytest_webagent.browser.session import BrowserSession
 from pytest_webagent.core.action import Action
 from pytest_webagent.core.agent import actions_in, text_of, thought_of
 from pytest_webagent.core.budget import shorten
@@ -139,8 +139,8 @@ async def _perform(state: EpisodeState, action: Action, results: list[Element]) 
             state.answer = real.arguments["text"]
         elif action.name in CUSTOM:
             work = _call(CUSTOM[action.name], environment.page, action)
-            lends = isinstance(environment, LendingSession)
-            result = await (environment.lend(work) if lends else work)  # type: ignore[attr-defined]
+            in_browser = isinstance(environment, BrowserSession)
+            result = await (environment.run_as_action(work) if in_browser else work)  # type: ignore[attr-defined]
             if result is not None:
                 text = shorten(state.mask.hide(str(result)), LONGEST_RESULT)
                 about = {"of": action.name}

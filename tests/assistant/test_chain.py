@@ -7,7 +7,7 @@ from pytest_webagent import arun_chain
 from pytest_webagent.assistant.chain import Link, follow
 from pytest_webagent.assistant.goals import task_for
 from pytest_webagent.assistant.session import Assistant
-from pytest_webagent.settings import Settings
+from pytest_webagent.assistant.settings import read_settings
 from pytest_webagent.benchmarks.taskfile import TaskFile
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.memory import Memory, site_of
@@ -54,7 +54,9 @@ async def test_a_chain_passes_an_answer_on(folder, shop):
 
 
 async def test_a_goal_goes_on_in_the_same_tab_until_time_is_up(folder, shop):
-    async with Assistant(Settings(agent=Reader, memory_file=folder / "m.db")) as assistant:
+    async with Assistant(
+        read_settings({"agent": Reader, "memory_file": folder / "m.db"})
+    ) as assistant:
         await assistant.do(task_for("Say hello", shop.url()))
         assert (await assistant.do(task_for("Read the price"))).answer == "12.50"
         links = [Link(task_for("Hang", id="a")), Link(task_for("Say b", id="b"))]
@@ -74,7 +76,7 @@ async def test_a_goal_goes_on_in_the_same_tab_until_time_is_up(folder, shop):
     ],
 )
 async def test_a_bad_chain_runs_nothing(folder, goals, message):
-    assistant = Assistant(Settings(agent=Reader, memory=False))
+    assistant = Assistant(read_settings({"agent": Reader, "memory": False}))
     with pytest.raises(InputError, match=message):
         await follow(assistant, [Link(task_for(goal, id=name)) for name, goal in goals])
     assert not [*folder.iterdir()]

@@ -4,7 +4,7 @@ from playwright.async_api import expect
 
 from pytest_webagent.assistant.chat.conversation import Conversation
 from pytest_webagent.assistant.goals import task_for
-from pytest_webagent.settings import Settings
+from pytest_webagent.assistant.settings import read_settings
 from pytest_webagent.browser.pages.discovery import find_browser
 from tests.support.browsing import on
 
@@ -25,7 +25,9 @@ async def test_the_person_answers_corrects_stops_and_approves(folder, shop):
                 "send_msg_to_user('Bought')" if observation.step else on("Place order")(observation)
             )
 
-    settings = Settings(agent=Agent, browser=find_browser().address, headed=False, memory=False)
+    settings = read_settings(
+        {"agent": Agent, "browser": find_browser().address, "headed": False, "memory": False}
+    )
     conversation = Conversation(settings, task_for("chat", shop.url()))
     async with conversation.opened():
         holding, page = asyncio.create_task(conversation.hold()), conversation.window.page

@@ -5,10 +5,10 @@ import pytest
 
 from pytest_webagent.benchmarks.grading.evidence import Evidence
 from pytest_webagent.cli import main
-from pytest_webagent.settings import Settings
-from pytest_webagent.results.resume import RunHistory, check_settings
 from pytest_webagent.results.folder import RunFolder
 from pytest_webagent.results.record import Record
+from pytest_webagent.results.resume import RunHistory, check_settings
+from pytest_webagent.settings import Settings
 from tests.support.model_server import ModelServer
 
 LIMITS = {"scoring": "strict", "max_steps": 30}
@@ -99,7 +99,7 @@ def test_a_resume_or_merge_sees_the_new_rule_and_outcomes(run):
     out = rescore(run, "--scoring=upstream")
     check_settings(out.read_manifest(), Settings({"scoring": "upstream"}), run)
     history = RunHistory(out)
-    assert (history.tests["test_one"].outcome, history.past.finished["test_one"]) == (
+    assert (history.tests["test_one"].outcome, history.state.finished["test_one"]) == (
         "passed",
         True,
     )

@@ -35,7 +35,8 @@ def test_a_project_that_does_not_use_it_sees_nothing(project, workers):
     added = modules(used) - modules(without)
     assert added
     others = {name for name in added if not name.startswith("pytest_webagent.plugin")}
-    assert others == {"pytest_webagent", "pytest_webagent.core", "pytest_webagent.core.folders"}
+    ours = ("", ".core", ".core.folders", ".settings", ".settings.setting")
+    assert others == {f"pytest_webagent{name}" for name in ours}
     said = [line for line in used.outlines if "webagent" in line]
     assert all(line.startswith(("plugins:", "MODULES")) for line in said)
     made = {path.name for path in project.path.iterdir()} - {"conftest.py", "test_plain.py"}

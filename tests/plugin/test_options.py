@@ -4,6 +4,7 @@ import pytest
 
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.spec import Spec
+from pytest_webagent.plugin.options import settings_of
 from pytest_webagent.runner.cases import select
 from pytest_webagent.settings import Settings
 
@@ -15,7 +16,7 @@ def test_a_flag_beats_a_variable_which_beats_the_ini_file(pytester, monkeypatch)
     monkeypatch.setenv("PYTEST_WEBAGENT_MAX_STEPS", "2")
     monkeypatch.setenv("PYTEST_WEBAGENT_TIMEOUT", "2.5")
     monkeypatch.setenv("PYTEST_WEBAGENT_AGENT", "generic,use_plan=true;react")
-    settings = Settings.of(pytester.parseconfig("--webagent-max-steps=3"))
+    settings = settings_of(pytester.parseconfig("--webagent-max-steps=3"))
     assert (settings.max_steps, settings.timeout, settings.headed) == (3, 2.5, True)
     assert settings.agent == ("generic,use_plan=true", "react")
     assert settings.screenshots is True
@@ -33,7 +34,7 @@ def test_toml_values_of_their_own_types(pytester, table):
         webagent_model = ["openai/a", "openai/b"]
         """
     )
-    settings = Settings.of(pytester.parseconfig())
+    settings = settings_of(pytester.parseconfig())
     assert (settings.max_steps, settings.screenshots, str(settings.seeds)) == (4, False, "3")
     assert (settings.agent, settings.model) == (("basic",), ("openai/a", "openai/b"))
 
@@ -41,7 +42,7 @@ def test_toml_values_of_their_own_types(pytester, table):
 def test_a_path_in_the_ini_file_starts_from_that_file(pytester, monkeypatch):
     pytester.makeini("[pytest]\nwebagent_cassettes = recorded")
     monkeypatch.chdir(pytester.mkdir("below"))
-    settings = Settings.of(pytester.parseconfig("--webagent-out=run"))
+    settings = settings_of(pytester.parseconfig("--webagent-out=run"))
     assert settings.cassettes == pytester.path / "recorded"
     assert settings.out == pytester.path / "below" / "run"
 
@@ -49,24 +50,24 @@ def test_a_path_in_the_ini_file_starts_from_that_file(pytester, monkeypatch):
 def test_a_bad_value_names_its_source(pytester, monkeypatch):
     monkeypatch.setenv("PYTEST_WEBAGENT_SCORING", "lenient")
     with pytest.raises(InputError, match="PYTEST_WEBAGENT_SCORING must be one of strict, upstream"):
-        Settings.of(pytester.parseconfig())
+        settings_of(pytester.parseconfig())
 
 
 @pytest.mark.parametrize("name", ["fail_under", "fail_under_reward"])
 def test_a_floor_that_could_be_a_share_of_one_is_refused(pytester, monkeypatch, name):
     flag = f"--webagent-{name.replace('_', '-')}"
     with pytest.raises(InputError, match=r"Write 100 .* or 1% "):
-        Settings.of(pytester.parseconfig(f"{flag}=1.0"))
+        settings_of(pytester.parseconfig(f"{flag}=1.0"))
     for text, value in {"90": 90, "90%": 90, "0.9%": 0.9, "1 %": 1, "0": 0, "1.5": 1.5}.items():
-        settings = Settings.of(pytester.parseconfig(f"{flag}={text}"))
-        again = Settings.of(pytester.parseconfig(*settings.as_flags(pytester.path)[name]))
+        settings = settings_of(pytester.parseconfig(f"{flag}={text}"))
+        again = settings_of(pytester.parseconfig(*settings.as_flags(pytester.path)[name]))
         assert getattr(settings, name) == getattr(again, name) == value
     pytester.makepyprojecttoml(f"[tool.pytest]\nwebagent_{name} = 0.57")
     with pytest.raises(InputError, match=rf"webagent_{name} .*Write 57 .* or 0.57% "):
-        Settings.of(pytester.parseconfig())
+        settings_of(pytester.parseconfig())
     monkeypatch.setenv(f"PYTEST_WEBAGENT_{name.upper()}", ".9")
     with pytest.raises(InputError, match=r"PYTEST_.*Write 90 .* or 0.9% "):
-        Settings.of(pytester.parseconfig())
+        settings_of(pytester.parseconfig())
 
 
 def test_an_option_is_no_setting_of_a_benchmark_that_only_shares_its_name(pytester):

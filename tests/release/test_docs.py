@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 
 from pytest_webagent.benchmarks.taskfile import TaskFile
 from pytest_webagent.cli import COMMANDS
-from pytest_webagent.settings import Settings
+from pytest_webagent.settings import FrontEnd, Settings
 from tests.support.model_server import ModelServer
 
 ROOT = Path(__file__).parents[2]
@@ -54,7 +54,7 @@ def test_every_link_leads_somewhere_and_the_readme_to_every_page():
 
 
 def test_every_flag_exists():
-    flags = {option.flag for option in vars(Settings).values() if hasattr(option, "flag")}
+    flags = {FrontEnd.PYTEST.flag(each.name) for each in Settings.offered_by(FrontEnd.PYTEST)}
     named = set(re.findall(r"--webagent-[a-z-]*[a-z]", "".join(p.read_text() for p in PAGES)))
     assert named - {"--webagent-x"} == flags
 

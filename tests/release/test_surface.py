@@ -17,15 +17,14 @@ import pytest_webagent
 from pytest_webagent import plugin
 from pytest_webagent.assistant.mcp.jobs import Jobs
 from pytest_webagent.assistant.mcp.server import server_for
-from pytest_webagent.settings import Settings
 from pytest_webagent.cli import COMMANDS
 from pytest_webagent.core import catalog, ending, episode, observation, subsets
 from pytest_webagent.core.spec import settings_of
 from pytest_webagent.guards.approvals import Request
-from pytest_webagent.settings.setting import OPTIONS
-from pytest_webagent.plugin.assembly import Run
+from pytest_webagent.plugin.collect.matrix import MARKER_SETTINGS
 from pytest_webagent.results import analysis, record, statistics
 from pytest_webagent.runner import registry
+from pytest_webagent.settings import FrontEnd, Settings
 
 PINNED = Path(__file__).with_name("surface.txt")
 ROOT = Path(__file__).parents[2]
@@ -88,13 +87,13 @@ def python():
 
 
 def in_pytest():
-    for option in OPTIONS.values():
-        yield f"option {option.flag} {option.metavar or '(switch)'} = {option.default!r}"
+    for option in Settings.offered_by(FrontEnd.PYTEST):
+        yield f"option {FrontEnd.PYTEST.flag(option.name)} {option.metavar or '(switch)'} = {option.default!r}"
     for name in vars(plugin.fixtures):
         if name.startswith("webagent"):
             yield f"fixture {name}"
     yield from (f"marker {line.partition(':')[0]}" for line in plugin._MARKERS)
-    yield from (f"marker webagent_benchmark({name}=)" for name in sorted(Run.MARKER_OPTIONS))
+    yield from (f"marker webagent_benchmark({name}=)" for name in sorted(MARKER_SETTINGS))
 
 
 def named_parts():
@@ -117,7 +116,7 @@ def commands():
 
 
 async def over_mcp():
-    server = server_for(Jobs(Settings()))
+    server = server_for(Jobs(Settings({}, FrontEnd.COMMAND)))
     lines = [f"resource {each.uri_template}" for each in await server.list_resource_templates()]
     for tool in await server.list_tools():
         required = tool.input_schema.get("required", ())

@@ -20,8 +20,7 @@ from pytest_webagent.core.episode import Step
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.task import Task
 from pytest_webagent.guards.approvals import Request
-from pytest_webagent.redaction import secrets_of
-from pytest_webagent.redaction.mask import Mask
+from pytest_webagent.redaction import mask_of
 from pytest_webagent.settings import Settings
 
 _REMEMBERED_LINES = 40
@@ -66,7 +65,7 @@ class Conversation:
                 if not isinstance(self._start, Onward):
                     await page.goto(self._start.url, wait_until="commit")
             except Error as error:
-                cause = Mask(secrets_of(self._start), {}).hide(cause_of(error))
+                cause = mask_of(self._start).hide(cause_of(error))
                 await self.window.show("problem", text=f"The page did not open: {cause}")
         await self.window.focus()
 

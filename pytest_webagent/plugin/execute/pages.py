@@ -11,6 +11,7 @@ from playwright.async_api import Browser, Page
 
 from pytest_webagent.browser.pages.launch import fresh_page
 from pytest_webagent.browser.pages.supervision import SupervisedLauncher
+from pytest_webagent.browser.playwright_internals import loop_of
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.runner.event_loop import await_on, running_loop, wait_for
 from pytest_webagent.runner.shared_browser import SharedBrowser
@@ -82,7 +83,7 @@ def with_loop(
             f"{name} must be a {kind.__name__} of playwright.async_api, or come from the fixture "
             f"webagent_{kind.__name__.lower()}. It is a {type(real)}"
         )
-    return real, real._loop
+    return real, loop_of(real)
 
 
 class Blocking:

@@ -154,7 +154,7 @@ class Webagent:
         elif plan.driving == "cdp":
             opening = debuggable_page(launcher, options)
         elif not self._settings.headed and _leaves_no_trace(plan, options):
-            opening = launcher.pool.lend(browser, options, plan.task, self._next_task())
+            opening = launcher.pool.page_for(browser, options, plan.task, self._next_task())
         else:
             opening = fresh_page(browser, options)
         async with opening as page:

@@ -14,7 +14,7 @@ from mcp.types import ElicitResult, ErrorData
 from pytest_webagent.assistant.mcp import calls
 from pytest_webagent.assistant.mcp.jobs import Jobs
 from pytest_webagent.assistant.mcp.server import server_for
-from pytest_webagent.settings import Settings
+from pytest_webagent.assistant.settings import read_settings
 from pytest_webagent.cli import main, mcp
 from pytest_webagent.core.action import Action
 from pytest_webagent.core.agent import Decision
@@ -38,7 +38,7 @@ def connect(answers=None, mode="auto", **settings):
     async def answer(*_):
         return answers.pop(0)
 
-    server = server_for(Jobs(Settings(**{"agent": obedient, "memory": False, **settings})))
+    server = server_for(Jobs(read_settings({"agent": obedient, "memory": False, **settings})))
     return Client(server, mode=mode, elicitation_callback=None if answers is None else answer)
 
 

@@ -13,9 +13,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_webagent.core.errors import InputError
-from pytest_webagent.runner.dependencies import DependencyState, TestOrder
 from pytest_webagent.core.graph import Graph
 from pytest_webagent.plugin.xdist.scheduler import DependencyScheduling
+from pytest_webagent.runner.dependencies import DependencyState, TestOrder
 from tests.support.shared import shared_data
 
 quick = settings(derandomize=True, max_examples=150, deadline=None, database=None)

@@ -10,9 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from pytest_webagent.plugin.activation import SETTINGS
-from pytest_webagent.settings import Settings
+from pytest_webagent.plugin.options import SETTINGS
 from pytest_webagent.plugin.xdist.files import FileReceiver
+from pytest_webagent.plugin.xdist.processes import controller_of
+from pytest_webagent.settings import Settings
 from tests.support.project import PLUGINS
 
 SSHD = shutil.which("sshd", path="/usr/sbin:/usr/local/sbin")
@@ -133,8 +134,8 @@ def test_two_hosts_send_everything_home_and_agree_with_a_local_run(project, netw
 
 @pytest.mark.parametrize("name", ["run/../escaped", "elsewhere/escaped", "run/a/../../escaped"])
 def test_a_worker_cannot_write_outside_the_run(pytester, name):
-    config, stops = pytester.parseconfig(), []
+    config = pytester.parseconfig()
     config.stash[SETTINGS] = Settings({"out": pytester.path / "run"})
-    FileReceiver(config, stops.append).serve("store", {name: b"x"})
-    assert "outside the run's folders" in stops[0]
+    FileReceiver(config).serve("store", {name: b"x"})
+    assert "outside the run's folders" in controller_of(config).stop_reason
     assert not list(pytester.path.rglob("escaped"))
