@@ -14,10 +14,10 @@ class BenchmarkModule(pytest.Module):
     """The pytest module that holds one benchmark's tests."""
 
     selection: Selection
-    module: ModuleType
+    suite: ModuleType
 
     def _getobj(self) -> ModuleType:
-        return self.module
+        return self.suite
 
 
 class BenchmarkCollector:
@@ -44,7 +44,7 @@ class BenchmarkCollector:
                 module = BenchmarkModule.from_parent(
                     collector, path=collector.config.rootpath, name=name, nodeid=name
                 )
-                module.selection, module.module = selection, self._module
+                module.selection, module.suite = selection, self._module
                 report.result.append(module)
         return report
 

@@ -94,7 +94,7 @@ def network(tmp_path):
 
 def test_two_hosts_send_everything_home_and_agree_with_a_local_run(project, network, tmp_path):
     hub, ssh = network
-    project.write(agent=AGENT, conftest=SERVER.format(root=str(Path(__file__).parents[2])))
+    project.write(agent=AGENT, conftest=SERVER.format(root=str(Path(__file__).parents[3])))
     gateways = []
     for host in ("host1", "host2"):
         shutil.copytree(project.path, tmp_path / host)
