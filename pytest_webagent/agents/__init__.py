@@ -1,1 +1,1 @@
-"""Agents, and the host that runs one."""
+"""The built-in agents, and the code that builds and runs any agent."""

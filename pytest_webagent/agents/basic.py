@@ -30,7 +30,8 @@ class BasicAgent:
 
 
 def _examples() -> list[Message]:
-    """Worked turns. A small model follows them better than it follows instructions."""
+    """Return the example questions and answers that precede the real question."""
+    # Worked turns. A small model follows them better than it follows instructions.
     turns = []
     for example in prompt("basic_examples").split("\n\n"):
         question, answer = example.split("\n=> ")

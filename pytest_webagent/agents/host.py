@@ -1,4 +1,4 @@
-"""Run an agent's code, whatever it does: block, hang, raise or exit."""
+"""Run an agent's code safely, even if it blocks, hangs, raises or exits."""
 
 import asyncio
 import contextlib
@@ -22,7 +22,10 @@ _PACKAGE = str(Path(__file__).parents[1])
 
 
 class AgentHost:
-    """A plain `act` and its constructor share one thread, off the engine's loop."""
+    """Runs one episode's agent under its time limit, and turns its exceptions into endings.
+
+    A synchronous agent's constructor and `act` share one thread, off the event loop.
+    """
 
     def __init__(self, make: Callable[[], object], is_async: bool, clock: AgentClock) -> None:
         self.agent: Any = None
@@ -30,6 +33,7 @@ class AgentHost:
         self._jobs: queue.SimpleQueue[Callable[[], None] | None] | None = None
 
     async def start(self) -> None:
+        """Construct the agent."""
         try:
             self.agent = await self._call(self._make)
         except ActionError as error:
@@ -39,18 +43,19 @@ class AgentHost:
         return await self._call(lambda: self.agent.act(observation))
 
     def begin(self, function: Callable[[], object]) -> asyncio.Task[Any]:
-        """Start the agent's code, for `outcome` to wait for."""
+        """Start a function of the agent as a task, whose result `outcome` waits for."""
         with self._clock.running():  # The task must know the clock, to be able to pause it.
             return asyncio.create_task(self._contained(function))
 
     async def outcome(self, task: asyncio.Task[Any], unless: asyncio.Event) -> object:
-        """What `task` returns, or None once `unless` is set. The clock runs meanwhile."""
+        """Wait on the agent's clock for a task's result. Return None once `unless` is set."""
         try:
             return await self._wait(task, unless)
         except ActionError as error:
             raise _crash(error) from None
 
     def close(self) -> None:
+        """Release an embedded agent, and let the agent's thread end."""
         if isinstance(self.agent, Embedded):
             self.agent.release()
         if self._jobs is not None:
@@ -64,6 +69,7 @@ class AgentHost:
             task.cancel()
 
     async def _wait(self, task: asyncio.Task[Any], unless: asyncio.Event) -> object:
+        """Wait for the agent's task, and raise the ending that a timeout or exception means."""
         clock = self._clock
         waits = [task, asyncio.create_task(unless.wait())]
         try:
@@ -88,7 +94,8 @@ class AgentHost:
         return result
 
     async def _contained(self, function: Callable[[], object]) -> tuple[Any, BaseException | None]:
-        """`SystemExit` in a task would stop the loop, so each exception comes back as a value."""
+        """Call the agent's code and return its result and exception as a pair."""
+        # SystemExit raised in a task would stop the event loop.
         try:
             if self._is_async:
                 result = function()
@@ -101,6 +108,7 @@ class AgentHost:
             return None, error
 
     def _in_thread(self, function: Callable[[], object]) -> Future[tuple[Any, Any]]:
+        """Queue a function for the agent's own thread, starting that thread on first use."""
         if self._jobs is None:
             self._jobs = queue.SimpleQueue()
             # A daemon, because nothing can end a thread that hangs.
@@ -130,7 +138,7 @@ def _work(jobs: "queue.SimpleQueue[Callable[[], None] | None]") -> None:
 
 
 def describe_crash(culprit: str, error: BaseException) -> str:
-    """The exception with the frames of the user's code, and none of ours before them."""
+    """Format an exception for a report, leaving out this package's leading frames."""
     frames = traceback.extract_tb(error.__traceback__)
     while len(frames) > 1 and frames[0].filename.startswith(_PACKAGE):
         frames.pop(0)

@@ -1,4 +1,4 @@
-"""A person at the terminal in the agent's place."""
+"""The `human` agent, which asks a person at the terminal for each action."""
 
 import sys
 import tempfile
@@ -38,13 +38,14 @@ class HumanAgent:
             _show(_COMMANDS)
             while True:
                 try:
-                    if actions := _obey(_read(), observation):
+                    if actions := _run_command(_read(), observation):
                         return actions
                 except ActionError as error:
                     _show(str(error))
 
 
-def _obey(line: str, observation: Observation) -> tuple[Action, ...]:
+def _run_command(line: str, observation: Observation) -> tuple[Action, ...]:
+    """Carry out a line that the person typed. Return its actions, or none for a command."""
     match line.lower():
         case "":
             pass
@@ -76,6 +77,7 @@ def _show(text: str) -> None:
 
 
 def _saved(image: bytes) -> str:
+    """Write an image to a temporary file, and return the file's path."""
     suffix = ".png" if image.startswith(b"\x89PNG") else ".jpg"
     with tempfile.NamedTemporaryFile(prefix="webagent-", suffix=suffix, delete=False) as file:
         file.write(image)

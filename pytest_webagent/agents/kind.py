@@ -1,4 +1,4 @@
-"""A named way to make an agent afresh for each episode."""
+"""Work out from a user's class, function or object how to make an agent for each episode."""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -9,7 +9,7 @@ from typing import Any
 
 from pytest_webagent.core.agent import Driving
 from pytest_webagent.core.episode import Limits
-from pytest_webagent.core.errors import InputError, unknown
+from pytest_webagent.core.errors import InputError, setting, unknown
 from pytest_webagent.core.model import Model
 from pytest_webagent.core.spec import Spec, settings_of
 from pytest_webagent.core.subsets import ActionSet
@@ -20,14 +20,17 @@ _MOST_NAMED = 8  # Of more, `unknown` gives only the nearest.
 
 @dataclass(frozen=True)
 class AgentKind:
+    """A named agent with its settings, from which each episode gets a fresh agent."""
+
     name: str
-    """With its settings, so that each variant has its own results and cassettes."""
+    """The agent's name and settings, so that each variant has its own results and cassettes."""
     source: Any
-    """A class, a function that makes an agent, an agent, or its `act` or `run` alone."""
+    """What the user named: a class, a factory, an agent, or a bare `act` or `run` function."""
     arguments: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
     @classmethod
     def of(cls, source: object, spec: Spec) -> "AgentKind":
+        """Check that `source` is an agent, and convert the spec's settings to its arguments."""
         kind = cls(spec.name, source)
         if kind._method is None and (inspect.isclass(source) or not callable(source)):
             raise InputError(
@@ -50,6 +53,7 @@ class AgentKind:
 
     @cached_property
     def _constructor(self) -> Callable[..., object] | None:
+        """The callable that makes the agent, or None if the source is an agent already."""
         source: Callable[..., object] = self.source
         if inspect.isclass(source):
             return source
@@ -57,7 +61,7 @@ class AgentKind:
 
     @cached_property
     def _method(self) -> tuple[str, Callable[..., object]] | None:
-        """Its `act` or its `run`. None for a function that makes an agent."""
+        """The name and function of the agent's `act` or `run`. None if the source is a factory."""
         source = self.source
         for name in ("act", "run"):
             if callable(method := getattr(source, name, None)):
@@ -72,6 +76,7 @@ class AgentKind:
 
     @property
     def driving(self) -> Driving:
+        """How a self-driving agent reaches the browser. None for an agent that has `act`."""
         if self._method is None or self._method[0] == "act":
             return None
         return "cdp" if "cdp_url" in inspect.signature(self._method[1]).parameters else "page"
@@ -82,7 +87,7 @@ class AgentKind:
 
     @property
     def takes_model(self) -> bool:
-        """An agent that is already made may have been given one."""
+        """Whether the agent may use a model. An agent that is already made may hold one."""
         return "model" in self._parameters or self._constructor is None
 
     @property
@@ -96,11 +101,12 @@ class AgentKind:
 
     @property
     def scripted(self) -> bool:
-        """It knows the solutions, so its score is no model's."""
+        """Whether the agent follows known solutions, so that its score is not a model's."""
         return getattr(self.source, "scripted", False) is True
 
     @property
     def limits(self) -> dict[str, Any]:
+        """The step and action limits that the agent declares, validated."""
         declared = getattr(self.source, "limits", None)
         if inspect.isclass(self.source) and inspect.ismethod(declared):
             declared = declared(**self.arguments)
@@ -115,10 +121,10 @@ class AgentKind:
         return dict(declared)
 
     def check(self, model: Model | None) -> None:
-        """Raise the InputError that each episode would, before any has started."""
+        """Raise an InputError before the run if the agent cannot work with this model."""
         if self.needs_model and model is None:
             raise InputError(
-                f"the agent {self.name} needs a model: add --webagent-model=provider/name"
+                f"the agent {self.name} needs a model: add {setting('model', 'provider/name')}"
             )
         ActionSet(self.limits.get("actions", "all"))
         check = getattr(self.source, "check_settings", None)
@@ -126,6 +132,7 @@ class AgentKind:
             check(model, **self.arguments)
 
     def make(self, model: Model | None) -> object:
+        """Make the agent for one episode."""
         if self._constructor is None:
             assert self._method is not None
             name, method = self._method

@@ -1,4 +1,4 @@
-"""Set-of-mark prompting: a labelled box round each thing to use, drawn on the screenshot."""
+"""Set-of-mark prompting: draw a labelled box around each usable element of a screenshot."""
 
 import io
 from collections.abc import Sequence
@@ -17,6 +17,7 @@ _COST_OF_A_HIDDEN_MARK = 20_000  # A pixel on the edge of a letter costs up to 2
 
 
 def marks_of(observation: Observation) -> list[Element]:
+    """Return the elements in view that an agent can click, scroll or aim at."""
     view = observation.nodes[0].box if observation.nodes else None
     return [
         element
@@ -28,6 +29,7 @@ def marks_of(observation: Observation) -> list[Element]:
 
 
 def draw_marks(screenshot: bytes, marks: Sequence[Element]) -> bytes:
+    """Draw each element's box and id on a screenshot, and return it as a JPEG."""
     image = Image.open(io.BytesIO(screenshot)).convert("RGB")
     canvas, font = ImageDraw.Draw(image), ImageFont.load_default(_FONT_SIZE)
     boxes = [mark.box for mark in marks if mark.box]
@@ -50,7 +52,7 @@ def draw_marks(screenshot: bytes, marks: Sequence[Element]) -> bytes:
 def _place(
     box: Box, width: float, edges: Image.Image, boxes: Sequence[Box], labels: Sequence[Box]
 ) -> Box:
-    """Beside the box if that hides less: above all no other label, and then little of the page."""
+    """Choose the spot for a box's label that hides least of other labels, and then of the page."""
     height, size = _LABEL_HEIGHT, edges.size
     spots = [
         (box.x - width, box.y),

@@ -1,17 +1,21 @@
-"""A chat in which each old page is replaced by the model's own summary of it."""
+"""The `react` agent: a chat in which each old page is replaced by the model's summary of it."""
 
 import re
 from collections.abc import Sequence
 from functools import partial
 
-from pytest_webagent.agents.brackets import read_brackets
-from pytest_webagent.agents.fitting import tree_within
-from pytest_webagent.agents.history import Turn, note
-from pytest_webagent.agents.notes import Reading
-from pytest_webagent.agents.prompted import PromptedAgent, tabs_of
+from pytest_webagent.agents.prompted import (
+    ParsedReply,
+    PromptedAgent,
+    Turn,
+    note,
+    tabs_of,
+    tree_within,
+)
 from pytest_webagent.agents.prompts import passages
 from pytest_webagent.core.action import Action
 from pytest_webagent.core.agent import Decision, actions_in
+from pytest_webagent.core.errors import ActionError
 from pytest_webagent.core.model import Image, Message, Model, Reply
 from pytest_webagent.core.observation import Observation
 
@@ -20,6 +24,15 @@ _LABEL = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _QUOTED = re.compile(r"```(?:\w*\n)?([^`]+)```|`([^`]+)`")
+_CALL = re.compile(
+    r"(?P<name>click|hover|type|press|scroll|goto|tab_focus|stop)[ \t]*\[(?P<rest>.*)\]"
+    r"|(?P<bare>new_tab|close_tab|go_back|go_forward|stop)",
+    re.DOTALL | re.IGNORECASE,
+)
+_NEXT_ARGUMENT = re.compile(r"\][ \t]{0,9}\[")
+_ENTER_FLAG = re.compile(r"\][ \t]{0,9}\[(?:press_enter_after=)?([01])\Z")
+_KEYS = {"ctrl": "Control", "cmd": "Meta", "esc": "Escape", "return": "Enter", "enter": "Enter"}
+_USUAL_HEIGHT = 720
 
 
 class ReactAgent(PromptedAgent):
@@ -54,6 +67,7 @@ class ReactAgent(PromptedAgent):
         return Decision(actions, notes.get("thought", ""))
 
     def _prompt(self, observation: Observation, turns: Sequence[Turn], page: str) -> list[Message]:
+        """Build the chat: rules, examples, a summary of each earlier turn, and the current page."""
         words = passages("react")
         rules = [words["role"], observation.action_help, words["form"], self._extra_instructions]
         messages = [Message("system", rules, cache=True)]
@@ -78,7 +92,8 @@ class ReactAgent(PromptedAgent):
         return [*messages, Message("user", [*opening, tabs, f"Page:\n{page}"])]
 
 
-def _read(observation: Observation, reply: Reply) -> Reading:
+def _read(observation: Observation, reply: Reply) -> ParsedReply:
+    """Parse a reply into its actions and its labelled summary and thought."""
     text = reply.text.rpartition("</think>")[2].partition("<think>")[0]
     notes: dict[str, str] = {}
     labels = list(_LABEL.finditer(text))
@@ -98,7 +113,7 @@ def _read(observation: Observation, reply: Reply) -> Reading:
 
 
 def _candidates(labelled: str | None, text: str) -> list[str]:
-    """Where an action in brackets may stand: after its label, or else at the end of the reply."""
+    """Return the parts of a reply that may be its action: after the label, or at the end."""
     if labelled is not None:
         quoted = _QUOTED.match(labelled)
         first = quoted[1] or quoted[2] if quoted else labelled.partition("\n")[0]
@@ -106,3 +121,44 @@ def _candidates(labelled: str | None, text: str) -> list[str]:
     spans = [fenced or ticked for fenced, ticked in _QUOTED.findall(text)]
     last_line = text.strip().rpartition("\n")[2]
     return [*(spans[-1:] if text.rstrip(" .\n").endswith("`") else ()), last_line]
+
+
+def read_brackets(text: str, observation: Observation) -> tuple[Action, ...] | None:
+    """Parse an action in WebArena's syntax, such as `click [12]`. None if `text` is not one."""
+    if not (call := _CALL.fullmatch(text.strip())):
+        return None
+    name, rest = (call["name"] or call["bare"]).lower(), call["rest"] or ""
+    match name:
+        case "type":
+            return _typing(rest, observation)
+        case "stop" if rest.strip().upper() == "N/A":
+            return (Action("report_infeasible", "N/A"),)
+        case "stop":
+            return (Action("send_msg_to_user", rest),)
+        case "press":
+            keys = "+".join(_KEYS.get(key.lower(), key) for key in rest.split("+"))
+            return (Action("keyboard_press", keys),)
+        case "scroll":
+            sign = {"down": 1, "up": -1}.get(rest.lower().removeprefix("direction="))
+            if sign is None:
+                raise ActionError("write scroll [down] or scroll [up]")
+            view = observation.nodes[0].box if observation.nodes else None
+            return (Action("scroll", 0, sign * round(view.height if view else _USUAL_HEIGHT)),)
+        case "close_tab":
+            return (Action("tab_close"),)
+        case "click" | "hover":  # A model often repeats the element's name after its id.
+            return (Action(name, rest.partition("]")[0].strip()),)
+    return (Action(name, rest.strip()) if call["name"] else Action(name),)
+
+
+def _typing(arguments: str, observation: Observation) -> tuple[Action, ...]:
+    """Parse WebArena's `type [id] [text]` as a `fill`, then Enter unless `[0]` follows."""
+    bid, *rest = _NEXT_ARGUMENT.split(arguments, maxsplit=1)
+    if not rest:
+        raise ActionError("write type [id] [text], with [0] after it to leave out Enter")
+    flag = _ENTER_FLAG.search(rest[0])
+    fill = Action("fill", bid.strip(), rest[0][: flag.start()] if flag else rest[0])
+    if flag and flag[1] == "0":
+        return (fill,)
+    enters = (Action("keyboard_press", "Enter"), Action("press", bid.strip(), "Enter"))
+    return (fill, *[each for each in enters if each.name in observation.allowed_actions.names][:1])

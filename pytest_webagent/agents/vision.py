@@ -1,4 +1,4 @@
-"""An agent that looks at the screenshot, and acts through tool calls."""
+"""The `vision` agent, which looks at the screenshot and acts through tool calls."""
 
 import re
 from collections.abc import Sequence
@@ -6,11 +6,17 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
-from pytest_webagent.agents.fitting import clipped
-from pytest_webagent.agents.history import Turn, note
 from pytest_webagent.agents.marks import draw_marks, marks_of
-from pytest_webagent.agents.notes import Reading, read_reply, with_notes
-from pytest_webagent.agents.prompted import PromptedAgent, tabs_of
+from pytest_webagent.agents.prompted import (
+    ParsedReply,
+    PromptedAgent,
+    Turn,
+    clipped,
+    note,
+    read_reply,
+    tabs_of,
+    with_notes,
+)
 from pytest_webagent.agents.prompts import passages
 from pytest_webagent.core.agent import Decision
 from pytest_webagent.core.budget import CUT, shorten
@@ -50,7 +56,8 @@ class VisionAgent(PromptedAgent):
 
     @classmethod
     def limits(cls, marks: bool = True, **_: object) -> dict[str, Any]:
-        """Most benchmarks' own subsets name elements, of which it then knows nothing."""
+        """Allow coordinate actions when there are no marks."""
+        # Most benchmarks' own subsets name elements, of which it then knows nothing.
         return {} if marks else {"actions": "coord,nav,tab"}
 
     async def act(self, observation: Observation) -> Decision:
@@ -70,7 +77,7 @@ class VisionAgent(PromptedAgent):
                 Message("user", [*goal, past, *view, page or " ", *hints]),
             ]
 
-        def read(reply: Reply) -> Reading:
+        def read(reply: Reply) -> ParsedReply:
             actions, notes = read_reply(reply, ["thought"])
             observation.allowed_actions.admit(actions)
             said = reply.text if reply.tool_calls else ""
@@ -87,6 +94,7 @@ class VisionAgent(PromptedAgent):
         return Decision(actions, notes["thought"])
 
     def _view(self, observation: Observation, marks: Sequence[Element]) -> list[str | Image]:
+        """Build the part of the prompt that shows the address, tabs and marked screenshot."""
         root = observation.nodes[0] if observation.nodes else Element("", "", "")
         lines = [f"URL: {note(observation.url)}"]
         if len(observation.tabs) > 1:
@@ -100,6 +108,7 @@ class VisionAgent(PromptedAgent):
         return ["\n".join([*lines, f"Screenshot{size}:"]), Image(image, self._detail)]
 
     def _hints(self, observation: Observation) -> list[str]:
+        """Build the advice that ends the prompt: after an error, idle steps or a long goal."""
         words, goal = passages("vision"), without_notes(observation.goal)
         hints = [f"Your last action failed: {note(observation.error)}"] if observation.error else []
         if self._use_hints and self.history.is_idle(_IDLE_STEPS):
@@ -111,6 +120,7 @@ class VisionAgent(PromptedAgent):
 
 
 def _line(turn: Turn) -> str:
+    """Render an earlier step as one line of the prompt."""
     result = f"failed: {turn.error}" if turn.error else turn.led_to and f"led to {turn.led_to}"
     result = result or ("the page changed" if turn.changed else "no change was seen")
     thought = f"{turn.notes['thought']} " if turn.notes["thought"] else ""
@@ -118,7 +128,7 @@ def _line(turn: Turn) -> str:
 
 
 def _listing(observation: Observation, marks: Sequence[Element]) -> str:
-    """The marks, and what no screenshot shows: a closed list's options, a dialog, a result."""
+    """List the marked elements, and what no screenshot shows, such as a closed list's options."""
     marked, lines, unseen = {mark.id for mark in marks}, [], []
     options = _MOST_OPTIONS
     for node in observation.nodes[1:]:

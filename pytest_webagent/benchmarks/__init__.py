@@ -1,1 +1,1 @@
-"""Benchmarks: each is a list of tasks behind one protocol."""
+"""The built-in benchmarks. Each implements `core.benchmark.Benchmark`, as a user's own does."""

@@ -5,20 +5,22 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.errors import InputError, setting
 
-_INSTEAD = "name a local copy with --webagent-data"
+_INSTEAD = f"name a local copy with {setting('data')}"
 
 
 @dataclass(frozen=True)
 class HubDataset:
+    """A data set on the Hugging Face hub, at one revision."""
+
     repository: str
     revision: str = "main"
     extra: str = "hub"
-    """The one that brings the hub's client, and all else that the benchmark needs."""
+    """The pip extra that installs the hub's client and all else that the benchmark needs."""
 
     def file(self, name: str, *, refresh: bool = False) -> Path:
-        """A cached file is used with no request, unless `refresh` asks whether it has changed."""
+        """Return a file's local path. A cached file needs no request, unless `refresh` is set."""
         try:
             from huggingface_hub import errors, hf_hub_download
         except ImportError:
@@ -38,6 +40,7 @@ class HubDataset:
             raise InputError(f"{self._explain(name, error)}, or {_INSTEAD}.") from None
 
     def _explain(self, name: str, error: Exception) -> str:
+        """Say why a download failed and what the user can do about it."""
         from huggingface_hub import constants, errors
 
         cause = error.__cause__ if isinstance(error, errors.LocalEntryNotFoundError) else error

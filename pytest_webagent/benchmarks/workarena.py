@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import ClassVar
 
 from pytest_webagent.benchmarks.browsergym import Bridged
-from pytest_webagent.benchmarks.browsergym.families import task_of
-from pytest_webagent.benchmarks.browsergym.source import Source
+from pytest_webagent.benchmarks.browsergym.source import TaskSource
+from pytest_webagent.benchmarks.browsergym.task import task_of
 from pytest_webagent.core.selection import repeats_of
 from pytest_webagent.core.task import Task
 
@@ -14,10 +14,12 @@ _PREFIX = "workarena.servicenow."
 
 
 class _WorkArena(Bridged):
+    """One level of WorkArena. Its default episodes are those of upstream's curriculum."""
+
     name: ClassVar[str]
 
     def __init__(self, python: str | None = None) -> None:
-        self._source = Source(python)
+        self._source = TaskSource(python)
 
     @property
     def splits(self) -> Mapping[str, Sequence[str]]:

@@ -1,1 +1,1 @@
-"""Code that cannot be installed beside ours runs in a worker, in an interpreter of its own."""
+"""Run code that cannot be installed beside this package in a worker with its own Python."""

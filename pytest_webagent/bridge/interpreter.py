@@ -20,22 +20,26 @@ _STAMP = "webagent-requirements.txt"
 
 @dataclass(frozen=True)
 class Interpreter:
+    """The Python environment that a worker runs in, and the means to create it."""
+
     name: str
-    """As in `webagent setup NAME`."""
+    """The environment's name, as in `webagent setup NAME`."""
     requirements: tuple[str, ...]
     named: str | None = None
     """The user's own Python or environment, from the setting `python`."""
     versions: tuple[str, ...] = ("3.12", "3.11")
-    """The Pythons that the requirements can be installed on."""
+    """The Python versions that the requirements can be installed on."""
     settings: str = ""
-    """What `webagent setup` needs after the name."""
+    """The settings that `webagent setup` needs after the name, such as `,data=CLONE`."""
 
     @property
     def command(self) -> str:
+        """The command that creates this environment."""
         return f"webagent setup {self.name}{self.settings}"
 
     @property
     def variable(self) -> str:
+        """The environment variable in which a user can name their own Python instead."""
         return f"PYTEST_WEBAGENT_{self.name.upper().replace('-', '_')}_PYTHON"
 
     @property
@@ -47,7 +51,7 @@ class Interpreter:
         return bool(self._chosen) or self._is_made
 
     def python(self) -> str:
-        """Raises an InputError that says how to get one."""
+        """Return the path of the environment's Python, or raise an InputError on how to get one."""
         if chosen := self._chosen:
             # Not resolved: an environment's Python is a link, and is nothing without its place.
             path = user_path(shutil.which(chosen) or chosen).absolute()
@@ -64,7 +68,7 @@ class Interpreter:
         return str(self.folder / _PROGRAM)
 
     def set_up(self) -> Iterator[str]:
-        """Make the environment, unless there is one. Yields lines for the user."""
+        """Create the environment unless there is one, and yield the lines to print."""
         if self._chosen:
             yield f"Using {self.python()} as it is: install upstream's packages there yourself"
             return
@@ -88,12 +92,13 @@ class Interpreter:
 
     @property
     def _is_made(self) -> bool:
-        """The stamp is written last, so an install that was cut short does not count."""
+        """Whether the environment is complete. Its stamp file is written only after the install."""
         stamp = self.folder / _STAMP
         is_whole = stamp.is_file() and (self.folder / _PROGRAM).is_file()
         return is_whole and stamp.read_text() == self._stamp
 
     def _commands(self) -> list[list[str]]:
+        """Return the commands that create the environment, with uv if it is installed."""
         folder, python = str(self.folder), str(self.folder / _PROGRAM)
         ours = "{}.{}".format(*sys.version_info) in self.versions
         if uv := shutil.which("uv"):

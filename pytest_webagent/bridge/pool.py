@@ -7,13 +7,14 @@ from pytest_webagent.bridge.worker import Worker
 
 
 class Pool:
-    """A worker serves one episode at a time, so episodes that overlap get one each."""
+    """The idle workers of one kind. Each serves one episode at a time."""
 
     def __init__(self, make: Callable[[], Worker]) -> None:
         self._make = make
         self._idle: queue.SimpleQueue[Worker] = queue.SimpleQueue()
 
     def take(self) -> Worker:
+        """Return an idle worker that is still alive, or else a new one."""
         try:
             worker = self._idle.get_nowait()
         except queue.Empty:

@@ -21,17 +21,18 @@ from pathlib import Path
 from typing import IO, Any
 
 _BYTES = "\0bytes"
-_UNOPENED = ("", ".bridge", ".models", ".models.cassettes")
-"""Packages whose `__init__` a worker skips, as it may need what is not installed there."""
+_STUB_PACKAGES = ("", ".bridge", ".models", ".models.cassettes")
+"""The packages whose `__init__` a worker skips, as it may need what is not installed there."""
 _server: "_Server"
 
 
 def ask_host(name: str, /, **arguments: Any) -> Any:
-    """Call one of the services that came with the request under way."""
+    """From a worker's script, call a service that the parent process offered with its request."""
     return _server.ask(name, arguments)
 
 
 def encode(message: dict[str, Any]) -> bytes:
+    """Encode a message as one line of JSON. Bytes, arrays and paths are allowed in it."""
     return json.dumps(message, default=_plain).encode() + b"\n"
 
 
@@ -54,11 +55,13 @@ def _revived(value: dict[str, Any]) -> Any:
     return base64.b64decode(value[_BYTES]) if _BYTES in value else value
 
 
-class _Dismissed(BaseException):
-    """Not an Exception, so that the retry loops of upstream's code let it through."""
+class _Shutdown(BaseException):
+    """Interrupts a script when the worker must end, passing through any `except Exception`."""
 
 
 class _Server:
+    """The worker's end of the pipes: it runs each request's function and sends the reply."""
+
     def __init__(self, incoming: IO[bytes], outgoing: IO[bytes], grace: float) -> None:
         self._incoming, self._outgoing, self._grace = incoming, outgoing, grace
         self._requests: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
@@ -67,6 +70,7 @@ class _Server:
         self._busy = False
 
     def serve(self, path: str) -> None:
+        """Answer requests until the parent closes the pipe, then call the script's `close`."""
         signal.signal(signal.SIGINT, self._interrupt)
         threading.Thread(target=self._listen, daemon=True).start()
         script: dict[str, Any] = {}
@@ -97,6 +101,7 @@ class _Server:
             self._outgoing.flush()
 
     def _listen(self) -> None:
+        """Queue the parent's messages. When they end, interrupt the script and shut down."""
         with contextlib.suppress(OSError, ValueError):  # A host that is killed leaves half a line.
             for message in map(decode, self._incoming):
                 (self._answers if "answer" in message else self._requests).put(message)
@@ -110,7 +115,7 @@ class _Server:
     def _interrupt(self, *_: object) -> None:
         if self._busy:
             self._busy = False
-            raise _Dismissed
+            raise _Shutdown
 
 
 def _set_variables(changed: dict[str, str | None]) -> None:
@@ -122,8 +127,8 @@ def _set_variables(changed: dict[str, str | None]) -> None:
 
 
 def _offer_our_modules(here: Path) -> None:
-    """Without putting their folder on the path: our dependencies may lie beside them."""
-    for name in _UNOPENED:
+    """Make this package importable in the worker, without the dependencies installed beside it."""
+    for name in _STUB_PACKAGES:
         file = here.parent.joinpath(*name.split("."), "__init__.py")
         spec = spec_from_file_location(f"pytest_webagent{name}", file)
         assert spec is not None
@@ -138,6 +143,7 @@ def _described(error: BaseException) -> dict[str, str]:
 
 
 def _end() -> None:
+    """Kill the worker and all of its children."""
     if sys.platform != "win32":
         os.killpg(os.getpid(), signal.SIGKILL)
     os._exit(0)
@@ -155,7 +161,7 @@ def _main(path: str, grace: str) -> None:
     try:
         _server = _Server(incoming, outgoing, float(grace))
         _server.serve(path)
-    except _Dismissed:
+    except _Shutdown:
         pass
     except BaseException:
         traceback.print_exc()

@@ -20,12 +20,12 @@ from pytest_webagent.bridge.interpreter import Interpreter
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop, InputError
 
-_LAST_WORDS = 1500
+_LOG_TAIL_BYTES = 1500
 Services = Mapping[str, Callable[..., object]]
 
 
 class Raised(EpisodeStop):
-    """A function of the script raised an exception. The worker lives on."""
+    """A function of a worker's script raised an exception. The worker is still usable."""
 
     def __init__(self, ending: Ending, culprit: str, kind: str, text: str, trace: str) -> None:
         super().__init__(ending, f"{culprit} raised {kind}: {text}\n{trace}".rstrip())
@@ -33,11 +33,11 @@ class Raised(EpisodeStop):
 
 
 class Worker:
-    """Starts at its first call, and again after `stop`. One call runs at a time.
+    """A process that runs a script in another Python, whose functions are called one at a time.
 
-    A death or a hang fails one call, and stops the worker. A death between calls fails the next,
-    unless `alive` has told of it.
-    `serve.py` says what the script sees. Arguments and results are JSON values and bytes.
+    It starts at its first call, and again after `stop`. A death or a hang fails one call and stops
+    the worker. A death between calls fails the next call, unless `alive` has reported it. Arguments
+    and results are JSON values and bytes. `serve.py` is the worker's side.
     """
 
     def __init__(
@@ -55,7 +55,7 @@ class Worker:
 
     @property
     def alive(self) -> bool:
-        """If not, the script's globals are gone, and the next call starts a new process."""
+        """Whether the process is running. If not, the next call starts one with fresh globals."""
         if (process := self._process) and process.ended:
             process.stop()
         return process is not None and not process.stopped
@@ -69,9 +69,11 @@ class Worker:
         blame: Ending = Ending.SITE,
         services: Services | None = None,
     ) -> Any:
-        """Raises `Raised` with the ending `blame`, or ends as `worker_crash` on a death or hang.
+        """Call a function of the script, and return its result.
 
-        `services` answer the script's `ask_host`, in this thread and outside the time limit.
+        An exception in the script raises `Raised` with the ending `blame`. A death or a hang ends
+        the episode as `worker_crash`. `services` answer the script's `ask_host`, in this thread and
+        outside the time limit.
         """
         name, request = self._interpreter.name, {"call": function, "arguments": arguments or {}}
         with self._calling:
@@ -82,7 +84,7 @@ class Worker:
             except (EOFError, TimeoutError) as error:
                 died = isinstance(error, EOFError)
                 fate = "died before it finished" if died else f"took more than {seconds:g} s for"
-                words = process.last_words()
+                words = process.log_tail()
                 process.stop()
                 message = f"the {name} worker {fate} {function}"
                 if died:
@@ -98,7 +100,7 @@ class Worker:
     async def acall(
         self, function: str, arguments: Mapping[str, object] | None = None, **options: Any
     ) -> Any:
-        """`call`, off the event loop. Cancelling it stops the worker."""
+        """Run `call` off the event loop. Cancelling it stops the worker."""
         try:
             return await asyncio.to_thread(self.call, function, arguments, **options)
         except asyncio.CancelledError:
@@ -106,7 +108,7 @@ class Worker:
             raise
 
     def stop(self) -> None:
-        """Let the script's `close` run, then end the worker and its children. From any thread."""
+        """Run the script's `close`, then end the worker and its children. Thread-safe."""
         if process := self._process:
             process.stop()
 
@@ -122,6 +124,8 @@ class Worker:
 
 
 class _Process:
+    """One running worker process, with the threads that serve its pipes."""
+
     def __init__(self, command: list[str], variables: Mapping[str, str], grace: float) -> None:
         self._own = variables
         self._variables = self._wanted_variables()
@@ -143,13 +147,13 @@ class _Process:
             (_reap, (child, self._lines, self._ended)),
         ):
             threading.Thread(target=job, args=arguments, name="bridge", daemon=True).start()
-        self._dismiss = weakref.finalize(
-            self, _dismiss, child, self._outbox, self._ended, grace, self._log
+        self._shut_down = weakref.finalize(
+            self, _shut_down, child, self._outbox, self._ended, grace, self._log
         )
 
     @property
     def stopped(self) -> bool:
-        return not self._dismiss.alive
+        return not self._shut_down.alive
 
     @property
     def ended(self) -> bool:
@@ -160,7 +164,7 @@ class _Process:
         return self._child.returncode
 
     def changed_variables(self) -> dict[str, str | None]:
-        """A worker outlives a test, and must see what the next one's fixtures have set."""
+        """Return the environment variables that changed since the last call, as by a fixture."""
         before, self._variables = self._variables, self._wanted_variables()
         return {
             name: self._variables.get(name) for name, _ in before.items() ^ self._variables.items()
@@ -170,6 +174,7 @@ class _Process:
         return {k: v for k, v in os.environ.items() if k != "PYTHONHOME"} | dict(self._own)
 
     def exchange(self, request: bytes, seconds: float, services: Services) -> dict[str, Any]:
+        """Send a request and return its reply, answering the script's service calls meanwhile."""
         self._outbox.put(request)
         while True:
             started = time.monotonic()
@@ -185,15 +190,16 @@ class _Process:
             answer = services[message["ask"]](**message["arguments"])
             self._outbox.put(serve.encode({"answer": answer}))
 
-    def last_words(self) -> str:
+    def log_tail(self) -> str:
+        """Return the end of the worker's output, worded as an addition to an error message."""
         with contextlib.suppress(ValueError):  # Another thread has stopped it.
-            self._log.seek(max(self._log.seek(0, os.SEEK_END) - _LAST_WORDS, 0))
+            self._log.seek(max(self._log.seek(0, os.SEEK_END) - _LOG_TAIL_BYTES, 0))
             if text := self._log.read().decode(errors="replace").strip():
                 return f". Its last output:\n{text}"
         return ""
 
     def stop(self) -> None:
-        self._dismiss()
+        self._shut_down()
         self._ended.wait()
 
 
@@ -204,7 +210,7 @@ def _read(pipe: IO[bytes], lines: "queue.SimpleQueue[bytes]") -> None:
 
 
 def _write(pipe: IO[bytes], lines: "queue.SimpleQueue[bytes]") -> None:
-    """In a thread, since a worker that hangs may take no more."""
+    """Write queued lines to a worker. This has its own thread, as a hung worker stops reading."""
     with contextlib.suppress(OSError), pipe:
         while line := lines.get():
             pipe.write(line)
@@ -214,19 +220,21 @@ def _write(pipe: IO[bytes], lines: "queue.SimpleQueue[bytes]") -> None:
 def _reap(
     child: subprocess.Popen[bytes], lines: "queue.SimpleQueue[bytes]", ended: threading.Event
 ) -> None:
+    """Wait for a worker to exit, kill its children, and wake whoever waits for a reply."""
     child.wait()
     _kill(child)  # Its children, at once: later, the group's id could be another's.
     ended.set()
     lines.put(b"")
 
 
-def _dismiss(
+def _shut_down(
     child: subprocess.Popen[bytes],
     outbox: "queue.SimpleQueue[bytes]",
     ended: threading.Event,
     grace: float,
     log: IO[bytes],
 ) -> None:
+    """Ask a worker to end by closing its input, and kill it after the grace time."""
     outbox.put(b"")
     try:
         ended.wait(grace)

@@ -1,4 +1,4 @@
-"""What a benchmark is."""
+"""The protocols that a benchmark implements: one that is required, and three optional ones."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
@@ -7,13 +7,18 @@ from pytest_webagent.core.task import Task
 
 
 class Dependency(NamedTuple):
+    """The name of a task that must run before another."""
+
     name: str
     required: bool = False
-    """The later task is skipped unless this one passed. Otherwise it is only an order."""
+    """Whether the later task is skipped unless this one passed. If not, only the order counts."""
 
 
 class Benchmark(Protocol):
-    """Its constructor's parameters are its settings. Listing its tasks needs no browser or site."""
+    """A named list of tasks, which can be listed with no browser or site.
+
+    The parameters of its constructor are its settings.
+    """
 
     @property
     def name(self) -> str: ...
@@ -23,7 +28,7 @@ class Benchmark(Protocol):
         """The task names of each split. The first is the default."""
 
     def tasks(self, names: Sequence[str], seeds: Sequence[int] | str | None) -> Sequence[Task]:
-        """A task per name and seed, with ids like `NAME/TASK`.
+        """Return a task for each name and seed, with ids like `NAME/TASK`.
 
         `seeds` is None for the benchmark's own list, or a word for another list that it knows.
         """
@@ -34,7 +39,7 @@ class Ordered(Protocol):
     """A benchmark whose tasks depend on each other."""
 
     def dependencies(self) -> Mapping[str, Sequence[Dependency]]:
-        """For every task by name, selected or not, the tasks that come before it."""
+        """Return the tasks that come before each task, by name, whether it is selected or not."""
 
 
 @runtime_checkable
@@ -42,7 +47,7 @@ class Hosted(Protocol):
     """A benchmark whose sites run elsewhere."""
 
     def check_sites(self, tasks: Sequence[Task]) -> None:
-        """Called once before the run. Raises InputError if a site of `tasks` is unset or down."""
+        """Raise an InputError if a site of `tasks` is unset or down. Called once before the run."""
 
 
 @runtime_checkable
@@ -51,7 +56,7 @@ class Stateful(Protocol):
 
     @property
     def instances(self) -> int:
-        """How many copies of the sites there are. 0 if they need not be kept apart or reset."""
+        """The number of copies of the sites, or 0 if they need not be kept apart or reset."""
 
     def reset(self, instance: int) -> None:
-        """Bring a copy back to its start, and return when it is ready. Raises EpisodeStop."""
+        """Reset one copy of the sites and return when it is ready, or raise EpisodeStop."""

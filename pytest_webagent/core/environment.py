@@ -10,58 +10,64 @@ from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.observation import Observation
 
 
-class Seen(Protocol):
-    """What `browser.sight.Sight` holds. The runner adds the goal, step, error and action help."""
+class Snapshot(Protocol):
+    """One look at an environment, such as a `PageSnapshot`. The runner adds the goal and step."""
 
     @property
-    def observation(self) -> Observation: ...
+    def observation(self) -> Observation:
+        """What the agent is shown of the environment."""
 
     @property
     def state(self) -> Hashable:
-        """Equal for two looks only if nothing has changed. Loops are told by it."""
+        """A value that stays equal only while nothing changes. The runner detects loops with it."""
 
     @property
-    def text(self) -> str: ...
+    def text(self) -> str:
+        """The whole visible text, whatever the observation's budget."""
 
 
 class Environment(Protocol):
-    """A subclass need only give `open`, `observe` and `perform`. Each may raise EpisodeStop."""
+    """What an episode observes and acts on: a browser, a desktop or a stored page.
+
+    A subclass need only implement `open`, `observe` and `perform`. Each may raise EpisodeStop.
+    """
 
     async def open(self) -> str:
-        """Come to the start of the task, and return the goal."""
+        """Go to the start of the task, and return the goal."""
 
     async def observe(
         self, *, screenshot: bool, max_tokens: int | None, viewport_only: bool
-    ) -> Seen: ...
+    ) -> Snapshot:
+        """Take a snapshot of the environment for the agent's next step."""
 
     async def perform(self, action: Action) -> None:
-        """Any but the two ending actions. An ActionError is for the agent's eyes."""
+        """Carry out an action that does not end the episode. The agent is shown an ActionError."""
 
     async def poll(self) -> Ending | None:
-        """After each action: has the task itself come to an end?"""
+        """Return an ending if the task itself is over. Called after each action."""
         return None
 
     async def finish(self, downloads: Path | None) -> None:
-        """Before grading."""
+        """Do whatever must happen between the last action and grading."""
         return
 
     @property
     def page(self) -> Any:
-        """What the task's `images` and `grade`, guards and custom actions get as their page."""
+        """The object that guards, custom actions and the task's `grade` get as `page`."""
         return None
 
     @property
     def place(self) -> Hashable:
-        """Changes when the ids of the last observation no longer mean what they did."""
+        """A value that changes when the element ids of the last observation stop being valid."""
         return None
 
 
 @runtime_checkable
 class Standalone(Protocol):
-    """A task that needs no browser of ours. None is started for it."""
+    """A task that brings its own environment, so that no browser is started for it."""
 
     def environment(self) -> AbstractAsyncContextManager[Environment]:
-        """Entered after the task's set-up, and left after grading."""
+        """Return the task's environment, entered after set-up and left after grading."""
 
 
 @runtime_checkable
@@ -71,7 +77,11 @@ class Attached(Protocol):
     def attached(
         self, open_page: Callable[[Mapping[str, Any]], AbstractAsyncContextManager[Any]]
     ) -> AbstractAsyncContextManager[Any]:
-        """The episode's page. `open_page` takes context options, and gives one with a CDP URL."""
+        """Open the episode's page by calling `open_page` with context options, and yield its
+        result.
+
+        That result has the Playwright page as `page`, and its browser's address as `cdp_url`.
+        """
 
 
 @runtime_checkable
@@ -79,7 +89,7 @@ class Conversing(Protocol):
     """A task that talks with the agent. `send_msg_to_user` ends it only if `poll` then says so."""
 
     def hear(self, page: Any, action: Action) -> None:
-        """Each action that was tried, before `poll`."""
+        """Receive an action that the agent tried. Called before `poll`."""
 
     def replies(self, page: Any) -> Sequence[str]:
-        """What it has said since it was last asked."""
+        """Return the messages that the task has sent to the agent since the last call."""

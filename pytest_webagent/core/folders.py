@@ -8,16 +8,17 @@ RUNS = "webagent-runs"
 
 
 def user_path(given: str | os.PathLike[str]) -> Path:
-    """As in a shell, `~name` stays as it is if there is no such user. pathlib would raise."""
+    """Expand `~` in a path. As in a shell, `~name` stays as it is if there is no such user."""
     return Path(os.path.expanduser(given))  # noqa: PTH111
 
 
 def new_run_path(base: Path) -> Path:
+    """Return a path under `base` for a new run's folder, named by the time."""
     return base / RUNS / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
 
 
 def cache_folder() -> Path:
-    """For downloads and environments, which can be had again."""
+    """Return the folder for downloads and environments, which can all be fetched again."""
     if named := os.environ.get("PYTEST_WEBAGENT_CACHE"):
         return user_path(named).absolute()
     # Not platformdirs' cache folder, which is elsewhere on macOS and Windows.

@@ -12,7 +12,7 @@ _RANGE = re.compile(r"(\d{1,20})(?:\s*-\s*(\d{1,20}))?", re.ASCII)
 
 
 def parse_seeds(seeds: str | int | Iterable[int]) -> list[int]:
-    """`0-4,17`, or the numbers themselves. A seed that is given twice is run twice."""
+    """Parse seeds such as `0-4,17` into a list. A seed that is given twice is run twice."""
     spans = []
     for part in _parts(seeds):
         if not (found := _RANGE.fullmatch(part)):
@@ -29,14 +29,14 @@ def parse_seeds(seeds: str | int | Iterable[int]) -> list[int]:
 
 
 def repeats_of(seeds: Sequence[int] | str | None, benchmark: str) -> Sequence[int | None]:
-    """For a benchmark whose tasks no seed changes: each seed is one more run."""
+    """Return the seeds for a benchmark whose tasks ignore them, where each is one more run."""
     if isinstance(seeds, str):
         raise InputError(f"seeds: {benchmark} has no list {seeds!r}. Give numbers, like 0-4")
     return seeds or [None]
 
 
 def select_names(names: Sequence[str], patterns: str | Iterable[str], benchmark: str) -> list[str]:
-    """The names that match any glob or number range, in their own order. Each must match some."""
+    """Return the task names that match any glob or number range. Each pattern must match."""
     chosen: set[str] = set()
     for pattern in _parts(patterns):
         bare = re.sub(rf"^{re.escape(benchmark.lower())}[./]", "", pattern.lower())
@@ -56,6 +56,7 @@ def select_names(names: Sequence[str], patterns: str | Iterable[str], benchmark:
 
 
 def _parts(value: str | int | Iterable[object]) -> list[str]:
+    """Split a comma-separated text, a number or a list into its non-empty parts."""
     if isinstance(value, range) and value.step == 1 and value:
         return [f"{value.start}-{value.stop - 1}"]
     items = (

@@ -11,7 +11,7 @@ from urllib.parse import quote, quote_plus
 
 from pytest_webagent.benchmarks.grading.judge import Judge
 from pytest_webagent.benchmarks.mind2web_live import Mind2WebLive
-from pytest_webagent.benchmarks.mind2web_live.nodes import KeyNode, site_of
+from pytest_webagent.benchmarks.mind2web_live.key_nodes import KeyNode, site_of
 from pytest_webagent.browser.pages.discovery import find_browser
 from pytest_webagent.browser.pages.launch import Launcher
 from pytest_webagent.core.guard import Guard

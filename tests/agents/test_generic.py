@@ -6,8 +6,7 @@ import PIL.Image
 import pytest
 
 from pytest_webagent import Action, Image, Reply, ToolCall
-from pytest_webagent.agents.generic.agent import GenericAgent
-from pytest_webagent.agents.generic.flags import PRESETS, Flags
+from pytest_webagent.agents.generic.agent import PRESETS, Flags, GenericAgent
 from pytest_webagent.agents.prompts import passages
 from pytest_webagent.benchmarks.miniwob.task import MiniWoBTask
 from pytest_webagent.core.catalog import DEFINITIONS

@@ -3,8 +3,8 @@ import sys
 import pytest
 
 from pytest_webagent.benchmarks.hub import HubDataset
-from pytest_webagent.benchmarks.weblinx.store import HUB
-from pytest_webagent.core.errors import InputError
+from pytest_webagent.benchmarks.weblinx.demonstrations import HUB
+from pytest_webagent.core.errors import InputError, setting
 
 
 @pytest.fixture(autouse=True)
@@ -36,7 +36,7 @@ def test_a_token_opens_a_gated_data_set(monkeypatch):
     ],
 )
 def test_a_refusal_says_what_mends_it(dataset, advice):
-    with pytest.raises(InputError, match=f"{advice}.*--webagent-data"):
+    with pytest.raises(InputError, match=f"{advice}.*{setting('data')}"):
         dataset.file("b.txt")
 
 

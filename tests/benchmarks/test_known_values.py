@@ -4,10 +4,10 @@ import pytest
 from PIL import Image
 
 from pytest_webagent.benchmarks.gaia.attachments import text_of
-from pytest_webagent.benchmarks.miniwob.seeding import page_seed
-from pytest_webagent.benchmarks.timewarp.text import normal
+from pytest_webagent.benchmarks.miniwob.task import page_seed
+from pytest_webagent.benchmarks.timewarp.checks import normal
 from pytest_webagent.benchmarks.webarena.pictures import similarity
-from pytest_webagent.benchmarks.webarena.tokens import word_tokens
+from pytest_webagent.benchmarks.webarena.published import word_tokens
 from pytest_webagent.benchmarks.weblinx import scoring
 from pytest_webagent.core.action import Action
 
@@ -56,7 +56,7 @@ def test_pypdf_s_spaces_and_lines(tmp_path):
     assert text_of(tmp_path / "a.pdf") == "## Page 1\nMug 12.50\nTea pot\xd8"
 
 
-@pytest.mark.skipif(bool(scoring.fault()), reason="weblinx is missing")
+@pytest.mark.skipif(bool(scoring.missing_requirement()), reason="weblinx is missing")
 def test_sacrebleu_s_chrf():
     turn = {"intent": "say", "args": {"utterance": "Here is the blue mug."}}
     reward = scoring.reward_of(Action("send_msg_to_user", "here is a blue  cup"), None, turn)

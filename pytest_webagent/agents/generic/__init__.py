@@ -1,1 +1,1 @@
-"""An agent with a flag for each part of its prompt, as AgentLab's GenericAgent has."""
+"""The `generic` agent, modelled on AgentLab's GenericAgent."""

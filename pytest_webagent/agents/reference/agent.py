@@ -1,32 +1,15 @@
-"""Pick the solution for a page, and run it a step at a time."""
+"""The `reference` agent, which picks a page's scripted solution and runs it step by step."""
 
 import re
-from collections.abc import Mapping
 from typing import ClassVar
 
-from pytest_webagent.agents.reference import (
-    clicking,
-    dragging,
-    drawing,
-    forms,
-    games,
-    mail,
-    pictures,
-    reading,
-    searching,
-    widgets,
-)
-from pytest_webagent.agents.reference.moves import Solution, Steps
-from pytest_webagent.agents.reference.view import Stuck, View
+from pytest_webagent.agents.reference.solutions import SOLUTIONS
+from pytest_webagent.agents.reference.view import Solution, Steps, UnexpectedPage, View
 from pytest_webagent.core.action import Action
 from pytest_webagent.core.agent import Actions
-from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.errors import InputError, setting
 from pytest_webagent.core.observation import Observation
 
-_FAMILIES = (clicking, dragging, drawing, forms, games, mail, pictures, reading, searching, widgets)
-SOLUTIONS: Mapping[str, Solution] = {
-    task: solution for family in _FAMILIES for task, solution in family.solves.tasks.items()
-}
 _TASK_URL = re.compile(r"[^?#]*/miniwob/([\w-]+)\.html(?:[?#].*)?")
 
 
@@ -54,7 +37,7 @@ class ReferenceAgent:
                 actions = next(steps)
         except StopIteration:
             return Action("report_infeasible", "the solution is over, and the task is not")
-        except Stuck as reason:
+        except UnexpectedPage as reason:
             return Action("report_infeasible", str(reason))
         except (ArithmeticError, LookupError, ValueError) as error:
             return Action("report_infeasible", f"the page is not as expected: {error!r}")
@@ -67,6 +50,6 @@ def _solution_for(url: str) -> Solution:
     if found is None or found[1] not in SOLUTIONS:
         raise InputError(
             f"the reference agent only knows MiniWoB, and {url} is no MiniWoB task. "
-            "Name an agent with --webagent-agent or a model with --webagent-model"
+            f"Name an agent with {setting('agent')} or a model with {setting('model')}"
         )
     return SOLUTIONS[found[1]]

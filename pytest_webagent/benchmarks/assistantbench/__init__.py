@@ -17,6 +17,8 @@ _ROUNDING = 1e-12
 
 @dataclass(frozen=True, kw_only=True)
 class AssistantBenchTask(Question):
+    """An AssistantBench question, which earns partial credit for a close answer."""
+
     default_limits = Limits(max_steps=30, actions="assistantbench", multi_action=False)
 
     @classmethod

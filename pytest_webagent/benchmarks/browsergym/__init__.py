@@ -8,9 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
-from pytest_webagent.benchmarks.browsergym.families import task_of
-from pytest_webagent.benchmarks.browsergym.source import Source
-from pytest_webagent.benchmarks.browsergym.task import BridgedTask
+from pytest_webagent.benchmarks.browsergym.source import TaskSource
+from pytest_webagent.benchmarks.browsergym.task import BridgedTask, task_of
 from pytest_webagent.bridge.upstream import BROWSERGYM
 from pytest_webagent.core.errors import InputError, unknown
 from pytest_webagent.core.selection import repeats_of
@@ -18,14 +17,15 @@ from pytest_webagent.core.task import Task
 
 
 class Bridged:
-    """What every benchmark of BrowserGym's classes does."""
+    """The base of the benchmarks whose tasks are BrowserGym's classes, run in a worker."""
 
-    _source: Source
+    _source: TaskSource
 
     def set_up(self) -> Iterator[str]:
         return replace(BROWSERGYM, named=self._source.python).set_up()
 
     def check_sites(self, tasks: Sequence[Task]) -> None:
+        """Check that the first task of each family, such as workarena, can be created."""
         bridged = [task for task in tasks if isinstance(task, BridgedTask)]
         for task in {task.name.partition(".")[0]: task for task in reversed(bridged)}.values():
             task.check_site()
@@ -41,11 +41,12 @@ class BrowserGym(Bridged):
     def __init__(
         self, module: str | None = None, kwargs: str = "{}", python: str | None = None
     ) -> None:
-        self._source = Source(python, module, self._roots)
+        self._source = TaskSource(python, module, self._roots)
         self._kwargs = _object_in(kwargs)
 
     @classmethod
     def named(cls, pattern: str, roots: Sequence[Path]) -> type:
+        """Return a subclass for the tasks that match the pattern in `browsergym:PATTERN`."""
         pattern = pattern.strip().removeprefix("browsergym/")
         return type(cls.__name__, (cls,), {"_pattern": pattern, "_roots": tuple(map(str, roots))})
 

@@ -1,4 +1,4 @@
-"""The worker's side of a BrowserGym task. It runs in BrowserGym's environment."""
+"""The worker's side of a BrowserGym task. This script runs in BrowserGym's own Python."""
 
 import base64
 import contextlib
@@ -24,12 +24,13 @@ _NO_TASKS = ("core", "experiments", "utils")
 _task: Any = None
 _browser: Any = None
 _pages: dict[str, Any] = {}
-_remains: Path | None = None
-"""Set while a teardown is owed. From that file, another worker can make up for it."""
+_saved_task: Path | None = None
+"""The file with the pickled task while its teardown is due, so another worker can run it."""
 
 
 def task_ids(family: str, module: str | None, roots: list[str]) -> list[str]:
-    """Importing a package registers its tasks, and some download data, so only `family` is."""
+    """Import a family of BrowserGym's tasks and the user's module, and list all task ids."""
+    # Importing a package registers its tasks. Some download data, so only `family` is imported.
     sys.path[:0] = [root for root in roots if root not in sys.path]
     for package in pkgutil.iter_modules(browsergym.__path__):
         if package.name not in _NO_TASKS and fnmatchcase(package.name, family):
@@ -40,12 +41,14 @@ def task_ids(family: str, module: str | None, roots: list[str]) -> list[str]:
 
 
 def curriculum(level: str) -> list[tuple[str, int]]:
+    """List the task ids and seeds of one level of WorkArena."""
     from browsergym.workarena import get_all_tasks_agents
 
     return [(task.get_task_id(), seed) for task, seed in get_all_tasks_agents(filter=level)]
 
 
 def check_instance() -> None:
+    """Make one request to the ServiceNow instance, to see that it can be used."""
     from browsergym.workarena.api.utils import table_api_call
     from browsergym.workarena.instance import SNowInstance
 
@@ -55,7 +58,7 @@ def check_instance() -> None:
 def create(
     name: str, seed: int, kwargs: dict[str, Any], module: str | None, roots: list[str]
 ) -> dict[str, Any]:
-    """Returns what the task asks of the browser context."""
+    """Construct the task, and return the options that it asks of the browser context."""
     global _task
     task_ids(name.partition(".")[0], module, roots)
     made: Any = gymnasium.make(_PREFIX + name, disable_env_checker=True)
@@ -64,25 +67,26 @@ def create(
     return {key: value for key, value in options.items() if value is not None}
 
 
-def set_up(cdp_url: str, target: str, remains: str) -> list[str | bytes]:
-    """Returns the goal's texts and pictures."""
-    global _browser, _remains
+def set_up(cdp_url: str, target: str, saved_task: str) -> list[str | bytes]:
+    """Attach to the episode's browser, run the task's setup, and return the goal's parts."""
+    global _browser, _saved_task
     _browser = _get_global_playwright().chromium.connect_over_cdp(cdp_url, slow_mo=_task.slow_mo)
     context = _browser.contexts[0]
     context.set_default_timeout(_task.timeout)
     context.on("dialog", lambda _: None)  # With no listener, we would dismiss the agent's.
     page = _page(target)
-    _remains = Path(remains)
+    _saved_task = Path(saved_task)
     try:
         goal, _ = _task.setup(page=page)
     finally:
-        _keep(_remains)
+        _save_task(_saved_task)
     if isinstance(goal, str) or not goal:
         return [goal or ""]
     return [part["text"] if part["type"] == "text" else _picture(part) for part in goal]
 
 
 def validate(target: str, chat: list[dict[str, Any]]) -> dict[str, Any]:
+    """Run the task's validation on a page and the chat, and return the result as plain data."""
     page = _page(target)
     # An idle client hears nothing, so its idea of the page is stale until the page has answered.
     with contextlib.suppress(Error):
@@ -100,6 +104,7 @@ def validate(target: str, chat: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def tear_down() -> None:
+    """Tear the task down, and detach from the browser."""
     global _browser
     try:
         close()
@@ -111,17 +116,18 @@ def tear_down() -> None:
                 browser.close()  # Over CDP, this only lets go of it.
 
 
-def make_up_teardown(remains: str, module: str | None, roots: list[str]) -> None:
-    global _task, _remains
+def tear_down_saved(saved_task: str, module: str | None, roots: list[str]) -> None:
+    """Run the teardown of a task that a dead worker left in a file."""
+    global _task, _saved_task
     task_ids("", module, roots)
-    _task, _remains = cloudpickle.loads(Path(remains).read_bytes()), Path(remains)
+    _task, _saved_task = cloudpickle.loads(Path(saved_task).read_bytes()), Path(saved_task)
     close()
 
 
 def close() -> None:
-    """If it is interrupted, the teardown is still owed, and runs again as the worker ends."""
-    global _remains
-    if _remains is None:
+    """Run the task's teardown if it is due. If interrupted, it runs again as the worker ends."""
+    global _saved_task
+    if _saved_task is None:
         return
     errors = []
 
@@ -135,14 +141,14 @@ def close() -> None:
         part.teardown = partial(attempt, part.teardown)
     attempt(_task.teardown)
     attempt(_delete_user)
-    _remains.unlink(missing_ok=True)
-    _remains = None
+    _saved_task.unlink(missing_ok=True)
+    _saved_task = None
     if errors:
         raise errors[0]
 
 
 def _delete_user() -> None:
-    """Some WorkArena tasks leave theirs behind: an administrator, with a published password."""
+    """Delete the administrator, with a published password, that some WorkArena tasks leave."""
     if user := getattr(_task, "_base_user_sysid", None):
         from browsergym.workarena.api.utils import table_api_call
 
@@ -152,6 +158,7 @@ def _delete_user() -> None:
 
 
 def _page(target: str) -> Any:
+    """Return this process's Playwright page for a DevTools target id."""
     context = _browser.contexts[0]
     while target not in _pages:
         known = list(_pages.values())
@@ -172,8 +179,8 @@ def _picture(part: dict[str, Any]) -> bytes:
     return bytes(_browser.contexts[0].request.get(url, fail_on_status_code=True).body())
 
 
-def _keep(path: Path) -> None:
-    """Without its pages, and without WorkArena's lists of configurations, of up to 54 MB."""
+def _save_task(path: Path) -> None:
+    """Pickle the task, without its pages and WorkArena's configurations of up to 54 MB."""
 
     class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         def reducer_override(self, value: Any) -> Any:

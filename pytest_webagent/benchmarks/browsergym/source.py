@@ -18,10 +18,12 @@ _NO_POOL = "(set SNOW_INSTANCE_URL, SNOW_INSTANCE_UNAME and SNOW_INSTANCE_PWD)"
 
 
 @dataclass(frozen=True)
-class Source:
+class TaskSource:
+    """The Python environment and modules that BrowserGym's task classes come from."""
+
     python: str | None = None
     module: str | None = None
-    """It registers tasks of the user's own."""
+    """A module to import, which registers the user's own tasks."""
     roots: tuple[str, ...] = ()
 
     @property
@@ -34,7 +36,7 @@ class Source:
         return {"module": self.module, "roots": self.roots}
 
     def ask(self, about: str, function: str, **arguments: object) -> Any:
-        """Before the run, when whatever goes wrong is the set-up's fault."""
+        """Call a function of the worker before the run. Any failure becomes an InputError."""
         worker = self.pool.take()
         try:
             return worker.call(function, arguments, seconds=IMPORT_SECONDS)
@@ -54,6 +56,7 @@ class Source:
 
 @cache
 def _pool(python: str, instances: str) -> Pool:
+    """Return this process's pool of BrowserGym workers for one Python and one instance file."""
     return Pool(
         lambda: Worker(
             replace(BROWSERGYM, named=python),

@@ -1,6 +1,8 @@
 """GAIA: questions for a general assistant, some with an attached file."""
 
 import asyncio
+import re
+import string
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath, PureWindowsPath
@@ -8,10 +10,14 @@ from typing import Any, Literal
 
 from pytest_webagent.benchmarks.datafile import Config
 from pytest_webagent.benchmarks.gaia.attachments import PICTURES, text_of
-from pytest_webagent.benchmarks.gaia.scoring import matches
 from pytest_webagent.benchmarks.hub import HubDataset
 from pytest_webagent.benchmarks.openweb.benchmark import SEARCH_ENGINE, Entry
-from pytest_webagent.benchmarks.openweb.question import Question, QuestionBenchmark, mismatch
+from pytest_webagent.benchmarks.openweb.question import (
+    Question,
+    QuestionBenchmark,
+    mismatch,
+    number_in,
+)
 from pytest_webagent.benchmarks.openweb.rows import Row
 from pytest_webagent.core.episode import Limits, Verdict
 from pytest_webagent.core.errors import InputError
@@ -20,10 +26,13 @@ from pytest_webagent.core.task import Task
 ATTACHMENT_URL = "http://gaia.localhost/attachment"
 LONGEST_QUOTED = 8000  # As AgentLab has it.
 _HIDDEN = ("", "?")
+_SEPARATOR = re.compile("[,;]")
 
 
 @dataclass(frozen=True, kw_only=True)
 class GaiaTask(Question):
+    """A GAIA question. The text of its attachment is put in the goal, or served at a URL."""
+
     default_limits = Limits(max_steps=30, multi_action=False)
 
     @property
@@ -71,7 +80,7 @@ class Gaia(QuestionBenchmark):
         self._level, self._suffix = level, self._hint() if hint else ""
 
     def check_sites(self, tasks: Sequence[Task]) -> None:
-        """An attachment that cannot be read must not pass for the agent's failure."""
+        """Read every attachment before the run, so that a broken one is not the agent's failure."""
         for task in tasks:
             _ = isinstance(task, GaiaTask) and task.attached_text
 
@@ -101,6 +110,7 @@ class Gaia(QuestionBenchmark):
         )
 
     def _attachment(self, entry: Entry) -> Path:
+        """Return the path of a question's attachment, fetching it from the hub if needed."""
         path = entry.file.parent / str(entry.config["file"])
         if self._data is None:
             folder = PurePosixPath(self.files[entry.split]).parent
@@ -112,3 +122,20 @@ class Gaia(QuestionBenchmark):
                 f"Put it at {path}."
             )
         return path.absolute()
+
+
+def matches(answer: str, expected: str) -> bool:
+    """Apply GAIA's rule: a match but for case, spaces and some punctuation and units."""
+    # As upstream reads it, an expected `1,000` is a list of two numbers.
+    if not _SEPARATOR.search(expected):
+        return _same(answer, expected, string.punctuation)
+    given, wanted = _SEPARATOR.split(answer), _SEPARATOR.split(expected)
+    return len(given) == len(wanted) and all(map(_same, given, wanted))
+
+
+def _same(answer: str, expected: str, ignored: str = "") -> bool:
+    if (number := number_in(expected)) is not None:
+        return number_in(re.sub("[$%,]", "", answer)) == number
+    dropped = str.maketrans("", "", ignored)
+    given, wanted = ("".join(t.split()).lower().translate(dropped) for t in (answer, expected))
+    return given == wanted

@@ -1,4 +1,4 @@
-"""An attached file as text, for an agent that has only a browser to read with."""
+"""Extract the text of a GAIA attachment, for an agent that has only a browser to read with."""
 
 import io
 import zipfile
@@ -15,7 +15,7 @@ PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 
 @cache
 def text_of(path: Path) -> str | None:
-    """None for what has no text, such as a picture or a recording."""
+    """Return an attachment's text, or None if it has none, as a picture or a recording has not."""
     try:
         if path.stat().st_size > MAX_BYTES:
             return None
@@ -30,6 +30,7 @@ Reader = Callable[[io.BytesIO], Iterator[str]]
 
 
 def _read(name: str, content: bytes, readers: dict[str, Reader]) -> str | None:
+    """Extract a file's text with the reader for its suffix, or else read it as plain text."""
     file = io.BytesIO(content)
     if (reader := readers.get(PurePosixPath(name).suffix.lower())) is None:
         text = content.decode("utf-8-sig", "replace")
@@ -68,7 +69,7 @@ def _workbook(file: io.BytesIO) -> Iterator[str]:
 
 
 def _cell(cell: Any) -> str:
-    """Some questions are about the colours."""
+    """Render a spreadsheet cell with its fill colour, which some questions ask about."""
     text = "" if cell.value is None else str(cell.value)
     if not getattr(cell.fill, "patternType", None):
         return text

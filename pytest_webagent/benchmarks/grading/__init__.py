@@ -1,1 +1,1 @@
-"""What benchmarks share that can be graded again: the stored evidence, and the judge."""
+"""Stored evidence and the judge model, for benchmarks whose episodes can be graded again."""

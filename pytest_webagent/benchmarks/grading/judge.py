@@ -23,23 +23,28 @@ _RULINGS = Scale(
 
 
 class NeedsJudge(EpisodeStop):
-    """There is neither a judge nor a stored reply."""
+    """A question needs the judge, but there is no judge model and no stored reply."""
 
 
 class Passed(NamedTuple):
+    """Whether a check passed under the strict rule, and under upstream's published rule."""
+
     strict: bool
     upstream: bool
 
 
 @dataclass(frozen=True)
 class Judge:
+    """Asks the judge model about answers, and reuses the replies that are already stored."""
+
     model: Model | None
     rulings: dict[str, str]
-    """Replies so far. A question that is in it is not asked again."""
+    """The judge's replies so far, by question. A question in here is not asked again."""
 
     async def rule(
         self, kind: Literal["equivalent", "impossible"], task: str, reference: str, answer: str
     ) -> Passed:
+        """Ask whether an answer matches the reference, or rightly says the task is impossible."""
         case = {"task": task, "reference": reference, "answer": answer}
         accepted = bool(await self.ask(files(__package__) / f"{kind}.txt", case, _RULINGS))
         reply = self.rulings[_key(kind, case)]
@@ -48,7 +53,7 @@ class Judge:
         return Passed(accepted, accepted and not any(w in reply.lower() for w in rejections))
 
     async def ask(self, rules: Traversable, case: Mapping[str, str], scale: Scale) -> float:
-        """The worth of the judge's ruling on a case, from 0 to 1."""
+        """Ask the judge about a case under a prompt's rules, and return a score from 0 to 1."""
         key = _key(rules.name.removesuffix(".txt"), case)
         if (reply := self.rulings.get(key)) is None:
             question = json.dumps(case, indent=1, ensure_ascii=False)

@@ -1,1 +1,1 @@
-"""What benchmarks share whose sites the user hosts and whose tasks are in WebArena's format."""
+"""The base of the benchmarks whose sites the user hosts, with tasks in WebArena's format."""

@@ -8,15 +8,14 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import ClassVar
 
-from pytest_webagent.benchmarks.datafile import Config
+from pytest_webagent.benchmarks.datafile import Config, placeholders_in
 from pytest_webagent.benchmarks.hosted import control
 from pytest_webagent.benchmarks.hosted.listing import read_table, read_tasks, start_urls, texts
 from pytest_webagent.benchmarks.hosted.sites import RESET_URL, Sites
-from pytest_webagent.benchmarks.hosted.task import HostedTask, Protocol
-from pytest_webagent.benchmarks.placeholders import placeholders_in
+from pytest_webagent.benchmarks.hosted.task import HostedTask, TaskOptions
 from pytest_webagent.benchmarks.wheels import Wheel
 from pytest_webagent.core.benchmark import Dependency
-from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.errors import InputError, setting
 from pytest_webagent.core.folders import user_path
 from pytest_webagent.core.selection import repeats_of
 from pytest_webagent.core.task import Task
@@ -33,10 +32,12 @@ TABLES = Wheel(
 
 
 class HostedBenchmark:
+    """A benchmark with tasks in WebArena's format, on sites named by environment variables."""
+
     name: ClassVar[str]
     task_type: ClassVar[type[HostedTask]]
     wheels: ClassVar[tuple[Wheel, ...]]
-    """The first member of the first is the task file."""
+    """The wheels that hold the data. The first member of the first wheel is the task file."""
     variables: ClassVar[tuple[str, ...]]
     site_names: ClassVar[tuple[str, ...]]
     table: ClassVar[str | None] = None
@@ -47,11 +48,11 @@ class HostedBenchmark:
     ) -> None:
         self._data = user_path(data) if data else None
         hosts = tuple(allow.replace(",", " ").split())
-        self._protocol = Protocol(aliases, na_hint, hosts, self.find)
+        self._protocol = TaskOptions(aliases, na_hint, hosts, self.find)
         self._used: set[str] = set()
 
     def set_up(self) -> Iterator[str]:
-        """For `webagent setup NAME`. Yields lines for the user."""
+        """Fetch the benchmark's data for `webagent setup`, and yield the lines to print."""
         for wheel in self.wheels:
             yield wheel.fetch()
 
@@ -68,12 +69,12 @@ class HostedBenchmark:
         if (path := self.find(name)) is None:
             raise InputError(
                 f"the tasks of {self.name} are not here yet. Run `webagent setup {self.name}`, "
-                "or name a task file with --webagent-data."
+                f"or name a task file with {setting('data')}."
             )
         return read_tasks(path)
 
     def find(self, name: str) -> Path | None:
-        """A data file: from beside the user's task file, or else from the cache."""
+        """Find a data file beside the user's task file, or else in the cache."""
         paths = (folder / name for folder in self._folders())
         return next((path for path in paths if path.is_file()), None)
 
@@ -92,6 +93,7 @@ class HostedBenchmark:
         return [task for name in names for seed in repeats for task in self._tasks(name, seed)]
 
     def check_sites(self, tasks: Sequence[Task]) -> None:
+        """Raise an InputError if a site that the tasks need is unset or down, in any copy."""
         needs: dict[Sites, set[str]] = {}
         for task in tasks:
             if isinstance(task, HostedTask):
@@ -111,7 +113,7 @@ class HostedBenchmark:
 
     @cached_property
     def _sites(self) -> Sites:
-        """A user's own file may name further sites."""
+        """The benchmark's sites, and any further ones that the user's own task file names."""
         own = (
             name
             for config in self.configs.values()
@@ -138,17 +140,17 @@ class HostedBenchmark:
 
     @cached_property
     def _rows(self) -> dict[str, dict[str, str]]:
-        """Empty unless the table is at hand and describes these very tasks."""
+        """BrowserGym's table of splits and order. Empty if it is missing or lists other tasks."""
         path = self.find(self.table) if self.table else None
         rows = read_table(path) if path else {}
         return rows if rows.keys() == self.configs.keys() else {}
 
 
 class SharedSitesBenchmark(HostedBenchmark):
-    """Its tasks change the sites, so they keep to an order and each run starts from a reset."""
+    """A hosted benchmark whose tasks change the sites, so they run in order after a reset."""
 
     def dependencies(self) -> Mapping[str, Sequence[Dependency]]:
-        """BrowserGym's graph, or else: after the previous task on each of its sites."""
+        """Return BrowserGym's task graph, or else put each task after the last on its sites."""
         if self._rows:
             before = {name: row["depends_on"].split() for name, row in self._rows.items()}
         else:
@@ -167,7 +169,7 @@ class SharedSitesBenchmark(HostedBenchmark):
         control.reset_all(replace(self._sites, instance=instance), self._used)
 
     def _order(self) -> list[str]:
-        """The file's order, as far as the graph allows."""
+        """Return the task names in the file's order, as far as their dependencies allow."""
         graph = {name: [d.name for d in before] for name, before in self.dependencies().items()}
         sorter, places = TopologicalSorter(graph), {n: i for i, n in enumerate(self.configs)}
         try:

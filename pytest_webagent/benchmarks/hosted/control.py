@@ -1,4 +1,4 @@
-"""Requests to the sites from outside the browser: are they up, and bring them back to the start."""
+"""Check and reset a benchmark's hosted sites, with requests from outside the browser."""
 
 import time
 from collections.abc import Iterable, Mapping
@@ -20,7 +20,7 @@ _ALREADY_RESETTING = 418
 
 
 def request(method: str, url: str, what: str, **options: Any) -> httpx2.Response:
-    """Any status is returned. No answer is a `site` error that names `what`."""
+    """Send a request and return any response. No response is a `site` error naming `what`."""
     try:
         return httpx2.request(method, url, **{"timeout": REQUEST_SECONDS, **options})
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
@@ -29,6 +29,7 @@ def request(method: str, url: str, what: str, **options: Any) -> httpx2.Response
 
 
 def expect(method: str, url: str, what: str, **options: Any) -> httpx2.Response:
+    """Send a request, follow redirects, and raise a `site` error unless the status is 200."""
     response = request(method, url, what, follow_redirects=True, **options)
     if response.status_code != 200:
         raise EpisodeStop(Ending.SITE, f"{what} answered with status {response.status_code}")
@@ -36,12 +37,13 @@ def expect(method: str, url: str, what: str, **options: Any) -> httpx2.Response:
 
 
 def check(sites: Sites, names: Iterable[str]) -> None:
-    if problems := _down(sites, names, _CHECK_SECONDS):
+    """Raise an InputError that names each of these sites that is down."""
+    if problems := _outages(sites, names, _CHECK_SECONDS):
         raise InputError("; ".join(problems))
 
 
 def reset_all(sites: Sites, wanted: Iterable[str]) -> None:
-    """By the protocol of BrowserGym's reset server. Returns once the `wanted` sites answer."""
+    """Reset the sites through BrowserGym's reset server, and wait until `wanted` answer."""
     server, what = sites.value(RESET_URL), f"the reset server ({sites.variable(RESET_URL)})"
     if server is None:
         return
@@ -51,7 +53,7 @@ def reset_all(sites: Sites, wanted: Iterable[str]) -> None:
     deadline, pause = time.monotonic() + RESET_SECONDS, 0.05
     while True:  # The server can only be polled.
         ready = expect("GET", f"{server}/status", what).text.strip() == _READY
-        problems = _down(sites, wanted, REQUEST_SECONDS) if ready else [f"{what} is not ready"]
+        problems = _outages(sites, wanted, REQUEST_SECONDS) if ready else [f"{what} is not ready"]
         if not problems:
             return
         if time.monotonic() > deadline:
@@ -65,17 +67,19 @@ def reset_classifieds(sites: Sites) -> None:
     expect("POST", url, what, data={"token": sites.value(RESET_TOKEN)}, headers=sites.headers)
 
 
-def _down(sites: Sites, names: Iterable[str], seconds: float) -> list[str]:
+def _outages(sites: Sites, names: Iterable[str], seconds: float) -> list[str]:
+    """Request these sites in parallel, and describe each one that is down."""
     addresses, headers = sites.addresses, sites.headers
     wanted = {
         f"{sites.variable(n)} ({addresses[n]})": addresses[n] for n in names if n in addresses
     }
     with ThreadPoolExecutor() as pool:
-        found = pool.map(lambda what: _fault(wanted[what], what, headers, seconds), sorted(wanted))
+        found = pool.map(lambda what: _outage(wanted[what], what, headers, seconds), sorted(wanted))
         return [problem for problem in found if problem]
 
 
-def _fault(url: str, what: str, headers: Mapping[str, str], seconds: float) -> str | None:
+def _outage(url: str, what: str, headers: Mapping[str, str], seconds: float) -> str | None:
+    """Describe why a site cannot be used, or return None if it answers."""
     try:
         status = request("GET", url, what, headers=headers, timeout=seconds).status_code
     except EpisodeStop as stop:

@@ -13,7 +13,7 @@ _OPTIONAL = {"additional_instructions": str, "geolocation": dict, "viewport_size
 
 
 def read_tasks(path: Path) -> dict[str, Config]:
-    """A list of tasks, one task, or a folder of files that are named by number."""
+    """Read tasks by id from a JSON list, a single task, or a folder of numbered files."""
     files = [path]
     if path.is_dir():
         numbered = (file for file in path.glob("*.json") if file.stem.isdecimal())
@@ -22,7 +22,7 @@ def read_tasks(path: Path) -> dict[str, Config]:
     for file in files:
         content = read_json(file)
         for number, config in enumerate(content if isinstance(content, list) else [content], 1):
-            if problem := _fault(config):
+            if problem := _problem_in(config):
                 raise InputError(f"{file}, entry {number}: {problem}")
             if (name := str(config["task_id"])) in tasks:
                 raise InputError(f"{file}, entry {number}: the task_id {name} is used twice")
@@ -39,13 +39,13 @@ def start_urls(config: Config) -> list[str]:
 
 
 def texts(value: object) -> list[str]:
-    """A field that is absent, one text or a list of them."""
+    """Return a task's field as a list of texts, whether it is absent, one text or a list."""
     items = value if isinstance(value, list) else [] if value is None else [value]
     return [str(item).strip() for item in items]
 
 
 def read_table(path: Path) -> dict[str, dict[str, str]]:
-    """The rows by task name. `depends_on` is given as task names too."""
+    """Read BrowserGym's CSV table: each task's sites, split and dependencies, by task id."""
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
             rows = [row for row in csv.DictReader(file, restval="") if any(row.values())]
@@ -62,7 +62,8 @@ def read_table(path: Path) -> dict[str, dict[str, str]]:
         raise InputError(f"{path} is not BrowserGym's table of tasks: {error!r}") from None
 
 
-def _fault(config: object) -> str | None:
+def _problem_in(config: object) -> str | None:
+    """Describe what is wrong with a task's entry, or return None if it is valid."""
     if not isinstance(config, dict):
         return "a task must be a JSON object"
     if missing := [key for key in ("task_id", "intent", "eval") if config.get(key) in (None, "")]:

@@ -1,4 +1,4 @@
-"""Log in once per site. The cookies are shared by workers and runs for as long as they work."""
+"""Log in to a hosted site. Workers and runs share the cookies for as long as they work."""
 
 import contextlib
 import hashlib
@@ -23,18 +23,18 @@ _PASSWORD_MARKUP = re.compile(r"""<input[^>]{0,500}type=["']?password""", re.IGN
 
 @dataclass(frozen=True)
 class Account:
-    """One that is built into the benchmark's public images."""
+    """A login that is built into a benchmark's public site images, and how to use its form."""
 
     user: str
     password: str
     form: str
     user_box: str
-    """Its label, or a selector if it starts with #."""
+    """The user name field's label, or its selector if the text starts with #."""
     password_box: str
     button: str
     private_page: str
     keyword: str = ""
-    """It is on the private page only for the user. Without one, others are redirected."""
+    """A word that the private page shows only when logged in. If empty, guests are redirected."""
 
 
 # fmt: off
@@ -64,6 +64,7 @@ ACCOUNTS = {
 
 
 async def log_in(context: BrowserContext, site: str, address: str) -> None:
+    """Log a browser context in to a site, with cached cookies if they still work."""
     account = ACCOUNTS[site]
     jar = cache_folder() / "logins" / f"{hashlib.sha256(address.encode()).hexdigest()[:16]}.json"
     jar.parent.mkdir(parents=True, exist_ok=True)
@@ -113,6 +114,7 @@ async def _submit_form(context: BrowserContext, account: Account, site: str, add
 
 
 def _box(page: Page, name: str) -> Any:
+    """Locate a field of the login form by its label or selector."""
     label = re.compile(rf"^\W*{re.escape(name)}\b", re.IGNORECASE)
     found = page.locator(name) if name.startswith("#") else page.get_by_label(label)
     in_form = page.locator("form:has(input[type=password]) input:not([type=checkbox]):visible")

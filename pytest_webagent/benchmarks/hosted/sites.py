@@ -29,6 +29,7 @@ _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
 def host_of(url: str) -> str:
+    """Return a URL's `host:port`, with the scheme's default port if it names none."""
     parts = urlsplit(url)
     host = parts.netloc.rpartition("@")[2]
     return host if parts.port else f"{host}:{443 if parts.scheme == 'https' else 80}"
@@ -36,10 +37,13 @@ def host_of(url: str) -> str:
 
 @dataclass(frozen=True)
 class Sites:
-    """Nothing is checked until it is used, so that collection needs no variable."""
+    """The addresses of one copy of a benchmark's sites, read from environment variables.
+
+    Nothing is checked until it is used, so that collecting tests needs no variable.
+    """
 
     patterns: tuple[str, ...]
-    """The names of the variables, such as `WA_{}`. The first that is set counts."""
+    """The patterns of the variables' names, such as `WA_{}`. The first that is set is used."""
     names: tuple[str, ...]
     environment: Mapping[str, str] = field(repr=False, compare=False)
     instance: int = 0
@@ -49,21 +53,23 @@ class Sites:
         return cls(tuple(patterns), tuple(names), dict(os.environ))
 
     def variable(self, name: str) -> str:
+        """Return the name of the environment variable that holds a site's address."""
         variables = [pattern.format(name.upper()) for pattern in self.patterns]
         return next((each for each in variables if self._listed(each)), variables[0])
 
     @property
     def instances(self) -> int:
-        """A variable lists one value per copy of the sites, with commas between."""
+        """The number of copies of the sites. A variable lists one value per copy, with commas."""
         return max(1, *(len(self._listed(self.variable(name))) for name in self.names))
 
     def value(self, name: str) -> str | None:
+        """Return a variable's value for this copy of the sites, or None if it is not set."""
         values = self._listed(self.variable(name))
         return values[min(self.instance, len(values) - 1)].rstrip("/") if values else None
 
     @property
     def addresses(self) -> dict[str, str]:
-        """Of the sites whose variables are set and well formed."""
+        """The address of each site whose variable is set and well formed."""
         values = {name: self.value(name) or "" for name in self.names}
         return {n: url for n, url in values.items() if is_address(url) and "@" not in url}
 
@@ -91,7 +97,7 @@ class Sites:
 
     @property
     def headers(self) -> dict[str, str]:
-        """From the JSON file that PW_EXTRA_HEADERS names."""
+        """The extra HTTP headers for the sites, from the JSON file that PW_EXTRA_HEADERS names."""
         if not (path := self.environment.get("PW_EXTRA_HEADERS")):
             return {}
         try:

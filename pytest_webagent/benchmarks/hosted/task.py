@@ -6,12 +6,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-from pytest_webagent.benchmarks.datafile import Config
+from pytest_webagent.benchmarks.datafile import Config, filled, placeholders_in
 from pytest_webagent.benchmarks.grading.evidence import Evidence
 from pytest_webagent.benchmarks.hosted.listing import start_urls, texts
 from pytest_webagent.benchmarks.hosted.login import ACCOUNTS, log_in
 from pytest_webagent.benchmarks.hosted.sites import ALIASES, Sites, host_of
-from pytest_webagent.benchmarks.placeholders import filled, placeholders_in
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode, Limits, Verdict
 from pytest_webagent.core.errors import EpisodeStop
@@ -23,34 +22,36 @@ _GIVING_UP = '\n\nIf the task cannot be done, answer "N/A".'
 
 
 @dataclass(frozen=True)
-class Protocol:
-    """The settings of a benchmark that its tasks heed."""
+class TaskOptions:
+    """The settings of a hosted benchmark that affect each of its tasks."""
 
     aliases: bool = False
     na_hint: bool = False
     allow: Sequence[str] = ()
     find: Callable[[str], Path | None] = field(default=lambda name: None, compare=False)
-    """Locates a file that a task names by a relative path."""
+    """A function that locates a data file which a task names by a relative path."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class HostedTask(Task):
+    """A task in WebArena's format. A subclass implements `score`, and may implement `gather`."""
+
     config: Config = field(repr=False, hash=False)
     sites: Sites = field(repr=False)
-    protocol: Protocol = field(default=Protocol(), repr=False)
+    protocol: TaskOptions = field(default=TaskOptions(), repr=False)
 
     default_limits: ClassVar[Limits] = Limits(max_steps=30, actions="webarena", multi_action=False)
     goal_suffix: ClassVar[str] = ""
 
     @classmethod
     def of(
-        cls, task_id: str, config: Config, sites: Sites, protocol: Protocol, **more: Any
+        cls, task_id: str, config: Config, sites: Sites, protocol: TaskOptions, **more: Any
     ) -> Self:
         return cls("", "http://unset.invalid", id=task_id, config=config, sites=sites,
                    protocol=protocol, **more)  # fmt: skip
 
     def __post_init__(self) -> None:
-        """The fields that hold addresses follow from `sites`, also in a copy with others."""
+        """Derive the goal, start URL and allowed hosts from `sites`, also for a copy on others."""
         config, starts = self.config, self._start_urls
         parts = [config["intent"], config.get("additional_instructions")]
         goal = filled("\n\n".join(filter(None, parts)), self.sites.addresses)
@@ -71,7 +72,7 @@ class HostedTask(Task):
 
     @property
     def needs(self) -> set[str]:
-        """The names of the sites and other variables without which it cannot run."""
+        """The names of the sites and other variables that the task cannot run without."""
         named = placeholders_in(self.config) & set(self.sites.names)
         listed = set(texts(self.config.get("sites"))) & set(self.sites.names)
         return named | set(self._logins) | (listed if named else set())
@@ -83,25 +84,26 @@ class HostedTask(Task):
 
     @property
     def loads_from_any_host(self) -> bool:
-        """The map's pages fetch their tiles, places and routes from other hosts."""
+        """True on the map site, whose pages fetch tiles, places and routes from other hosts."""
         return "map" in self.needs
 
     @property
     def header_hosts(self) -> Sequence[str]:
-        """The benchmark's own sites, and no host that a task's pages are merely allowed."""
+        """The hosts that get the extra headers: the benchmark's own sites, and no others."""
         return [host_of(url) for url in self.sites.addresses.values()]
 
     def on_instance(self, index: int) -> Self:
         return replace(self, sites=replace(self.sites, instance=index))
 
     async def prepare(self, page: Any) -> None:
+        """Check the task's variables, prepare its sites, and log in to them."""
         self.sites.require(self.needs)
         await asyncio.to_thread(self.prepare_sites)
         for site in self._logins:
             await log_in(page.context, site, self.sites.addresses[site])
 
     def prepare_sites(self) -> None:
-        """Whatever must happen before the login. It may block."""
+        """Prepare the sites before the login. It runs in a thread, so an override may block."""
 
     async def open(self, page: Any) -> str:
         for number, url in enumerate(self._start_urls):
@@ -116,24 +118,25 @@ class HostedTask(Task):
         evidence = Evidence(
             self.config, addresses, ending, episode.answer, page.url, episode.detail
         )
-        try:
-            await self.gather(page, evidence, judge)
-            verdict = await self.score(evidence, judge)
-        except EpisodeStop as stop:
-            stop.attachments = evidence.files()
-            raise
-        return replace(verdict, attachments=evidence.files())
+        return await evidence.attach_to(self._gather_and_score(page, evidence, judge))
+
+    async def _gather_and_score(
+        self, page: Any, evidence: Evidence, judge: Model | None
+    ) -> Verdict:
+        await self.gather(page, evidence, judge)
+        return await self.score(evidence, judge)
 
     async def gather(self, page: Any, evidence: Evidence, judge: Model | None) -> None:
-        """Add what only the live browser and sites can tell."""
+        """Add to the evidence whatever only the live browser and sites can tell."""
 
     @classmethod
     async def score(cls, evidence: Evidence, judge: Model | None) -> Verdict:
-        """Needs neither browser nor site."""
+        """Compute the verdict from the evidence alone, with no browser or site."""
         raise NotImplementedError
 
     @property
     def _logins(self) -> list[str]:
+        """The names of the sites that the task must be logged in to."""
         if not (self.config.get("require_login", True) or self.config.get("storage_state")):
             return []
         listed = texts(self.config.get("sites"))

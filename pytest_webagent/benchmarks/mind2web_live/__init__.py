@@ -2,18 +2,24 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from pytest_webagent.benchmarks.datafile import Config
 from pytest_webagent.benchmarks.grading.evidence import Evidence, NeedsLiveSite
 from pytest_webagent.benchmarks.grading.judge import Judge
-from pytest_webagent.benchmarks.mind2web_live import trail
-from pytest_webagent.benchmarks.mind2web_live.nodes import KeyNode, Moment
+from pytest_webagent.benchmarks.mind2web_live.key_nodes import (
+    ElementWatcher,
+    Event,
+    KeyNode,
+    PageWatcher,
+    without_failures,
+)
 from pytest_webagent.benchmarks.openweb.benchmark import Entry, OpenWebBenchmark
 from pytest_webagent.benchmarks.openweb.rows import Row
 from pytest_webagent.core.episode import Episode, Limits, Verdict
-from pytest_webagent.core.errors import EpisodeStop
 from pytest_webagent.core.guard import Guard
 from pytest_webagent.core.model import Model
 from pytest_webagent.core.task import Task
@@ -23,11 +29,13 @@ _FEWEST_STEPS, _MOST_STEPS, _STEPS_PER_REFERENCE_STEP = 10, 26, 1.5
 
 @dataclass(frozen=True, kw_only=True)
 class KeyNodeTask(Task):
+    """A Mind2Web-Live task, scored by how many of its key nodes the agent reaches."""
+
     config: Config = field(repr=False, hash=False)
 
     @property
     def default_limits(self) -> Limits:  # type: ignore[override]
-        """Not `max_steps`, which no option could change."""
+        """Limits that grow with the reference solution. Unlike `max_steps`, an option wins."""
         steps = max(_FEWEST_STEPS, int(_STEPS_PER_REFERENCE_STEP * self.config["length"]))
         return Limits(min(steps, _MOST_STEPS), "bid,nav,tab", multi_action=False)
 
@@ -35,30 +43,30 @@ class KeyNodeTask(Task):
     def key_nodes(self) -> int:
         return len(self.config["nodes"])
 
+    @cached_property
+    def _histories(self) -> WeakKeyDictionary[Any, list[Event]]:
+        """The events of each running episode, by browser context: episodes can share a task."""
+        return WeakKeyDictionary()
+
     def guards(self) -> Sequence[Guard]:
         nodes = _nodes(self.config)
-        return [(trail.ElementWatcher if _watched(nodes) else trail.PageWatcher)(nodes)]
+        return [(ElementWatcher if _watched(nodes) else PageWatcher)(nodes, self._histories)]
 
     async def grade(self, page: Any, episode: Episode, judge: Model | None) -> Verdict:
         ending, answer = episode.ending.value, episode.answer
         evidence = Evidence(self.config, {}, ending, answer, episode.url, episode.detail)
         watched = sorted(_watched(_nodes(self.config)))
-        evidence.readings = {"trail": trail.TRAILS.pop(page.context), "watched": watched}
-        try:
-            verdict = await self.score(evidence, judge)
-        except EpisodeStop as stop:
-            stop.attachments = evidence.files()
-            raise
-        return replace(verdict, attachments=evidence.files())
+        evidence.readings = {"trail": self._histories.pop(page.context), "watched": watched}
+        return await evidence.attach_to(self.score(evidence, judge))
 
     @classmethod
     async def score(cls, evidence: Evidence, judge: Model | None) -> Verdict:
         nodes, asking = _nodes(evidence.config), Judge(judge, evidence.rulings)
         if not _watched(nodes) <= set(evidence.readings["watched"]):
             raise NeedsLiveSite
-        last = Moment(url=evidence.url, answer=evidence.answer or "")
+        last = Event(url=evidence.url, answer=evidence.answer or "")
         tried = [*evidence.readings["trail"], last]
-        happened = trail.as_it_happened(tried)
+        happened = without_failures(tried)
         scores = [await node.score(tried, asking) for node in nodes]
         missed = [str(node) for node in nodes if await node.score(happened, asking) < 1]
         reason = f"{len(nodes) - len(missed)} of {len(nodes)} key nodes were reached"
@@ -101,5 +109,5 @@ def _nodes(config: Config) -> list[KeyNode]:
 
 
 def _watched(nodes: Sequence[KeyNode]) -> set[str]:
-    """The elements that must be watched for, with an empty path for any element."""
+    """Return the paths of the elements that key nodes ask about. An empty path means any."""
     return {node.path or "" for node in nodes if node.subject.startswith("element")}

@@ -2,10 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 
-from pytest_webagent.benchmarks.miniwob import pages, seeding
-from pytest_webagent.benchmarks.miniwob.splits import TEST_FAMILIES, TEST_TASKS
-from pytest_webagent.benchmarks.miniwob.task import MiniWoBTask
+from pytest_webagent.benchmarks.miniwob import pages
+from pytest_webagent.benchmarks.miniwob.task import MiniWoBTask, published_seeds
 from pytest_webagent.core.errors import InputError, unknown
+
+# fmt: off
+TEST_FAMILIES = (
+    "click-button", "click-menu", "click-pie", "click-tab", "copy-paste", "email-inbox",
+    "highlight-text", "scroll-text", "simple-", "social-media",
+)
+TEST_TASKS = frozenset({
+    "ascending-numbers", "bisect-angle", "choose-list", "click-color", "click-link",
+    "click-scroll-list", "click-shape", "click-test", "click-widget", "count-sides",
+    "drag-circle", "drag-cube", "drag-items-grid", "find-greatest", "find-word",
+    "form-sequence-2", "form-sequence-3", "generate-number", "grid-coordinate", "guess-number",
+    "hot-cold", "number-checkboxes", "order-food", "phone-book", "resize-textarea", "right-angle",
+    "sign-agreement", "stock-market", "terminal", "tic-tac-toe", "use-spinner",
+})
+# fmt: on
 
 
 class MiniWoB:
@@ -26,5 +40,5 @@ class MiniWoB:
             raise InputError(
                 f"seeds: {unknown('list', seeds, ['browsergym'])}, or numbers like 0-4"
             )
-        published = seeding.published_seeds(pages.task_names())
+        published = published_seeds(pages.task_names())
         return [MiniWoBTask.of(name, seed) for name in names for seed in published[name]]

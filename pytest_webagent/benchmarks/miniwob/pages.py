@@ -1,4 +1,4 @@
-"""The pages, served from disk under an address that is the same on every machine."""
+"""MiniWoB's pages, served from disk under an address that is the same on every machine."""
 
 import base64
 import contextlib
@@ -26,6 +26,7 @@ _served: WeakSet[Any] = WeakSet()
 
 @cache
 def folder() -> Path:
+    """Return the folder of the `miniwob` package that holds the pages."""
     spec = find_spec("miniwob")  # Importing it would load Selenium, Gymnasium and NumPy.
     for location in (spec and spec.submodule_search_locations) or ():
         if (html := Path(location) / "html").is_dir():
@@ -44,7 +45,7 @@ def url_of(name: str) -> str:
 
 
 async def serve(page: Any) -> None:
-    """Answer the page's requests from now on. No socket is opened, so a remote browser works too.
+    """Answer a page's requests for MiniWoB files from disk, over CDP and with no socket.
 
     A Playwright route would turn the cache off, and each script would be sent and compiled again.
     """
@@ -64,6 +65,7 @@ async def serve(page: Any) -> None:
 
 @lru_cache(maxsize=256)
 def _response(url: str) -> dict[str, Any]:
+    """Build the CDP response for a MiniWoB URL: the file, or a 404."""
     with contextlib.suppress(OSError, ValueError):
         path = (folder() / unquote(urlsplit(url).path).lstrip("/")).resolve()
         if path.is_relative_to(folder()) and path.suffix in _TYPES:

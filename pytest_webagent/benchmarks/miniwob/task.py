@@ -1,11 +1,11 @@
-"""One seeded MiniWoB page, under BrowserGym's protocol."""
+"""One seeded MiniWoB page, opened, seeded and graded as BrowserGym does it."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 from pytest_webagent.benchmarks.miniwob import pages
-from pytest_webagent.benchmarks.miniwob.seeding import page_seed
 from pytest_webagent.browser.pages.pool import Stateless
 from pytest_webagent.browser.scripts import script
 from pytest_webagent.core.ending import Ending
@@ -17,7 +17,7 @@ MEASURED_TASKS = frozenset(
     {"bisect-angle", "circle-center", "find-midpoint", "right-angle"}
     | {"use-colorwheel", "use-colorwheel-2"}
 )
-"""Their reward falls smoothly with a distance, angle or colour, and is hardly ever exactly 1."""
+"""The tasks whose reward falls with a distance, angle or colour, and is hardly ever 1."""
 MEASURED_PASS_MARK = 0.9
 _ROUNDING = 1e-9  # Some pages add up fractions.
 _CONTEXT = {
@@ -33,7 +33,7 @@ _STATE = """() => window.core?.cover_div && !core.cover_div.isConnected
 
 @dataclass(frozen=True)
 class MiniWoBTask(Task, Stateless):
-    """Its `goal` is empty: the page draws one from the seed when it opens."""
+    """One MiniWoB page with one seed. `goal` is empty, as the page draws it when it opens."""
 
     default_limits = Limits(max_steps=10, actions="miniwob_all", multi_action=False)
     virtual_clock = True
@@ -61,12 +61,29 @@ class MiniWoBTask(Task, Stateless):
         return verdict_for(self.id.removeprefix("miniwob/"), reward)
 
     async def _state(self, page: Any) -> list[Any] | None:
+        """Return the page's done flag and reward, or None if the agent has left or reloaded it."""
         on_page = page.url.partition("#")[0] == self.url
         return await page.evaluate(_STATE) if on_page else None
 
 
 def verdict_for(name: str, raw_reward: float) -> Verdict:
+    """Return the strict and the upstream verdict for the reward that a MiniWoB page gave."""
     reward = float(raw_reward) if math.isfinite(raw_reward) else 0.0
     mark = MEASURED_PASS_MARK if name in MEASURED_TASKS else 1.0
     reason = f"the page gave a reward of {reward:.3g}, and the strict rule asks for {mark:g}"
     return Verdict(reward >= mark - _ROUNDING, reason, reward, upstream_passed=reward > 0)
+
+
+def page_seed(seed: int) -> int:
+    """Return the seed of the page's own generator for an episode's seed."""
+    from numpy.random import RandomState  # Slow to import, and listing tasks does not need it.
+
+    return int(RandomState(seed).randint(0, 1_000_000))
+
+
+def published_seeds(names: Sequence[str]) -> dict[str, list[int]]:
+    """Return each task's five seeds in BrowserGym's list. They are below 34, so some repeat."""
+    from numpy.random import RandomState
+
+    generator = RandomState(42)
+    return {name: generator.randint(0, 34, 5).tolist() for name in names}

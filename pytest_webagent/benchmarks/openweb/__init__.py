@@ -1,1 +1,1 @@
-"""What the benchmarks of the open web share: tasks from the hub or a file, and a start URL."""
+"""The base of the benchmarks on the open web: tasks from the hub or a file, and a start URL."""

@@ -10,7 +10,7 @@ from typing import ClassVar, NamedTuple
 from pytest_webagent.benchmarks.datafile import Config
 from pytest_webagent.benchmarks.hub import HubDataset
 from pytest_webagent.benchmarks.openweb.rows import Row, read_rows
-from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.errors import InputError, setting
 from pytest_webagent.core.folders import user_path
 from pytest_webagent.core.selection import repeats_of
 from pytest_webagent.core.task import Task, is_address
@@ -21,23 +21,27 @@ _NAME = re.compile(r"[\w-][\w.-]{0,99}")
 
 
 class Entry(NamedTuple):
+    """One task of a data set, with the split and the file that it came from."""
+
     config: Config
     split: str
     file: Path
 
 
 class _BadRow(NamedTuple):
-    """It keeps its place in its split, which thus never runs short, and spares the others."""
+    """A row that cannot be run. It stays in its split, so the other rows still run and count."""
 
     split: str
     problem: str
 
 
 class OpenWebBenchmark:
+    """A benchmark of a data set's rows. A subclass implements `_config` and `_task`."""
+
     name: ClassVar[str]
     repository: ClassVar[str]
     files: ClassVar[Mapping[str, str]]
-    """Each split's file in the repository. The first is the default."""
+    """The path of each split's file in the repository. The first split is the default."""
     id_column: ClassVar[str]
 
     def __init__(
@@ -46,12 +50,13 @@ class OpenWebBenchmark:
         if not is_address(start_url):
             shown = redacted(start_url)
             raise InputError(
-                f"--webagent-start-url must begin with http:// or https://, not {shown!r}"
+                f"{setting('start_url')} must begin with http:// or https://, not {shown!r}"
             )
         self._data = user_path(data) if data else None
         self._start_url, self._hub = start_url, HubDataset(self.repository, revision)
 
     def set_up(self) -> Iterator[str]:
+        """Fetch the data for `webagent setup`, and yield a line for each file and each bad row."""
         if self._data is None:
             for name in self.files.values():
                 yield f"Have {self._hub.file(name, refresh=True)}"
@@ -72,7 +77,7 @@ class OpenWebBenchmark:
 
     @property
     def splits(self) -> Mapping[str, Sequence[str]]:
-        """All of a file that the user names is run by default."""
+        """The task names of each split. A file that the user names is run whole by default."""
         rows = {
             name: row
             for name, row in self._rows.items()
@@ -88,17 +93,18 @@ class OpenWebBenchmark:
         return [replace(task, seed=seed) for task in tasks for seed in repeats]
 
     def _config(self, row: Row) -> Config:
-        """What the task needs of a row, besides its id. Raises ValueError."""
+        """Extract what a task needs from a row, besides its id. Raise ValueError for a bad row."""
         raise NotImplementedError
 
     def _task(self, entry: Entry) -> Task:
         raise NotImplementedError
 
     def _split_of(self, config: Config) -> str:
-        """For a row of a file that is none of `files`."""
+        """Choose the split of a row whose file is not one of the repository's."""
         return "all"
 
     def _wants(self, config: Config) -> bool:
+        """Tell whether the benchmark's settings, such as GAIA's level, select this task."""
         return True
 
     def _entry(self, name: str) -> Entry:
@@ -108,6 +114,7 @@ class OpenWebBenchmark:
 
     @cached_property
     def _rows(self) -> dict[str, Entry | _BadRow]:
+        """Every row of the data files, by task name."""
         rows: dict[str, Entry | _BadRow] = {}
         sources = self._sources()
         for split, file in sources.items():
@@ -134,7 +141,7 @@ class OpenWebBenchmark:
         return name
 
     def _sources(self) -> dict[str, Path]:
-        """By split. A folder is a copy of the repository, or of a part of it."""
+        """Return each split's data file. A folder is read as a copy of the repository."""
         if (data := self._data) is None:
             return {split: self._hub.file(name) for split, name in self.files.items()}
         if not data.is_dir():

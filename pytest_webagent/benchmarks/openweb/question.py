@@ -1,4 +1,4 @@
-"""A question, which is graded by its answer alone."""
+"""Tasks and benchmarks that are graded by the agent's answer alone."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -15,8 +15,10 @@ from pytest_webagent.core.task import Task
 
 @dataclass(frozen=True, kw_only=True)
 class Question(Task):
+    """A task that is graded by comparing the agent's answer with the expected one."""
+
     config: Config = field(repr=False, hash=False)
-    """Its `answer` is None when the benchmark keeps it hidden."""
+    """The question's row. Its `answer` is None when the benchmark keeps that hidden."""
     settings: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
     graded_by_answer_alone: ClassVar[bool] = True
@@ -37,29 +39,33 @@ class Question(Task):
 
     @classmethod
     def compare(cls, answer: str | None, expected: str) -> Verdict:
+        """Return the verdict on an answer, by the benchmark's own rule."""
         raise NotImplementedError
 
 
 class QuestionBenchmark(OpenWebBenchmark):
+    """A benchmark of questions, whose test split has hidden answers."""
+
     submission: ClassVar[tuple[str, str]]
-    """What its leaderboard calls a task's id and the answer."""
+    """The column names for a task's id and answer in a submission to the leaderboard."""
 
     def _split_of(self, config: Config) -> str:
         return "test" if config["answer"] is None else "validation"
 
     def _hint(self) -> str:
-        """How an answer must be written for the scorer to read it."""
+        """Return the addition to a goal that tells the agent how to format its answer."""
         text = files(type(self).__module__).joinpath("hint.txt").read_text(encoding="utf-8")
         return f"\n\n{' '.join(text.split())}"
 
 
 def mismatch(answer: str | None, expected: str) -> str:
+    """Describe a wrong answer beside the expected one."""
     given = "no answer" if answer is None else repr(answer[:200])
     return f"expected {expected[:200]!r}, got {given}"
 
 
 def number_in(text: str) -> float | None:
-    """As Python reads one, which is what both benchmarks' scorers go by."""
+    """Read a text as `float` does, which is how upstream's scorers do. None if it is no number."""
     try:
         return float(text)
     except ValueError:

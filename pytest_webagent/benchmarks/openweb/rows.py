@@ -17,7 +17,10 @@ _TOO_LARGE = f"is larger than {MAX_BYTES // 10**6} MB"
 
 
 class Row:
-    """A column's name may differ in case and spacing. A ValueError says what is wrong."""
+    """A row of a data set, whose column names match in any case and spacing.
+
+    Its methods raise a ValueError that says what is wrong with the row.
+    """
 
     def __init__(self, value: object) -> None:
         if not isinstance(value, Mapping):
@@ -29,7 +32,7 @@ class Row:
         return None if isinstance(cell, float) and math.isnan(cell) else cell
 
     def text(self, column: str) -> str:
-        """Empty if there is none."""
+        """Return a cell as text, or an empty text if the cell is missing."""
         cell = self.get(column)
         if cell is not None and type(cell) not in (str, int, float):
             raise ValueError(f"{column} must be text")
@@ -42,7 +45,7 @@ class Row:
 
 
 def read_rows(path: Path) -> Iterator[tuple[str, object]]:
-    """Each row with its place in the file. The content decides the format, not the name."""
+    """Yield each row of a file with its place there. The content decides the format."""
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)

@@ -35,15 +35,17 @@ KEYS = {
     "return": "enter",
     "space": " ",
 }
-"""pyautogui's name for each of Playwright's, and for its own."""
+"""pyautogui's name for each key, by Playwright's name or its own."""
 _LESS_THAN = ["shift", ","]  # On this machine, pyautogui types '<' as '>'.
 
 
 def command_for(action: Action, boxes: Mapping[str, Box], screen: Box) -> str:
+    """Return the Python source that performs an action on the desktop."""
     return _PROGRAM.format(json.dumps(_calls(action, boxes, screen)).encode().hex())
 
 
 def _calls(action: Action, boxes: Mapping[str, Box], screen: Box) -> list[Call]:
+    """Translate an action into pyautogui calls, or raise an ActionError if it has none."""
     given = action.arguments
 
     def place(prefix: str = "") -> list[int]:
@@ -111,6 +113,7 @@ def _key(name: str) -> str:
 
 
 def _combination(text: str) -> list[str]:
+    """Translate a key combination such as `Control+A` into pyautogui's key names."""
     keys = [_key(name) for name in re.split(r"(?<=[^+])\+", text, maxsplit=8)]
     if len(keys) > 1:  # To pyautogui, the A of Control+A would mean Shift too.
         keys = [key.lower() for key in keys]

@@ -1,4 +1,4 @@
-"""This process's virtual machine: started for the first episode, and kept for the next."""
+"""OSWorld's virtual machine, started for a process's first episode and kept for the next."""
 
 import asyncio
 import hashlib
@@ -23,7 +23,7 @@ _CHANGED_IN_PLACE = ("vmware", "virtualbox")
 
 
 class Waits(NamedTuple):
-    """A desktop does not say when it is at rest, so upstream's protocol waits fixed times."""
+    """The fixed waits of upstream's protocol, in seconds. A desktop never says when it is idle."""
 
     start: float
     action: float
@@ -31,25 +31,27 @@ class Waits(NamedTuple):
 
 
 class Machine:
+    """An OSWorld virtual machine, controlled through desktop-env in a worker process."""
+
     def __init__(
         self,
         interpreter: Interpreter,
-        home: Path,
+        root: Path,
         options: Mapping[str, Any],
         waits: Waits,
         *,
         tree: bool,
     ) -> None:
-        self._interpreter, self._home, self._options = interpreter, str(home), options
+        self._interpreter, self._root, self._options = interpreter, str(root), options
         self._waits, self._tree = waits, tree
         script = Path(__file__).with_name("script.py")
         self._worker = Worker(interpreter, script, grace_seconds=_STOP_SECONDS)
         self._lock: FileLock | None = None
 
     def lacks(self, evaluators: Sequence[str]) -> set[str]:
-        """Loads desktop-env, and starts no machine."""
+        """Return the evaluators that the installed desktop-env lacks. No machine is started."""
         try:
-            arguments = {"home": self._home, "names": evaluators}
+            arguments = {"root": self._root, "names": evaluators}
             return set(self._worker.call("lacks", arguments, seconds=STEP_SECONDS))
         except EpisodeStop as stop:
             cause = f"{stop.kind}: {stop.text}" if isinstance(stop, Raised) else stop
@@ -62,14 +64,17 @@ class Machine:
             self._worker.stop()
 
     async def begin(self, config: Config) -> None:
+        """Start the machine if needed, and reset it to the start of a task."""
         if not self._worker.alive:
             await self._start()
         await self._worker.acall("reset", {"config": config}, seconds=TASK_SECONDS)
         await asyncio.sleep(self._waits.start)
 
-    async def look(self) -> tuple[bytes, str]:
-        """A screenshot, and the accessibility tree as XML."""
-        picture, xml = await self._worker.acall("look", {"tree": self._tree}, seconds=STEP_SECONDS)
+    async def capture(self) -> tuple[bytes, str]:
+        """Return a screenshot of the desktop, and its accessibility tree as XML."""
+        picture, xml = await self._worker.acall(
+            "capture", {"tree": self._tree}, seconds=STEP_SECONDS
+        )
         if picture is None or xml is None:
             missing = "screenshot" if picture is None else "accessibility tree"
             raise EpisodeStop(Ending.SITE, f"the virtual machine gave no {missing}")
@@ -79,10 +84,11 @@ class Machine:
         arguments = {"command": command, "pause": self._waits.action}
         await self._worker.acall("step", arguments, seconds=STEP_SECONDS + self._waits.action)
 
-    async def rest(self) -> None:
+    async def wait_before_grading(self) -> None:
         await asyncio.sleep(self._waits.grade)
 
     async def score(self, *, gave_up: bool) -> float:
+        """Run the task's evaluator, and return its score."""
         if gave_up:
             await self.run("FAIL")
         return float(
@@ -92,7 +98,7 @@ class Machine:
     async def _start(self) -> None:
         self._claim()
         try:
-            arguments = {"home": self._home, "options": self._options}
+            arguments = {"root": self._root, "options": self._options}
             await self._worker.acall("start", arguments, seconds=START_SECONDS)
         except Raised as error:
             await asyncio.to_thread(self._worker.stop)
@@ -104,7 +110,7 @@ class Machine:
             ) from None
 
     def _claim(self) -> None:
-        """Two processes on one machine would undo each other's work, and both be graded wrong."""
+        """Lock a machine that is changed in place, so that two processes cannot undo each other."""
         vm = self._options["path_to_vm"]
         if self._lock or not vm or self._options["provider_name"] not in _CHANGED_IN_PLACE:
             return

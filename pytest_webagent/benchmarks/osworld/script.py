@@ -1,4 +1,4 @@
-"""Runs in OSWorld's own Python, and is all that calls desktop-env."""
+"""The worker's side of OSWorld. This script runs in OSWorld's own Python and calls desktop-env."""
 
 import os
 import shutil
@@ -10,8 +10,9 @@ _desktop: Any = None
 _cache = tempfile.mkdtemp(prefix="webagent-osworld-")
 
 
-def lacks(home: str, names: list[str]) -> list[str]:
-    _load(home)
+def lacks(root: str, names: list[str]) -> list[str]:
+    """Return the evaluator functions among `names` that desktop-env does not have."""
+    _load(root)
     parts = (name.partition(".") for name in names)
     return [
         f"{kind}.{name}"
@@ -20,9 +21,9 @@ def lacks(home: str, names: list[str]) -> list[str]:
     ]
 
 
-def start(home: str, options: dict[str, Any]) -> None:
+def start(root: str, options: dict[str, Any]) -> None:
     global _desktop
-    _desktop = _load(home).DesktopEnv(
+    _desktop = _load(root).DesktopEnv(
         **options,
         action_space="pyautogui",
         cache_dir=_cache,
@@ -41,8 +42,8 @@ def reset(config: dict[str, Any]) -> None:
         _desktop.is_environment_used = True
 
 
-def look(tree: bool) -> list[Any]:
-    """Either is None if the machine does not answer."""
+def capture(tree: bool) -> list[Any]:
+    """Return the screenshot and accessibility tree. Either is None if the machine is silent."""
     controller = _desktop.controller
     return [controller.get_screenshot(), controller.get_accessibility_tree() if tree else ""]
 
@@ -61,6 +62,6 @@ def close() -> None:
         _desktop.close()
 
 
-def _load(home: str) -> Any:
-    os.chdir(home)  # It reads a settings file as it is imported.
+def _load(root: str) -> Any:
+    os.chdir(root)  # It reads a settings file as it is imported.
     return import_module("desktop_env.desktop_env")

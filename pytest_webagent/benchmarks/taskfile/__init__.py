@@ -22,11 +22,13 @@ from pytest_webagent.redaction.credentials import redacted
 
 VERSION = 1
 ANSWER = re.compile(r"\$\{([^\s{}]+)\.(?:answer|result)\}")
-"""In the goal of a chain, the answer to an earlier one."""
+"""Matches `${ID.answer}`, which in a chain's goal stands for an earlier goal's answer."""
 _NOT_SETTINGS = ("id", "goal", "url", "after", "requires", "split")
 
 
 class TaskFile:
+    """The benchmark of one task file. A mistake in the file raises an InputError with its line."""
+
     def __init__(self, path: str) -> None:
         self._path = Path(path)
         self.splits: dict[str, list[str]] = {"all": []}
@@ -43,7 +45,7 @@ class TaskFile:
             raise InputError(f"{path}{line}: {fault}") from None
 
     def tasks(self, names: Sequence[str], seeds: Sequence[int] | str | None) -> Sequence[Task]:
-        """A seed changes nothing in a task: several of them repeat it."""
+        """Return the named tasks, once for each seed. A seed changes nothing in a task."""
         repeats = repeats_of(seeds, self.name)
         for found in filter(None, (ANSWER.search(self.named[name].goal) for name in names)):
             raise InputError(
@@ -59,6 +61,7 @@ class TaskFile:
         return nodes.bytes_in(self._path)
 
     def _add(self, name: str, entry: Fields, base_url: str) -> None:
+        """Build a validated entry's task, and add it to `named` and to its splits."""
         with _at(entry.lines.get("url", entry.line)):
             task = Task(entry["goal"], _start(entry.get("url"), base_url), id=f"{self.name}/{name}")
         for key, given in entry.items():  # One by one, so that a refusal gets the line of its key.
@@ -73,6 +76,7 @@ class TaskFile:
             self.splits.setdefault(split, []).append(name)
 
     def _setting(self, key: str, given: Any) -> Any:
+        """Convert a file's value for a setting of `Task`, resolving paths against the file."""
         folder = self._path.absolute().parent
         if key in ("files", "goal_images"):
             return tuple(folder / user_path(file) for file in _each(given))
@@ -81,6 +85,7 @@ class TaskFile:
 
 @contextmanager
 def _at(line: int) -> Iterator[None]:
+    """Report any error in the block as a mistake on this line of the task file."""
     try:
         yield
     except (InputError, ValueError, OSError, RuntimeError) as error:  # The last three: a bad path.
@@ -88,7 +93,7 @@ def _at(line: int) -> Iterator[None]:
 
 
 def _file_in(documents: list[Node]) -> Fields:
-    """A file is a mapping with `tasks`, a bare list, or tasks one by one after an optional head."""
+    """Validate a file: a mapping with `tasks`, a list, or single tasks after an optional head."""
     if not documents:
         raise Fault(None, "the file holds no tasks")
     first, *rest = documents
@@ -111,6 +116,7 @@ def _file_in(documents: list[Node]) -> Fields:
 
 
 def _by_id(tasks: list[Fields]) -> dict[str, Fields]:
+    """Index the tasks by id, refusing an id that is used twice."""
     entries: dict[str, Fields] = {}
     for task in tasks:
         name = task["id"].strip()
@@ -121,6 +127,7 @@ def _by_id(tasks: list[Fields]) -> dict[str, Fields]:
 
 
 def _with_defaults(task: Fields, defaults: Fields | None) -> Fields:
+    """Apply the file's defaults to a task. Headers and secrets are merged with its own."""
     merged = Fields(task.line)
     for source in filter(None, (defaults, task)):
         for key, value in source.items():
@@ -141,6 +148,7 @@ def _base_url(file: Fields) -> str:
 
 
 def _start(url: str | None, base_url: str) -> str:
+    """Resolve a task's `url` against the file's `base_url`."""
     if url is None:
         if not base_url:
             raise InputError("this task has no url, and the file has no base_url")
@@ -155,6 +163,7 @@ def _start(url: str | None, base_url: str) -> str:
 
 
 def _dependencies(entries: dict[str, Fields]) -> dict[str, list[Dependency]]:
+    """Return what each task comes `after` or `requires`, refusing unknown ids and cycles."""
     graph: dict[str, dict[str, bool]] = {name: {} for name in entries}
     for name, entry in entries.items():
         for key in ("after", "requires"):

@@ -13,7 +13,7 @@ from pytest_webagent.benchmarks.taskfile.nodes import compose_yaml
 
 
 def appended(text: str, suffix: str, task: Mapping[str, Any]) -> str:
-    """`text` is a valid task file, or one whose list of tasks is still empty."""
+    """Return a task file's text with a task added. The file is valid, or has an empty list."""
     newline = "\r\n" if "\r\n" in text else "\n"
     text = re.sub(r"\r\n?", "\n", text).rstrip("\n") + "\n"
     if suffix.lower() == ".jsonl":
@@ -35,7 +35,7 @@ def appended(text: str, suffix: str, task: Mapping[str, Any]) -> str:
 
 
 def _list_in(document: Any) -> SequenceNode | None:
-    """None in a file whose tasks come one by one."""
+    """Return a document's list of tasks, or None if the file's tasks come one by one."""
     if document.id == "mapping":
         keys = {str(key.value).strip().lower(): value for key, value in document.value}
         document = keys.get("tasks", document)
@@ -43,12 +43,14 @@ def _list_in(document: Any) -> SequenceNode | None:
 
 
 def _into_brackets(text: str, tasks: SequenceNode, task: Mapping[str, Any]) -> str:
+    """Insert a task, as JSON, at the end of a list that is written in brackets."""
     at = tasks.value[-1].end_mark.index if tasks.value else tasks.start_mark.index + 1
     entry = textwrap.indent(json.dumps(task, indent=2, ensure_ascii=False), "    ")
     return f"{text[:at]}{',' if tasks.value else ''}\n{entry}{text[at:]}"
 
 
 def _into_block(text: str, tasks: SequenceNode, task: Mapping[str, Any]) -> str:
+    """Insert a task at the end of a YAML block list, with that list's indentation."""
     if not tasks.value:
         before, after, indent = text[: tasks.start_mark.index].rstrip() + "\n", "", "  "
     else:

@@ -171,9 +171,9 @@ class _PlainComposer(Composer):
         if tag not in (None, "!", *_PLAIN_TAGS):
             tag = str(tag).replace("tag:yaml.org,2002:", "!!")
             raise Fault(line, f"the tag {tag} is not allowed: a task file holds plain data")
-        if isinstance(event, events.AliasEvent):
-            if getattr(self.anchors.get(event.anchor), "end_mark", None) is None:
-                raise Fault(line, f"*{event.anchor} names no anchor that has ended. {_QUOTE}")
+        is_alias = isinstance(event, events.AliasEvent)
+        if is_alias and getattr(self.anchors.get(event.anchor), "end_mark", None) is None:
+            raise Fault(line, f"*{event.anchor} names no anchor that has ended. {_QUOTE}")
         node = super().compose_node(parent, index)
         is_bare = isinstance(event, events.ScalarEvent) and not (event.style or tag)
         if is_bare and event.value in ("", "~", "null"):

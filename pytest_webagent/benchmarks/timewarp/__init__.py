@@ -21,6 +21,8 @@ VERSIONS = range(1, 7)
 
 @dataclass(frozen=True, kw_only=True)
 class TimeWarpTask(HostedTask):
+    """A TimeWarp question, graded by its answer."""
+
     default_limits = replace(HostedTask.default_limits, actions="timewarp")
 
     @classmethod
@@ -57,7 +59,7 @@ class TimeWarp(HostedBenchmark):
 
     @property
     def splits(self) -> Mapping[str, Sequence[str]]:
-        """The goal of a train task comes with instructions, which mostly give its answer away."""
+        """The test and train tasks. A train goal has instructions that hint at its answer."""
         train = [
             name
             for name, config in self.configs.items()
@@ -69,7 +71,8 @@ class TimeWarp(HostedBenchmark):
 
     @property
     def instances(self) -> int:
-        """Its tasks change nothing that another reads, so without a reset they run side by side."""
+        """The number of copies of the sites to reset, or 0 if there is no reset server."""
+        # The tasks change nothing that another reads, so without a reset they run side by side.
         resets = [sites.instances for sites in self._copies.values() if sites.value(RESET_URL)]
         return max(resets, default=0)
 
@@ -80,7 +83,7 @@ class TimeWarp(HostedBenchmark):
 
     @cached_property
     def _copies(self) -> dict[str, Sites]:
-        """The sites of each version, by the suffix of its tasks' ids."""
+        """The sites of each design version, by the suffix of its tasks' ids."""
         plain = self.variables if len(self._versions) == 1 else ()
         return {
             f"-v{version}": replace(self._sites, patterns=(f"TW_{{}}_V{version}", *plain))

@@ -1,4 +1,4 @@
-"""A task's `eval`, parsed. What is not known is refused, and nothing is evaluated as Python."""
+"""Parse the `eval` entry of a WebArena task. Nothing in it is ever evaluated as Python."""
 
 import ast
 import json
@@ -21,14 +21,18 @@ _LONGEST_CALL = 2000
 
 @dataclass(frozen=True)
 class Rule:
+    """One rule on a text, such as `must_include`, with its reference values."""
+
     kind: str
     references: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class PageCheck:
+    """A `program_html` check: read something from a page, and apply rules to it."""
+
     key: str
-    """What its reading is stored under."""
+    """The key under which the evidence stores what the check read."""
     url: str | Call
     locator: str | Call
     preparations: tuple[str, ...]
@@ -37,20 +41,24 @@ class PageCheck:
 
 @dataclass(frozen=True)
 class ImageCheck:
+    """A `page_image_query` check on the pictures of a page."""
+
     key: str
     url: str | Call
     selector: str
     questions: tuple[tuple[str, str], ...]
-    """Each with the answer that one of the page's pictures must get."""
+    """Questions for the judge, each with the answer that one of the pictures must get."""
     likenesses: tuple[str, ...]
     threshold: float
 
 
 @dataclass(frozen=True)
 class Checks:
+    """All checks of a WebArena task: on the answer, the URL, pages and pictures."""
+
     answer: tuple[Rule, ...] = ()
     why_impossible: str | None = None
-    """Set if the right answer is N/A."""
+    """Why the task cannot be done, if the right answer is N/A."""
     urls: tuple[str, ...] = ()
     exact_url: bool = False
     pages: tuple[PageCheck, ...] = ()
@@ -58,6 +66,7 @@ class Checks:
 
 
 def parse(spec: Any, *, visual: bool) -> Checks:
+    """Parse a task's `eval` entry. One that is unknown or malformed is a `grader` error."""
     try:
         return _checks(spec, visual)
     except KeyError as error:
@@ -145,6 +154,7 @@ def _url(value: object) -> str | Call:
 
 
 def _call(text: str) -> Call:
+    """Parse a `func:` expression, which must call a known helper with quoted texts."""
     source = text.removeprefix("func:").strip()
     try:
         node = ast.parse(source if len(source) <= _LONGEST_CALL else "", mode="eval").body
@@ -178,7 +188,7 @@ def _texts(value: Any, where: str) -> tuple[str, ...]:
 
 
 def _some(value: Any, where: str) -> Any:
-    """A check with nothing in it would pass every episode."""
+    """Return a list unchanged if it has items. An empty check would pass every episode."""
     if not isinstance(value, list | tuple) or not value:
         raise ValueError(f"{where} must list something to check")
     return value

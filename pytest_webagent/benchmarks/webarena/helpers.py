@@ -1,4 +1,4 @@
-"""The `func:` helpers that a task file may call."""
+"""The `func:` helpers that the checks of a WebArena task may call."""
 
 import asyncio
 import contextlib
@@ -27,10 +27,12 @@ _NEWEST_ORDER = {
 
 
 class Helper(NamedTuple):
+    """The signature and implementation of one `func:` helper."""
+
     arity: int
-    """How many texts it takes."""
+    """The number of texts that the helper takes."""
     function: Callable[..., str] | None = None
-    """It takes the sites and those texts. Without one, helpers.js has the helper."""
+    """The helper, which takes the sites and its texts. If None, helpers.js implements it."""
 
     @property
     def reads_page(self) -> bool:
@@ -39,6 +41,8 @@ class Helper(NamedTuple):
 
 @dataclass(frozen=True)
 class Call:
+    """A parsed call of a `func:` helper, which is run by awaiting it with a page."""
+
     name: str
     arguments: tuple[str, ...]
 
@@ -54,7 +58,7 @@ class Call:
 
 
 def _shop(sites: Sites, path: str, **query: str) -> Any:
-    """Magento's REST API, as its administrator."""
+    """Send a GET to the shop's Magento REST API as its administrator, and return the JSON."""
     sites.require(["shopping"])
     base, admin, headers = sites.addresses["shopping"], ACCOUNTS["shopping_admin"], sites.headers
     what = f"the API of {sites.variable('shopping')}"
@@ -83,7 +87,7 @@ def _latest_review(field: str, sites: Sites, sku: str) -> str:
 
 
 def _post_url(_: Sites, url: str) -> str:
-    """The post that `url` is a comment or other page of."""
+    """Return the address of the forum post that a comment's or other page's URL belongs to."""
     with contextlib.suppress(ValueError):
         parts = urlsplit(url)
         _root, kind, forum, post, *_rest = parts.path.split("/")

@@ -15,7 +15,7 @@ from playwright.async_api import Page
 from pytest_webagent.benchmarks.hosted import control
 from pytest_webagent.benchmarks.hosted.sites import Sites, host_of
 from pytest_webagent.benchmarks.webarena.checks import ImageCheck
-from pytest_webagent.benchmarks.webarena.reading import visit
+from pytest_webagent.benchmarks.webarena.reading import page_to_check
 from pytest_webagent.core.checks.judging import consult
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop
@@ -38,8 +38,11 @@ async def read_pictures(
     judge: Model | None,
     find: Callable[[str], Path | None],
 ) -> dict[str, Any]:
-    """`hosts` are the only ones from which the page's pictures are fetched."""
-    async with visit(page, check.url, sites) as target:
+    """Collect an image check's evidence: the judge's replies and the best similarity.
+
+    The page's pictures are fetched only from `hosts` and from the hosts of the references.
+    """
+    async with page_to_check(page, check.url, sites) as target:
         found = target.locator(f"css={check.selector}") if check.selector else None
         sources = await (found or target.get_by_role("img")).evaluate_all(_SOURCES)
         urls = list(dict.fromkeys(urljoin(target.url, each) for each in sources if each))
@@ -60,7 +63,7 @@ async def read_pictures(
 
 
 def similarity(one: Pillow.Image, other: Pillow.Image) -> float:
-    """SSIM with scikit-image's defaults, in grey, at the larger width and the larger height."""
+    """Return the SSIM of two pictures, as scikit-image computes it, in grey at the larger size."""
     size = max(one.width, other.width), max(one.height, other.height)
     if min(size) < _WINDOW:
         return 0.0
@@ -82,6 +85,7 @@ def download(url: str, sites: Sites) -> bytes:
 
 
 def _window_means(values: Any) -> Any:
+    """Return the mean of every square window of an array, from its cumulative sums."""
     sums, n = np.pad(values, ((1, 0), (1, 0))).cumsum(0).cumsum(1), _WINDOW
     return (sums[n:, n:] - sums[:-n, n:] - sums[n:, :-n] + sums[:-n, :-n]) / n**2
 
@@ -91,7 +95,7 @@ def _headers(url: str, sites: Sites) -> dict[str, str]:
 
 
 def _shown(url: str, sites: Sites) -> Pillow.Image | None:
-    """A broken picture is passed over. A site that does not answer is an error."""
+    """Fetch a picture of the page, or None if it is broken. A silent site is an error."""
     response = control.request("GET", url, f"the picture {url}", headers=_headers(url, sites))
     with contextlib.suppress(*_UNREADABLE):
         return _decoded(response.content)
@@ -99,6 +103,7 @@ def _shown(url: str, sites: Sites) -> Pillow.Image | None:
 
 
 def _reference(source: str, sites: Sites, find: Callable[[str], Path | None]) -> Pillow.Image:
+    """Load a check's reference picture from its address or from the benchmark's data."""
     try:
         if is_address(source):
             return _decoded(download(source, sites))
@@ -117,6 +122,7 @@ def _decoded(content: bytes) -> Pillow.Image:
 
 
 async def _ask(judge: Model | None, picture: Pillow.Image, question: str, expected: str) -> str:
+    """Ask the judge a question about one picture, and return its reply."""
     small, content = picture.convert("RGB"), io.BytesIO()
     small.thumbnail((1024, 1024))
     small.save(content, "JPEG", quality=90)

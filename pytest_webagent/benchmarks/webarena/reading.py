@@ -18,15 +18,15 @@ from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop
 
 PATIENCE_SECONDS = 3.0
-"""Upstream reads a page this long after it has loaded. We go on sooner if its check passes."""
+"""How long upstream waits before it reads a loaded page. We stop once the check passes."""
 _LOAD_SECONDS = 60.0
 _SETTLE_SECONDS = 5.0
 _GATEWAY_ERRORS = (502, 503, 504)
 
 
 @contextlib.asynccontextmanager
-async def visit(page: Page, url: str | Call, sites: Sites) -> AsyncIterator[Page]:
-    """The agent's page for `last`, and otherwise a new tab that has come to rest."""
+async def page_to_check(page: Page, url: str | Call, sites: Sites) -> AsyncIterator[Page]:
+    """Yield the page that a check reads: the agent's for `last`, or else a new, settled tab."""
     address = await url(page, sites) if isinstance(url, Call) else url
     if address == "last":
         yield page
@@ -53,12 +53,13 @@ async def visit(page: Page, url: str | Call, sites: Sites) -> AsyncIterator[Page
 async def read_pages(
     page: Page, checks: tuple[PageCheck, ...], sites: Sites, readings: dict[str, Any], visual: bool
 ) -> None:
+    """Read what each page check asks for into `readings`, giving a slow page time to change."""
     patience = PATIENCE_SECONDS
     for check in checks:
         if check.key in readings:
             continue
         alike = [each for each in checks if each.key == check.key]
-        async with visit(page, check.url, sites) as target:
+        async with page_to_check(page, check.url, sites) as target:
             # A preparation is a click, which a second reading would undo.
             waits = target is not page and not check.preparations
             deadline = time.monotonic() + (patience if waits else 0)
@@ -76,6 +77,7 @@ async def read_pages(
 
 
 async def _read(page: Page, check: PageCheck, sites: Sites) -> Any:
+    """Evaluate a check's locator on a page, after its preparations."""
     locator = check.locator
     if isinstance(locator, Call):
         return await locator(page, sites)
@@ -91,7 +93,7 @@ async def _read(page: Page, check: PageCheck, sites: Sites) -> Any:
 
 
 async def _evaluate(page: Page, source: str, on_failure: object) -> Any:
-    """A script that throws has met the wrong page. A browser that is gone is no verdict."""
+    """Run a check's script, and return `on_failure` if it throws. A dead browser is an error."""
     try:
         return await page.evaluate(source)
     except Error as error:

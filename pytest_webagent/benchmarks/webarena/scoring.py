@@ -1,4 +1,4 @@
-"""Both verdicts, from an episode's evidence."""
+"""Compute a WebArena episode's strict and upstream verdicts from its evidence."""
 
 import html
 from collections.abc import Iterator
@@ -16,11 +16,14 @@ _SHOWN = 200
 
 
 class Finding(NamedTuple):
+    """The result of one rule under both scorings, and what to report if it failed."""
+
     passed: Passed
     complaint: str
 
 
 async def score(evidence: Evidence, model: Model | None, *, visual: bool) -> Verdict:
+    """Apply all of a task's checks to the evidence, and return the verdict."""
     checks = parse(evidence.checks, visual=visual)
     keys = {check.key for check in checks.pages} | {check.key for check in checks.images}
     if not keys <= evidence.readings.keys():
@@ -46,7 +49,7 @@ async def score(evidence: Evidence, model: Model | None, *, visual: bool) -> Ver
 
 
 def page_findings(check: PageCheck, reading: Any, visual: bool) -> Iterator[Finding]:
-    """A reading of None is a `lambda:` locator that found nothing."""
+    """Apply a page check's rules to what it read. None means that the locator found nothing."""
     value = html.unescape(reading) if isinstance(reading, str) and not visual else reading
     source: strict.Source = "page" if not str(check.locator).strip() else "element"
     for rule in check.rules:
@@ -106,6 +109,7 @@ def _starts_with(reply: str, wanted: str) -> bool:
 
 
 async def _rulings(checks: Checks, evidence: Evidence, judge: Judge, visual: bool) -> list[Finding]:
+    """Ask the judge about every `fuzzy_match` rule, and about a task that cannot be done."""
     findings = []
     answer, intent = published.cleaned(evidence.stated or "", visual=visual), evidence.intent
     if checks.why_impossible is not None and published.cleaned(answer, visual=visual) != "n/a":

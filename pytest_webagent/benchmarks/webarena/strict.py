@@ -1,4 +1,4 @@
-"""The text and URL rules with upstream's faults mended."""
+"""WebArena's text and URL rules, corrected where upstream's pass or fail an episode wrongly."""
 
 import operator
 import re
@@ -29,6 +29,7 @@ _OPERATORS = {
 
 
 def satisfies(value: str | float, rule: Rule, *, visual: bool, source: Source) -> bool:
+    """Apply a text rule strictly, comparing whole words and numbers by their amount."""
     text = _clean(str(value))
     groups = [[_clean(each) for each in reference.split(OR)] for reference in rule.references]
     words, listed = visual or source == "answer", len(groups) > 1
@@ -54,6 +55,7 @@ def satisfies(value: str | float, rule: Rule, *, visual: bool, source: Source) -
 
 
 def url_matches(url: str, references: Sequence[str], *, exact: bool) -> bool:
+    """Tell whether a URL is one of the references or, unless `exact`, lies below one."""
     host, path, query, fragment = _parts(url)
     for wanted_host, wanted_path, wanted_query, wanted_fragment in map(_parts, references):
         if host != wanted_host:
@@ -85,7 +87,7 @@ def _value(text: str) -> Decimal | None:
 
 
 def _quantity(reference: str) -> Decimal | None:
-    """A reference with leading zeros is a code, and is matched as it is written."""
+    """Return a reference's amount, or None if it is no number or a code with leading zeros."""
     return None if re.match(r"0\d", reference) else _value(reference)
 
 
@@ -96,7 +98,10 @@ def _holds(number: Decimal, inequality: str) -> bool:
 
 
 def _contains(text: str, reference: str, source: Source, *, words: bool, listed: bool) -> bool:
-    """`words` asks for whole words. With `listed`, 170,189 may be two numbers."""
+    """Tell whether a text holds a reference, and not just as part of a longer number.
+
+    `words` asks for whole words too. With `listed`, 170,189 may be two numbers.
+    """
     quantity = _quantity(reference)
     if quantity is not None and source != "page":  # Markup is full of numbers.
         if any(_value(number) == quantity for number in _ALONE.findall(text)):

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any, ClassVar
 
+from pytest_webagent.benchmarks.datafile import filled
 from pytest_webagent.benchmarks.grading.evidence import Evidence
 from pytest_webagent.benchmarks.hosted import control
 from pytest_webagent.benchmarks.hosted.listing import texts
 from pytest_webagent.benchmarks.hosted.sites import RESET_TOKEN
 from pytest_webagent.benchmarks.hosted.task import HostedTask
-from pytest_webagent.benchmarks.placeholders import filled
 from pytest_webagent.benchmarks.webarena import scoring
 from pytest_webagent.benchmarks.webarena.checks import parse
 from pytest_webagent.benchmarks.webarena.reading import read_pages
@@ -27,6 +27,8 @@ from pytest_webagent.core.task import is_address
 
 @dataclass(frozen=True, kw_only=True)
 class WebArenaTask(HostedTask):
+    """A WebArena task, graded by its answer, its final URL and the state of the sites."""
+
     visual: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
@@ -42,6 +44,7 @@ class WebArenaTask(HostedTask):
         return needs | ({"shopping"} if asks_shop else set())
 
     def prepare_sites(self) -> None:
+        """Reset the classifieds site if the task asks for it, and fetch the goal's pictures."""
         if self._resets:
             control.reset_classifieds(self.sites)
         for path, source in self._goal_pictures.items():
@@ -74,13 +77,13 @@ class WebArenaTask(HostedTask):
 
     @property
     def _resets(self) -> bool:
-        """Classifieds is the only site that can be reset by itself."""
+        """Whether the task resets the classifieds site, the only one that can be reset alone."""
         on_classifieds = "classifieds" in texts(self.config.get("sites"))
         return bool(self.config.get("require_reset")) and on_classifieds
 
     @property
     def _goal_pictures(self) -> dict[Path, str]:
-        """Where each is kept, and where it comes from."""
+        """The source of each picture in the goal, by the path where it is cached."""
         pictures = {}
         sources = filled(texts(self.config.get("image") or None), self.sites.addresses)
         for number, source in enumerate(sources, start=1):
@@ -92,5 +95,7 @@ class WebArenaTask(HostedTask):
 
 @dataclass(frozen=True, kw_only=True)
 class VisualWebArenaTask(WebArenaTask):
+    """A VisualWebArena task, which has that benchmark's actions and matching rules."""
+
     visual = True
     default_limits = replace(WebArenaTask.default_limits, actions="visualwebarena")

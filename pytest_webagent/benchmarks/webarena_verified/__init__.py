@@ -1,19 +1,115 @@
 """WebArena-Verified: WebArena's sites and order, with revised tasks and their own evaluator."""
 
+import asyncio
+import contextlib
+import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.resources import files
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from playwright.async_api import Error
 
 from pytest_webagent.benchmarks.datafile import read_json
+from pytest_webagent.benchmarks.grading.evidence import HAR_FILE, Evidence
 from pytest_webagent.benchmarks.hosted.benchmark import TABLES, SharedSitesBenchmark
+from pytest_webagent.benchmarks.hosted.task import HostedTask
 from pytest_webagent.benchmarks.webarena import WebArena
 from pytest_webagent.benchmarks.webarena_verified import evaluator
-from pytest_webagent.benchmarks.webarena_verified.task import VerifiedTask
 from pytest_webagent.benchmarks.wheels import Wheel
+from pytest_webagent.core.episode import Verdict
 from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.model import Model
 from pytest_webagent.core.task import Task
+from pytest_webagent.redaction.credentials import cookies_in
 
+# The evaluator passes over these.
+_NO_ASSET = re.compile(r"^(?![^?#]*\.(?:css|js|png|jpe?g|gif|svg|woff2?|ttf|ico|webp)(?:[?#]|$))")
+_STOP_SECONDS = 10
+_HEADERS = ("accept", "content-type", "location", "referer")
+_COOKIES = ("mage-messages", "_osm_directions_engine")  # The published tasks check these.
+_REMOVED = "removed"
 _DATASET = "webarena_verified/assets/dataset"
 _HARD = "webarena-verified-hard.json"
+
+
+@dataclass(frozen=True, kw_only=True)
+class VerifiedTask(HostedTask):
+    """A WebArena-Verified task, graded from its answer and its traffic after the login."""
+
+    goal_suffix = "\n\n" + files(__package__).joinpath("answer.txt").read_text("utf-8").strip()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "teardown", self._stop_recording)
+        _ = self._recordings  # Made now, so that a copy of the task shares it.
+
+    @cached_property
+    def _recordings(self) -> WeakKeyDictionary[Any, TemporaryDirectory[str]]:
+        """The HAR folder of each running episode, by browser context: episodes can share a task."""
+        return WeakKeyDictionary()
+
+    async def prepare(self, page: Any) -> None:
+        await super().prepare(page)
+        folder = self._recordings[page.context] = TemporaryDirectory(prefix="webagent-har-")
+        path = Path(folder.name, HAR_FILE)
+        await page.context.tracing.start_har(path, content="embed", url_filter=_NO_ASSET)
+
+    async def gather(self, page: Any, evidence: Evidence, judge: Model | None) -> None:
+        with self._recordings.pop(page.context) as folder:
+            await page.context.tracing.stop_har()
+            recorded = Path(folder, HAR_FILE).read_bytes()
+        evidence.har = await asyncio.to_thread(reduced, recorded, self.config["eval"])
+
+    @classmethod
+    async def score(cls, evidence: Evidence, judge: Model | None) -> Verdict:
+        return await asyncio.to_thread(evaluator.evaluate, evidence)
+
+    async def _stop_recording(self, page: Any) -> None:
+        """Drop the recording of an episode that ended in an error, and so was not graded."""
+        if folder := self._recordings.pop(page.context, None):
+            with folder, contextlib.suppress(Error, TimeoutError):
+                await asyncio.wait_for(page.context.tracing.stop_har(), _STOP_SECONDS)
+
+
+def reduced(recorded: bytes, checks: Any) -> bytes:
+    """Cut a HAR down to what the evaluator reads, leaving out sessions and access tokens.
+
+    A header or cookie that one of `checks` names is kept too.
+    """
+    named, har = json.dumps(checks).lower(), json.loads(recorded)
+
+    def cookie_value(name: str, value: str) -> str:
+        asked = f'"{name.lower()}"' in named or f"{name.lower()}=" in named
+        return value if name in _COOKIES or asked else _REMOVED
+
+    def header(name: str, value: str) -> str | None:
+        if name == "cookie":
+            return "; ".join(
+                f"{key}={cookie_value(key, text)}" for key, text in cookies_in(name, value)
+            )
+        kept = name in _HEADERS or name.startswith("sec-fetch-") or f'"{name}":' in named
+        return value if kept else None
+
+    for entry in har["log"]["entries"]:
+        for message in (entry["request"], entry["response"]):
+            message["headers"] = [
+                {"name": each["name"], "value": value}
+                for each in message.get("headers", ())
+                if (value := header(each["name"].lower(), each["value"])) is not None
+            ]
+            for cookie in message.get("cookies", ()):
+                cookie["value"] = cookie_value(cookie["name"], cookie["value"])
+        content = entry["response"].get("content", {})
+        if not any(kind in content.get("mimeType", "") for kind in ("json", "form")):
+            content.pop("text", None)
+            content.pop("encoding", None)
+    return json.dumps(har).encode()
 
 
 class WebArenaVerified(SharedSitesBenchmark):
@@ -36,12 +132,12 @@ class WebArenaVerified(SharedSitesBenchmark):
 
     def set_up(self) -> Iterator[str]:
         yield from super().set_up()
-        if problem := evaluator.fault():
+        if problem := evaluator.missing_requirement():
             yield f"To run the tasks, {problem}"
 
     def check_sites(self, tasks: Sequence[Task]) -> None:
         super().check_sites(tasks)
-        if problem := evaluator.fault():
+        if problem := evaluator.missing_requirement():
             raise InputError(f"{self.name}: {problem}")
 
     def _subsets(self) -> Mapping[str, Sequence[int]]:

@@ -14,8 +14,8 @@ VERSION = "1.2.3"
 _SHOWN = 300
 
 
-def fault() -> str | None:
-    """Another version would be another score."""
+def missing_requirement() -> str | None:
+    """Say what to install unless the pinned evaluator is there. Another would score differently."""
     try:
         if metadata.version("webarena-verified") == VERSION:
             return None
@@ -25,19 +25,19 @@ def fault() -> str | None:
 
 
 def evaluate(evidence: Evidence) -> Verdict:
-    """Every check must pass, as the package has it."""
-    if problem := fault():
+    """Grade an episode with the package's evaluator. Every check must pass."""
+    if problem := missing_requirement():
         raise InputError(f"webarena-verified: {problem}")
     if evidence.har is None:
         raise NeedsLiveSite
     complaints = published = _complaints(evidence.config, evidence)
-    if (mended := _mended(evidence.config)) != evidence.config:
-        complaints = _complaints(mended, evidence)
+    if (corrected := _corrected(evidence.config)) != evidence.config:
+        complaints = _complaints(corrected, evidence)
     return Verdict(not complaints, "; ".join(complaints), float(not published), not published)
 
 
-def _mended(config: Config) -> Config:
-    """No answer can pass a check that leaves `retrieved_data` out, where it means null."""
+def _corrected(config: Config) -> Config:
+    """Add a null `retrieved_data` to each check that lacks it, which no answer could pass."""
     checks = [
         {**each, "expected": {"retrieved_data": None, **each["expected"]}}
         if each["evaluator"] == "AgentResponseEvaluator"
@@ -48,6 +48,7 @@ def _mended(config: Config) -> Config:
 
 
 def _complaints(config: Config, evidence: Evidence) -> list[str]:
+    """Run the evaluator, and describe each check that failed."""
     result = _run(config, evidence)
     # It reports a malformed answer as an error too, but only after it has read what is expected.
     broken = [r.error_msg for r in result.evaluators_results if r.error_msg and r.expected is None]
@@ -66,6 +67,7 @@ def _first_message(result: Any) -> str:
 
 
 def _run(config: Config, evidence: Evidence) -> Any:
+    """Call the package's internal evaluator on one task. This is our only use of its internals."""
     # Its front door takes only a file of exactly 812 tasks, and reads all of them.
     from webarena_verified.api.internal.evaluator import WebArenaVerifiedEvaluator
     from webarena_verified.types.config import WebArenaVerifiedConfig

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from pytest_webagent.benchmarks.weblinx import scoring
-from pytest_webagent.benchmarks.weblinx.demonstrations import Demonstration, read_splits
-from pytest_webagent.benchmarks.weblinx.store import Store
+from pytest_webagent.benchmarks.weblinx.demonstrations import Demonstration, Store, read_splits
 from pytest_webagent.benchmarks.weblinx.task import StepTask
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.folders import user_path
@@ -29,12 +28,12 @@ class WebLINX:
         self._pass_mark = pass_mark
 
     def set_up(self) -> Iterator[str]:
-        """Fetches the default split. A run fetches what else it needs before it starts."""
+        """Fetch the default split for `webagent setup`. A run fetches any other that it needs."""
         yield f"Have {self._store.metadata()}"
         for demonstration in next(iter(self._demonstrations.values())):
             if demonstration.task_numbers:
                 yield f"Have {self._store.locate(demonstration.name)}"
-        if problem := scoring.fault():
+        if problem := scoring.missing_requirement():
             yield f"To run the tasks, {problem}"
 
     @property
@@ -60,7 +59,7 @@ class WebLINX:
         ]
 
     def check_sites(self, tasks: Sequence[Task]) -> None:
-        if problem := scoring.fault():
+        if problem := scoring.missing_requirement():
             raise InputError(f"{self.name}: {problem}")
         for name in dict.fromkeys(t.demonstration.name for t in tasks if isinstance(t, StepTask)):
             self._store.locate(name)

@@ -17,8 +17,8 @@ _SCROLL_PIXELS = 100
 _INTENTS = {name: intent for intent, (name, _) in CALLS.items() if intent != "submit"}
 
 
-def fault() -> str | None:
-    """Another version would be another score."""
+def missing_requirement() -> str | None:
+    """Say what to install unless the pinned metrics are there. Others would score differently."""
     try:
         if metadata.version("weblinx") == VERSION and all(map(find_spec, ("sacrebleu", "pandas"))):
             return None
@@ -28,9 +28,10 @@ def fault() -> str | None:
 
 
 def reward_of(action: Action, box: Mapping[str, float] | None, turn: Turn) -> float:
-    """`box` is that of the element that the action names.
+    """Score an action against the recorded turn. `box` is the box of the action's element.
 
-    Overlap is not asked to be of the same kind of action: a hover earns what a click would.
+    As upstream has it, overlap does not need the same kind of action: a hover earns what a click
+    would.
     """
     if (intent := _INTENTS.get(action.name)) is None:
         return 0.0
@@ -67,7 +68,8 @@ def _overlap(guess: Mapping[str, Any], turn: Turn) -> float:
 
 @cache
 def _metrics() -> ModuleType:
-    if problem := fault():
+    """Import the `weblinx` package's metrics, without letting it change the logging set-up."""
+    if problem := missing_requirement():
         raise InputError(f"weblinx: {problem}")
     # Its import turns on debug logging for the whole process, unless there is a handler.
     root, handler = logging.getLogger(), logging.NullHandler()

@@ -1,19 +1,29 @@
-"""One step of a demonstration: the stored page is shown, and the first action is scored."""
+"""One step of a WebLINX demonstration: its stored page is shown, and one action is scored."""
 
 import asyncio
 import contextlib
 import json
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from typing import Any, ClassVar
 
-from pytest_webagent.benchmarks.standalone import as_jpeg, view_of
-from pytest_webagent.benchmarks.weblinx.demonstrations import CALLS, Demonstration, Turn, call_of
-from pytest_webagent.benchmarks.weblinx.page import capture_of
+from pytest_webagent.benchmarks.screenshots import as_jpeg, view_of
+from pytest_webagent.benchmarks.weblinx.demonstrations import (
+    CALLS,
+    Demonstration,
+    Store,
+    Turn,
+    call_of,
+)
 from pytest_webagent.benchmarks.weblinx.scoring import reward_of
-from pytest_webagent.benchmarks.weblinx.store import Store
+from pytest_webagent.browser.observe import dom
+from pytest_webagent.browser.observe.capture import Capture
+from pytest_webagent.browser.observe.dom import Document, Node, Style
+from pytest_webagent.browser.observe.placement import intersection
 from pytest_webagent.browser.observe.snapshot import PageSnapshot, snapshot_of
+from pytest_webagent.browser.pages.target import Json
 from pytest_webagent.core.action import Action
 from pytest_webagent.core.budget import shorten
 from pytest_webagent.core.ending import Ending
@@ -21,14 +31,21 @@ from pytest_webagent.core.environment import Environment
 from pytest_webagent.core.episode import Episode, Limits, Verdict
 from pytest_webagent.core.errors import EpisodeStop
 from pytest_webagent.core.model import Model
+from pytest_webagent.core.observation import Box
 from pytest_webagent.core.task import NOWHERE, Task
 
 _NOTE = "\n" + files(__package__).joinpath("note.txt").read_text(encoding="utf-8").strip()
 _SHOWN = 200
+# As a block, each element that holds text keeps a line and an id: any of them may be the answer.
+_PLAIN = Style(*["none"] * len(Style._fields))._replace(
+    display="block", font_size="16px", white_space_collapse="collapse"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class StepTask(Task):
+    """One step of a WebLINX demonstration, graded by comparing one action with the recorded one."""
+
     goal: str = ""
     url: str = NOWHERE
     max_steps: int | None = 1
@@ -39,7 +56,7 @@ class StepTask(Task):
 
     default_limits: ClassVar[Limits] = Limits(max_steps=1, actions="weblinx", multi_action=False)
     uses_memory: ClassVar[bool] = False
-    """The goal of a later step holds the answers to those before it."""
+    """Memory is off, since the goal of a later step holds the answers to those before it."""
 
     @property
     def turn(self) -> Turn:
@@ -53,7 +70,7 @@ class StepTask(Task):
         return await asyncio.to_thread(self.verdict_on, tried[0] if tried else None)
 
     def verdict_on(self, action: Action | None) -> Verdict:
-        """The reward is upstream's. A strict pass also needs the right kind of action."""
+        """Grade an action by upstream's reward. A strict pass also needs the right kind."""
         reward = reward_of(action, self._box_of(action), self.turn) if action else 0.0
         passed = upstream = round(reward, 9) >= self.pass_mark
         if action is None or action.name != CALLS[self.turn["intent"]][0]:
@@ -69,13 +86,14 @@ class StepTask(Task):
         return Verdict(passed, "" if passed else reason, reward, upstream, partial_credit=True)
 
     def parsed(self, key: str) -> Any:
+        """Read the step's JSON file that the metadata names under `key`."""
         try:
             return json.loads(self.store.read(self.turn[key]))
         except (ValueError, RecursionError) as error:
             raise EpisodeStop(Ending.SITE, f"{self.turn[key]} is not JSON: {error}") from None
 
     def _box_of(self, action: Action) -> dict[str, float] | None:
-        """An element counts only if both the boxes and the saved HTML have it."""
+        """Return the box of an action's element, if both the boxes and the saved HTML have it."""
         bid = action.arguments.get("bid")
         if not bid or not (box := self.parsed("bbox_path").get(bid)):
             return None
@@ -84,6 +102,8 @@ class StepTask(Task):
 
 
 class _StoredPage(Environment):
+    """The environment of a WebLINX step: a stored page, which no action changes."""
+
     def __init__(self, task: StepTask) -> None:
         self._task = task
         self._snapshot: PageSnapshot | None = None
@@ -96,17 +116,19 @@ class _StoredPage(Environment):
     ) -> PageSnapshot:
         if self._snapshot is None:
             self._snapshot = await asyncio.to_thread(
-                self._look, screenshot, max_tokens, viewport_only
+                self._build_snapshot, screenshot, max_tokens, viewport_only
             )
         return self._snapshot
 
     async def perform(self, action: Action) -> None:
-        """A stored page does not change."""
+        """Do nothing, since a stored page does not change."""
 
     async def poll(self) -> Ending:
         return Ending.DONE
 
-    def _look(self, screenshot: bool, max_tokens: int | None, viewport_only: bool) -> PageSnapshot:
+    def _build_snapshot(
+        self, screenshot: bool, max_tokens: int | None, viewport_only: bool
+    ) -> PageSnapshot:
         task, turn = self._task, self._task.turn
         tabs = task.demonstration.tabs(task.number).values()
         stored = [task.parsed(key) for key in ("dom_object_path", "axtree_path", "bbox_path")]
@@ -121,3 +143,68 @@ class _StoredPage(Environment):
         titled = [tab._replace(title=taken.document.title if tab.active else "") for tab in tabs]
         snapshot = snapshot_of(taken, titled, (), max_tokens, viewport_only)
         return replace(snapshot, observation=replace(snapshot.observation, action_notes=_NOTE))
+
+
+def capture_of(
+    snapshot: Json,
+    accessibility: Json,
+    boxes: Mapping[str, Json],
+    *,
+    view: Box,
+    screenshot: bytes | None,
+    zoom: float,
+    url: str,
+) -> Capture:
+    """Turn a stored page into a capture, from which the tree is built as for a live page.
+
+    Upstream made its snapshots later, from the saved HTML, with no styles and another layout. So
+    the boxes that were recorded with the screenshot say what shows, and where.
+    """
+    document = dom.decode(snapshot)[0]
+    document.url = url
+    document.add_accessibility(accessibility)
+    _restore_text(document, snapshot)
+    root = document.root
+    root.box, root.shown, root.client, root.scroll = view, True, list(view), None
+    placed = {
+        bid: Box(*(box[key] * zoom for key in ("x", "y", "width", "height")))
+        for bid, box in boxes.items()
+    }
+    for child in root.children:
+        _place(child, root, placed, view)
+        if child.tag == "html" and (whole := child.box):
+            root.scroll = [-whole.x, -whole.y, whole.width, whole.height]
+    return Capture(document, {"selected": "", "scale": zoom, "caret": ()}, screenshot)
+
+
+def _restore_text(document: Document, snapshot: Json) -> None:
+    """Put back the text that the snapshot did not lay out, since it may have been visible."""
+    columns = snapshot["documents"][0]["nodes"]
+    for backend_id, value in zip(columns["backendNodeId"], columns["nodeValue"], strict=True):
+        if (node := document.nodes[backend_id]).tag == "#text" and not node.text and value >= 0:
+            node.text = snapshot["strings"][value]
+
+
+def _place(node: Node, parent: Node, boxes: Mapping[str, Box], view: Box) -> None:
+    """Give a node and its descendants their recorded boxes, visibility and ids."""
+    bid = node.attributes.get("bid", "")
+    box = boxes.get(bid)
+    listed = node.tag in ("option", "optgroup")
+    if box is not None and (box.width or box.height):
+        node.box, node.shown = box, True
+    elif listed:
+        node.shown = parent.shown
+    else:
+        node.box = parent.box
+        node.shown = parent.shown and (node.is_text or (box is None and node.bounds is not None))
+    node.id = bid if node.shown and box is not None else ""
+    node.in_view = node.shown and node.box is not None and _is_half_in(node.box, view)
+    node.style = _PLAIN if node.shown and not listed else None
+    node.document = node.scroll = None  # No frame's content was saved.
+    for child in node.children:
+        _place(child, node, boxes, view)
+
+
+def _is_half_in(box: Box, view: Box) -> bool:
+    seen = intersection(box, view)
+    return any(seen[2:]) and 2 * seen.width * seen.height >= box.width * box.height

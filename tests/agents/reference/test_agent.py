@@ -7,7 +7,7 @@ from pytest_webagent.agents import reference
 from pytest_webagent.agents.reference.agent import SOLUTIONS, ReferenceAgent
 from pytest_webagent.benchmarks.miniwob.pages import task_names, url_of
 from pytest_webagent.core.agent import actions_in
-from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.errors import InputError, setting
 from pytest_webagent.core.observation import Box, Element, Observation
 
 ROOT = Element("", "RootWebArea", "")
@@ -43,7 +43,9 @@ def test_solutions_have_no_way_to_the_page_or_its_files():
 
 @pytest.mark.parametrize("url", ["https://shop.example/", url_of("simon-says"), "about:blank"])
 async def test_another_page_is_refused_with_the_options_to_use(url):
-    with pytest.raises(InputError, match=r"only knows MiniWoB.*--webagent-agent.*--webagent-model"):
+    with pytest.raises(
+        InputError, match=f"only knows MiniWoB.*{setting('agent')}.*{setting('model')}"
+    ):
         await ReferenceAgent().act(Observation(goal="Buy milk", url=url, title=""))
 
 

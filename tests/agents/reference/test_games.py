@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_webagent.agents.reference.games import best_move, best_probe, warmth
+from pytest_webagent.agents.reference.solutions import best_move, best_probe, warmth
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_webagent.agents.reference.drawing import point_towards
-from pytest_webagent.agents.reference.pictures import sides_of
+from pytest_webagent.agents.reference.solutions import point_towards, sides_of
 from pytest_webagent.core.observation import Box
 
 AREA = Box(3, 78, 90, 90)

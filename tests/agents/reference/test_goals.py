@@ -1,12 +1,14 @@
 import pytest
 
-from pytest_webagent.agents.reference.dragging import destination
-from pytest_webagent.agents.reference.games import is_wanted
-from pytest_webagent.agents.reference.mail import understand
-from pytest_webagent.agents.reference.pictures import fits
-from pytest_webagent.agents.reference.reading import solve_for_x
-from pytest_webagent.agents.reference.thesaurus import are_similar
-from pytest_webagent.agents.reference.view import Stuck
+from pytest_webagent.agents.reference.solutions import (
+    are_similar,
+    destination,
+    fits,
+    is_wanted,
+    solve_for_x,
+    understand,
+)
+from pytest_webagent.agents.reference.view import UnexpectedPage
 from pytest_webagent.core.observation import Box, Element
 
 INBOX = ["Ann", "Anna", "Bea", "Star"]
@@ -31,7 +33,7 @@ def test_mail_requests(goal, meaning, inbox):
 
 
 def test_a_mail_request_about_a_stranger():
-    with pytest.raises(Stuck, match="nobody"):
+    with pytest.raises(UnexpectedPage, match="nobody"):
         understand("Delete the note from Zed.", INBOX)
 
 

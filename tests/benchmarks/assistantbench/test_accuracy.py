@@ -6,8 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_webagent.benchmarks.assistantbench import AssistantBenchTask
-from pytest_webagent.benchmarks.assistantbench.alignment import aligned
-from pytest_webagent.benchmarks.assistantbench.scoring import accuracy
+from pytest_webagent.benchmarks.assistantbench.scoring import accuracy, aligned
 from tests.support.shared import shared_data
 
 

@@ -6,9 +6,8 @@ import zipfile
 import pytest
 from PIL import Image
 
-from pytest_webagent.benchmarks.gaia import ATTACHMENT_URL, Gaia
+from pytest_webagent.benchmarks.gaia import ATTACHMENT_URL, Gaia, matches
 from pytest_webagent.benchmarks.gaia.attachments import text_of
-from pytest_webagent.benchmarks.gaia.scoring import matches
 from pytest_webagent.core.errors import InputError
 from tests.support.episodes import play
 

@@ -98,7 +98,7 @@ def test_a_right_agent_passes_and_a_wrong_one_fails(arena, project, monkeypatch)
     assert arena.events.count("login classifieds") == 1
 
 
-@pytest.mark.skipif(bool(evaluator.fault()), reason="webarena-verified is missing")
+@pytest.mark.skipif(bool(evaluator.missing_requirement()), reason="webarena-verified is missing")
 @pytest.mark.slow
 def test_verified_tasks_and_their_rescoring(arena, project, capsys):
     stage(arena)

@@ -1,6 +1,7 @@
 import json
 
 from pytest_webagent.benchmarks.webarena import VisualWebArena, WebArena
+from pytest_webagent.core.errors import setting
 from tests.support.arena import own_task
 from tests.support.arena_pages import picture
 from tests.support.browsing import on
@@ -91,5 +92,5 @@ async def test_evidence_outlives_a_missing_judge(arena, play, tmp_path):
     check = {"eval_types": ["string_match"], "reference_answers": {"fuzzy_match": ["finished"]}}
     episode = await play(own_task(WebArena, tmp_path, eval=check))
     assert (episode.ending, episode.verdict) == ("grader", None)
-    assert "--webagent-judge-model" in episode.detail
+    assert setting("judge_model", "provider/name") in episode.detail
     assert json.loads(episode.attachments["evidence.json"])["answer"] == "done"

@@ -6,8 +6,8 @@ import pytest
 
 from pytest_webagent.benchmarks.grading.evidence import EVIDENCE_FILE, Evidence, NeedsLiveSite
 from pytest_webagent.benchmarks.mind2web_live import KeyNodeTask, Mind2WebLive
-from pytest_webagent.benchmarks.mind2web_live.nodes import KeyNode, site_of
-from pytest_webagent.core.errors import EpisodeStop, InputError
+from pytest_webagent.benchmarks.mind2web_live.key_nodes import KeyNode, site_of
+from pytest_webagent.core.errors import EpisodeStop, InputError, setting
 from tests.support.episodes import ScriptedModel, play
 from tests.support.shared import shared_data
 
@@ -99,7 +99,7 @@ async def test_only_upstream_counts_an_action_that_failed(task_of, launcher):
     assert (verdict.passed, verdict.upstream_passed, verdict.reward) == (False, True, 1)
 
 
-async def test_a_judge_can_be_asked_later_from_the_stored_trail(task_of, launcher, tmp_path):
+async def test_a_judge_can_be_asked_later_from_the_stored_history(task_of, launcher, tmp_path):
     task = task_of(node("url_semantic", "Is it a cup?", key="q"), node("url_included", "/found"))
 
     class Driver:
@@ -107,7 +107,10 @@ async def test_a_judge_can_be_asked_later_from_the_stored_trail(task_of, launche
             await page.goto(f"{task.url}found?q=mug")
 
     episode = await play(task, Driver, launcher=launcher)
-    assert (episode.ending, "--webagent-judge-model" in episode.detail) == ("grader", True)
+    assert (episode.ending, setting("judge_model", "provider/name") in episode.detail) == (
+        "grader",
+        True,
+    )
     (tmp_path / EVIDENCE_FILE).write_bytes(episode.attachments[EVIDENCE_FILE])
     evidence, judge = Evidence.read(tmp_path), ScriptedModel("Not SCORE: 1.\n**Score:** 0.5")
     verdict = await KeyNodeTask.score(evidence, judge)

@@ -3,8 +3,8 @@ import csv
 import numpy as np
 import pytest
 
-from pytest_webagent.benchmarks.miniwob import MiniWoB, pages, seeding
-from pytest_webagent.benchmarks.miniwob.task import MEASURED_TASKS, verdict_for
+from pytest_webagent.benchmarks.miniwob import MiniWoB, pages
+from pytest_webagent.benchmarks.miniwob.task import MEASURED_TASKS, page_seed, verdict_for
 from tests.support.shared import shared_data
 
 
@@ -22,7 +22,7 @@ def test_names_order_and_splits_are_browsergyms():
 
 @pytest.mark.parametrize("seed", [0, 1, 42, 33, 10**6, 2**32 - 1])
 def test_page_seed_is_numpys(seed):
-    assert seeding.page_seed(seed) == np.random.RandomState(seed).randint(0, 1_000_000)
+    assert page_seed(seed) == np.random.RandomState(seed).randint(0, 1_000_000)
 
 
 def test_published_list_is_browsergyms():
@@ -58,6 +58,6 @@ def test_both_verdicts(task, reward, strict, upstream):
 
 
 def test_the_docs_list_the_measured_tasks(pytestconfig):
-    page = (pytestconfig.rootpath / "docs" / "miniwob.md").read_text()
+    page = (pytestconfig.rootpath / "docs" / "benchmarks.md").read_text()
     assert set(pages.task_names()) >= MEASURED_TASKS
     assert all(f"`{name}`" in page for name in MEASURED_TASKS)

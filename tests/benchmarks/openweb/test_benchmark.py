@@ -11,7 +11,7 @@ from pytest_webagent.benchmarks.assistantbench import AssistantBench
 from pytest_webagent.benchmarks.gaia import Gaia
 from pytest_webagent.benchmarks.mind2web_live import Mind2WebLive
 from pytest_webagent.cli import main
-from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.errors import InputError, setting
 from pytest_webagent.results.analysis import load_run
 from tests.support.records import record, write_run
 from tests.support.site import Site
@@ -90,7 +90,7 @@ def test_a_bad_file_is_named_with_its_fault(tmp_path, content, message):
 
 
 def test_a_bad_setting_says_what_mends_it(tmp_path, monkeypatch):
-    with pytest.raises(InputError, match="--webagent-start-url must begin with http"):
+    with pytest.raises(InputError, match=f"{setting('start_url')} must begin with http"):
         Gaia(start_url="example.com")
     with pytest.raises(InputError, match="pass_mark must be above 0"):
         AssistantBench(pass_mark=50)

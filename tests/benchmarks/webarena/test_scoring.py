@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pytest_webagent.benchmarks.datafile import filled, placeholders_in
 from pytest_webagent.benchmarks.grading.evidence import Evidence
-from pytest_webagent.benchmarks.placeholders import filled, placeholders_in
 from pytest_webagent.benchmarks.webarena.checks import parse
 from pytest_webagent.benchmarks.webarena.scoring import score
 from pytest_webagent.core.errors import EpisodeStop

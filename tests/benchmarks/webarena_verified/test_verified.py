@@ -3,8 +3,7 @@ import json
 import pytest
 
 from pytest_webagent.benchmarks.grading.evidence import Evidence
-from pytest_webagent.benchmarks.webarena_verified import WebArenaVerified, evaluator
-from pytest_webagent.benchmarks.webarena_verified.har import reduced
+from pytest_webagent.benchmarks.webarena_verified import WebArenaVerified, evaluator, reduced
 from pytest_webagent.core.action import Action
 from pytest_webagent.core.errors import EpisodeStop, InputError
 from tests.support.arena import TASK_FILES, needs_data, quiet_evaluator, redirect
@@ -12,7 +11,9 @@ from tests.support.browsing import on
 from tests.support.shared import SHARED
 
 pytestmark = [needs_data, quiet_evaluator]
-needs_evaluator = pytest.mark.skipif(bool(evaluator.fault()), reason="webarena-verified is missing")
+needs_evaluator = pytest.mark.skipif(
+    bool(evaluator.missing_requirement()), reason="webarena-verified is missing"
+)
 DEMO = SHARED / "webarena_verified" / "demo"
 BIO = "Pro Python Developer with 20 years of Experience"
 EDIT = "/user/MarvelsGrantMan136/edit_biography"

@@ -8,7 +8,7 @@ from PIL import Image
 from pytest_webagent import Action
 from pytest_webagent.benchmarks.weblinx import WebLINX, scoring
 from pytest_webagent.cli import main
-from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.errors import InputError, setting
 from pytest_webagent.memory import Memory
 from tests.support.browsing import find
 from tests.support.episodes import ScriptedModel, play
@@ -204,7 +204,7 @@ def test_bad_metadata_is_refused_by_step(data, change, message):
 
 
 def test_what_is_missing_is_said_before_the_run(data, tmp_path, monkeypatch):
-    with pytest.raises(InputError, match=r"no metadata\.json in .*--webagent-data"):
+    with pytest.raises(InputError, match=rf"no metadata\.json in .*{setting('data')}"):
         step(tmp_path, 4)
     (data / "demonstrations_zip" / "mugs.zip").unlink()
     with pytest.raises(InputError, match="no demonstrations/mugs or"):
