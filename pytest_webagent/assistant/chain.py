@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Literal
 
@@ -11,25 +10,29 @@ from pytest_webagent.assistant.result import Result
 from pytest_webagent.assistant.session import Assistant, notify
 from pytest_webagent.benchmarks.taskfile import ANSWER, TaskFile
 from pytest_webagent.core.errors import InputError, unknown
+from pytest_webagent.core.graph import Graph
 from pytest_webagent.core.task import Task
 
 
 @dataclass(frozen=True)
 class Link:
+    """One goal of a chain, with the goals that it waits for."""
+
     task: Task
-    """Its id names the link."""
+    """The goal's task, whose id names it in the chain."""
     after: Sequence[str] = ()
     requires: Sequence[str] = ()
-    """Like `after`, and it is skipped unless those finished."""
+    """The goals that must have finished first, or else this one is skipped."""
     on_failure: Literal["continue", "abort"] = "continue"
 
     @property
     def quotes(self) -> list[str]:
-        """The links whose answers its goal holds."""
+        """The ids of the goals whose answers this goal's text holds."""
         return ANSWER.findall(self.task.goal)
 
 
 def links_in(path: str | Path) -> list[Link]:
+    """The goals of a task file, as a chain."""
     file = TaskFile(str(path))
     return [
         Link(
@@ -49,7 +52,10 @@ async def follow(
     on_start: Callable[[Task], object] | None = None,
     on_result: Callable[[Result], object] | None = None,
 ) -> list[Result]:
-    """A result for each link, in the order of running. Bad input is refused before any runs."""
+    """Run a chain's goals, and return their results in the order run.
+
+    Bad input is refused first.
+    """
     if time_limit is not None and not time_limit > 0:
         raise InputError(f"the time limit must be more than 0 seconds, not {time_limit!r}")
     ordered = _in_order(links)
@@ -78,6 +84,7 @@ async def follow(
 
 
 def _obstacle(link: Link, results: dict[str, Result]) -> str | None:
+    """Why a goal must be skipped, given the results so far, or None if it can run."""
     for name in (*link.requires, *link.quotes):
         if not results[name].finished:
             return f"it needs {name}, which did not finish"
@@ -87,29 +94,18 @@ def _obstacle(link: Link, results: dict[str, Result]) -> str | None:
 
 
 def _in_order(links: Sequence[Link]) -> list[Link]:
-    """As written, except that a link waits for those that it names."""
+    """A chain's goals in the order written, except that each waits for those that it names."""
     named: dict[str, Link] = {}
     for link in links:
         if not link.task.id or named.setdefault(link.task.id, link) is not link:
             raise InputError(f"each goal of a chain needs an id of its own, not {link.task.id!r}")
     if not named:
         raise InputError("the chain holds no goals")
-    graph = {name: [*link.after, *link.requires, *link.quotes] for name, link in named.items()}
-    for name, earlier in graph.items():
+    waits = {name: [*link.after, *link.requires, *link.quotes] for name, link in named.items()}
+    for name, earlier in waits.items():
         for stray in (each for each in earlier if each not in named):
             raise InputError(f"in {name}: {unknown('goal', stray, named)}")
-    sorter = TopologicalSorter(graph)
-    try:
-        sorter.prepare()
-    except CycleError as error:
-        circle = " -> ".join(error.args[1][:20])
-        raise InputError(f"these goals wait for each other in a cycle: {circle}") from None
-    places = {name: place for place, name in enumerate(named)}
-    ordered: list[Link] = []
-    ready: set[str] = set()
-    while sorter.is_active():
-        ready.update(sorter.get_ready())
-        ready.remove(first := min(ready, key=places.__getitem__))
-        ordered.append(named[first])
-        sorter.done(first)
-    return ordered
+    graph = Graph.of(waits)
+    if cycle := graph.cycle():
+        raise InputError(f"these goals wait for each other in a cycle: {' -> '.join(cycle[:20])}")
+    return [links[node] for node in graph.in_given_order(range(len(links)))]

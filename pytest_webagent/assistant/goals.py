@@ -11,7 +11,7 @@ from pytest_webagent.core.task import NOWHERE, Task
 
 @dataclass(frozen=True)
 class Onward(Task):
-    """It starts wherever the tab is."""
+    """A task that starts wherever the tab is, and opens no page."""
 
     async def open(self, page: Any) -> str:
         return self.goal
@@ -20,7 +20,10 @@ class Onward(Task):
 def task_for(
     goal: str, url: str | None = None, id: str = "", *, secrets: Iterable[str] = ()
 ) -> Task:
-    """`secrets` names the environment variables whose values the agent may type."""
+    """The task for a person's goal.
+
+    `secrets` names the variables whose values the agent may type.
+    """
     if not isinstance(goal, str) or not goal.strip():
         raise InputError(f"the goal must be a text that is not empty, not {goal!r}")
     values = {name: os.environ.get(name, "") for name in secrets}

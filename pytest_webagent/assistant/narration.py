@@ -9,7 +9,7 @@ _LONGEST_LINE = 200
 
 
 def lines_of(step: Step) -> list[str]:
-    """Each action with the element that it aimed at, then what went wrong."""
+    """A step as lines: each action with the element that it aimed at, then what went wrong."""
     named = {element.id: element for element in step.observation.elements}
     lines = []
     for action in step.actions:
@@ -20,6 +20,7 @@ def lines_of(step: Step) -> list[str]:
 
 
 def verdict_on(result: Result) -> str:
+    """One line that says whether a goal was finished, and what it took."""
     record = result.record
     if result.episode is None:
         return f"Skipped: {one_line(result.detail)}"

@@ -17,11 +17,11 @@ class Result:
 
     record: Record = field(repr=False)
     episode: Episode | None
-    """None for a goal of a chain that was skipped."""
+    """The goal's episode, or None for a goal of a chain that was skipped."""
     folder: Path
     """The run folder."""
     replay_id: str
-    """That folder's name, a full stop, and the number of this goal's line in episodes.jsonl."""
+    """The run folder's name, a full stop, and the number of this goal's line in episodes.jsonl."""
 
     def __bool__(self) -> bool:
         """A result is true if its goal was finished, so that `assert run_goal(...)` can fail."""
@@ -33,7 +33,7 @@ class Result:
 
     @property
     def finished(self) -> bool:
-        """Its check held or, if it has none, the agent gave an answer."""
+        """Whether the goal's check held or, if it has none, the agent gave an answer."""
         if self.record.outcome == "ungraded":
             return self.record.ending in (Ending.ANSWERED, Ending.DONE)
         return self.record.outcome == "passed"
@@ -57,6 +57,7 @@ class Result:
         return self.folder / self.record.trace if self.record.trace else None
 
     def to_json(self) -> dict[str, Any]:
+        """The object that `webagent run --json` prints."""
         stored = ("outcome", "url", "steps", "seconds", "input_tokens", "output_tokens", "cost")
         return {
             "format": JSON_FORMAT,

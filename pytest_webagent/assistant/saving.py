@@ -32,10 +32,13 @@ _WORDS_IN_ID = 6
 
 
 class Saving:
-    """`task` is the goal as pytest will read it from the file, with the file's defaults."""
+    """Adds a goal to a task file once it has finished.
+
+    `task` is the goal as pytest will read it.
+    """
 
     def __init__(self, path: Path, goal: Task, settings: Settings) -> None:
-        """All that could stop the saving is refused here, before the goal is run."""
+        """Refuse all that could stop the saving, before the goal is run."""
         self.path, self.cassettes = path, path.parent / "cassettes"
         self._settings, self._url = settings, urlsplit(goal.url)
         if path.suffix.lower() not in TASK_FILES:
@@ -66,13 +69,14 @@ class Saving:
         self.task = Suggesting.like(self._draft(self._entry)[1])
 
     async def carry_out(self, assistant: Assistant) -> Result:
-        """With no notes from memory: they are private, and would be part of the cassette."""
+        """Run the goal, and save it if it finishes. The memory's notes stay out of its cassette."""
         result = await assistant.do(self.task, give_notes=False)
         if result.finished:
             self._save(result)
         return result
 
     def _save(self, result: Result) -> None:
+        """Write the task with its suggested check, and copy its cassette beside the file."""
         check = {name: _literal(value) for name, value in self.task.suggested.items()}
         text, _ = self._draft(self._entry | ({"check": check} if check else {}))
         place = result.record.agent, result.record.model, result.record.case
@@ -88,7 +92,7 @@ class Saving:
             raise InputError(explain_write_error(error, self.path)) from None
 
     def command(self, result: Result) -> str:
-        """What replays it."""
+        """The pytest command that replays the saved task."""
         flags = {
             "benchmark": self.path,
             "tasks": self._entry["id"],

@@ -125,7 +125,7 @@ class Assistant:
         return result
 
     async def skip(self, task: Task, why: str, *, blocked: bool = False) -> Result:
-        """Record a goal as skipped. One that is `blocked` by an unfinished goal counts as a miss."""
+        """Record a goal as skipped. If an unfinished goal `blocked` it, it counts as a miss."""
         await self._open()
         goal, identity = mask_of(task).hide(task.goal), self._identify(task)
         record = Record(

@@ -21,7 +21,9 @@ _MOST_LINES = 5
 
 @dataclass(frozen=True)
 class Suggesting(Task):
-    """Where another task is graded, it tries checks on the page, and keeps those that hold."""
+    """A task that, in place of being graded, tries checks on its last page and keeps those that
+    hold.
+    """
 
     suggested: dict[str, str] = field(default_factory=dict, hash=False)
 
@@ -52,6 +54,7 @@ def _may_hold_at_start(suggested: dict[str, str], episode: Episode, start: str) 
 
 
 def _candidates(episode: Episode, start: str) -> Iterator[tuple[str, str]]:
+    """Checks that might describe what an episode achieved, as a name and a value, the best first."""
     answer = " ".join((episode.answer or "").split())
     if len(answer) <= _LONGEST_VALUE:
         yield "answer", answer
@@ -69,5 +72,8 @@ def _candidates(episode: Episode, start: str) -> Iterator[tuple[str, str]]:
 
 
 def _within(line: str, text: str) -> bool:
-    """Word by word, as a line of the page can be several nodes of the tree."""
+    """Whether a text has every word of a line.
+
+    A line of the page can be several nodes of the tree.
+    """
     return set(re.findall(r"\w+", line.casefold())) <= set(re.findall(r"\w+", text.casefold()))

@@ -30,6 +30,7 @@ _WITH_SETTINGS = ("run", "chat", "mcp", "merge")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run the `webagent` command, and return its exit code."""
     words = [*(sys.argv[1:] if argv is None else argv)]  # Here `list` may be the command's module.
     parser = argparse.ArgumentParser(prog="webagent", description=__doc__)
     parser.add_argument("--version", action="version", version=version("pytest-webagent"))

@@ -1,3 +1,5 @@
+"""`python -m pytest_webagent.cli` is the `webagent` command."""
+
 from pytest_webagent.cli import main
 
 raise SystemExit(main())

@@ -84,6 +84,7 @@ _FORMATS = {"text": as_text, "markdown": as_markdown, "json": as_json}
 
 
 def _markdown(comparison: Comparison, most: int) -> Iterator[str]:
+    """The lines of the Markdown report, with at `most` so many episodes in each table."""
     yield f"### Run A, {_code(str(comparison.a.path))}, and run B, {_code(str(comparison.b.path))}"
     for contest in comparison.contests:
         yield from ("", f"#### {_code(_title(contest))}", "")
@@ -123,6 +124,7 @@ def _title(contest: Contest) -> str:
 
 
 def _figures(contest: Contest) -> Iterator[str]:
+    """The lines that give one agent's change in score, and what the paired test makes of it."""
     for name, difference in (("success", contest.success), ("mean reward", contest.reward)):
         if difference is None:
             continue

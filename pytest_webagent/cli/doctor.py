@@ -13,6 +13,7 @@ from pytest_webagent.cli.probe import add_browser_arguments, working_browser
 from pytest_webagent.core.errors import EpisodeStop, InputError
 from pytest_webagent.models.providers import PROVIDERS
 from pytest_webagent.results.provenance import version_of, versions
+from pytest_webagent.settings import FrontEnd
 
 _PACKAGE = "pytest-webagent"
 _OF_AN_EXTRA = re.compile(r"""([\w.-]+).*; *extra == ["']([\w-]+)["']""")
@@ -35,7 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
         try:
             print(f"ok       {name:<10}{probe()}")
         except (InputError, EpisodeStop) as error:
-            print(f"MISSING  {name:<10}{error}")
+            print(f"MISSING  {name:<10}{FrontEnd.PYTEST.spell(str(error))}")
             healthy = False
     variables = sorted({name for provider in PROVIDERS.values() for name in provider.key_variables})
     if present := [name for name in variables if os.environ.get(name)]:

@@ -52,7 +52,7 @@ def _columns(record: Record) -> tuple[str, ...]:
 
 
 def _chosen(records: Sequence[Record], arguments: argparse.Namespace) -> Sequence[Record]:
-    """A leaderboard takes one answer for each task."""
+    """The records of the one benchmark, agent, model and seed that a submission is made from."""
     if not records:
         raise InputError(f"{arguments.run} has no episode of a benchmark that takes submissions")
     for name in _CHOICES:

@@ -143,7 +143,7 @@ def _check(shards: Sequence[Shard]) -> None:
             raise InputError(f"{pair}: one is of {first.count}, and the other of {shard.count}")
         changes = changed_settings(first.manifest["settings"], shard.manifest["settings"], _LOCAL)
         if changes:
-            raise InputError("\n  ".join([f"{pair}:", *changes]))
+            raise InputError(FrontEnd.PYTEST.spell("\n  ".join([f"{pair}:", *changes])))
         if shard.selection != first.selection:
             raise InputError(f"{pair}: they were cut from different selections of tests")
     if doubled := [shard for shard in shards if given[shard.index] > 1]:

@@ -20,7 +20,7 @@ def add_browser_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def working_browser(arguments: argparse.Namespace) -> str:
-    """Its version and place, or an InputError or EpisodeStop that says what is wrong."""
+    """Start the browser, and return its version and place. A failure's error says what is wrong."""
     location = find_browser(arguments.browser, headed=arguments.headed)
     version = asyncio.run(_version(location))
     return f"Chromium {version} at {without_credentials(location.address)} (from {location.origin})"

@@ -43,6 +43,8 @@ _JUDGE = "Need --judge-model, and are unchanged"
 
 
 class Grader:
+    """Grades a run's episodes again from their evidence, and notes those that it cannot."""
+
     def __init__(self, folder: RunFolder, arguments: argparse.Namespace) -> None:
         self._folder, self._scoring = folder, arguments.scoring
         self._data: Path | None = arguments.data
@@ -70,6 +72,7 @@ class Grader:
                 self._judge.close()
 
     async def _one(self, record: Record) -> Record:
+        """An episode's record as graded again, or the same record if its evidence is not enough."""
         folder = (self._folder.path / (record.trace or "")).resolve()
         source, name = _benchmark_of(record), record.task.partition("/")[2]
         inside = folder.is_relative_to(self._folder.path.resolve())
@@ -102,6 +105,7 @@ class Grader:
     async def _graded(
         self, record: Record, task_type: Any, evidence: Evidence, folder: Path
     ) -> Record:
+        """Score an episode's evidence, with the new judge if one is named."""
         call_log = judge = None
         if self._judge is not None:
             evidence.rulings = {}
@@ -133,7 +137,10 @@ class Grader:
         return replace(record, judge_cost=cost, **{name: getattr(new, name) for name in _GRADED})
 
     def _ruled(self, record: Record) -> Record:
-        """Both verdicts are in every benchmark's records, so the rule can always be changed."""
+        """The record under the chosen scoring rule.
+
+        Every benchmark's records hold both verdicts.
+        """
         if not self._scoring or not record.limits:
             return record
         record = replace(record, limits={**record.limits, "scoring": self._scoring})
@@ -145,12 +152,12 @@ class Grader:
 
 
 def _failed_an_assert(record: Record) -> bool:
-    """Its test failed it, which no other grading can undo."""
+    """Whether an assert of its test failed an episode, which no other grading can undo."""
     return record.outcome == "failed" and record.reason.startswith(FAILED_BY_TEST)
 
 
 def _benchmark_of(record: Record) -> Any:
-    """None unless it can grade from stored evidence."""
+    """The class of a record's benchmark, or None unless it can grade from stored evidence."""
     source = BENCHMARKS.installed(record.benchmark or record.task.partition("/")[0])
     return source if hasattr(source, "task_type") else None
 

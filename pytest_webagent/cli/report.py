@@ -57,6 +57,7 @@ def _runs(path: Path) -> list[RunFolder]:
 
 
 def _find(runs: Sequence[RunFolder], name: str) -> tuple[RunFolder, Record]:
+    """The one episode among the runs that an id, task or test names."""
     found, cases = [], set()
     for folder in runs:
         for record in latest(folder):

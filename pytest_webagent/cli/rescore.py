@@ -81,6 +81,7 @@ def _conclude_again(folder: RunFolder, before: Sequence[Record], after: Sequence
 
 
 def _report(before: Sequence[Record], after: Sequence[Record], notes: dict[str, list[str]]) -> None:
+    """Print the episodes whose outcome changed, the notes, and the scores before and after."""
     for old, new in zip(before, after, strict=True):
         if old.outcome != new.outcome:
             why = f" ({new.detail!r})" if new.outcome == "error" else ""

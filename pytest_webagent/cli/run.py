@@ -69,13 +69,14 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _names_a_file(text: str) -> bool:
-    """A goal can end in a file's name too, and then has more words."""
+    """Whether the argument is a task file, and not a goal that only ends in a file's name."""
     if not text.lower().endswith(TASK_FILES):
         return False
     return len(text.split()) == 1 or os.path.isfile(text)  # noqa: PTH113, as it may be too long
 
 
 async def _goal(assistant: Assistant, arguments: argparse.Namespace) -> None:
+    """Carry out one goal, and save it as a task if that is asked for."""
     settings = assistant.settings
     task = task_for(arguments.goal, arguments.url, secrets=arguments.secret or ())
     saving = arguments.save_task and Saving(arguments.save_task, task, settings)
@@ -97,6 +98,8 @@ async def _goal(assistant: Assistant, arguments: argparse.Namespace) -> None:
 
 
 async def _chain(assistant: Assistant, arguments: argparse.Namespace) -> None:
+    """Carry out the goals of a task file."""
+
     def conclude(result: Result) -> None:
         if result.episode is None:
             say(one_line(f"{result.id}: {result.record.goal}"))

@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _get_data(name: str) -> int:
-    """A benchmark that has something to fetch has a method `set_up`, which yields lines."""
+    """Have a benchmark fetch its data, through its `set_up` method if it has one."""
     benchmark = find_benchmark(Spec.parse(name), {}, [Path.cwd()])
     for line in getattr(benchmark, "set_up", tuple)() or ():
         print(line, flush=True)
@@ -48,6 +48,7 @@ def _get_data(name: str) -> int:
 
 
 def _get_browser(arguments: argparse.Namespace) -> int:
+    """Try one way to install a browser after another, until one starts."""
     attempts = _attempts(arguments.headed)
     while True:
         try:
@@ -70,6 +71,7 @@ def _get_browser(arguments: argparse.Namespace) -> int:
 
 
 def _attempts(headed: bool) -> Iterator[list[list[str]]]:
+    """The ways to install a browser, each as its commands, the least intrusive first."""
     playwright = [sys.executable, "-m", "playwright"]
     yield [[*playwright, "install", "chromium" if headed else "chromium-headless-shell"]]
     if sys.platform != "linux":

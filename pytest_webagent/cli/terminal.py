@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 
 def say(text: str, end: str = "\n") -> None:
-    """On stderr, so that stdout holds only the answer."""
+    """Print to stderr, so that stdout holds only the answer."""
     print(text, end=end, file=sys.stderr, flush=True)
 
 
@@ -40,6 +40,7 @@ def can_ask() -> bool:
 
 
 async def ask(request: Request) -> bool:
+    """Ask the person at the terminal whether an action may run."""
     if sys.platform != "win32":  # What was typed before the question is no answer to it.
         import termios
 
@@ -61,7 +62,7 @@ async def ask(request: Request) -> bool:
 
 
 def until_interrupted(work: Coroutine[Any, Any, T]) -> T:
-    """Ctrl-C and SIGTERM cancel `work`, let it clear up, and then raise KeyboardInterrupt."""
+    """Run `work`. Ctrl-C and SIGTERM cancel it, let it clear up, and raise KeyboardInterrupt."""
 
     async def main() -> T:
         task, loop = asyncio.current_task(), asyncio.get_running_loop()

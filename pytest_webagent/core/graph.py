@@ -1,7 +1,8 @@
-"""The order among tests, as a graph of numbers.
+"""A graph of dependencies among tests or goals, and the orders in which they can run.
 
-A node that is no test of this run stands for one that was left out, or joins many edges into one.
-Order passes through it, so no edge has to be rewritten when a selection changes.
+Nodes are numbers. One that is no test of this run stands for a test that was left out, or joins
+many edges into one. Order passes through it, so no edge has to be rewritten when a selection
+changes.
 """
 
 import bisect
@@ -17,10 +18,23 @@ _LONGEST_CYCLE_SHOWN = 12
 
 @dataclass
 class Graph:
+    """A directed graph of dependencies.
+
+    It is plain data, so that it can be sent to another process.
+    """
+
     names: list[str] = field(default_factory=list)
-    """Empty for a node that only joins others."""
+    """The name of each node. It is empty for a node that only joins others."""
     before: list[dict[int, bool]] = field(default_factory=list)
     """For each node, those that come before it, and whether each must have passed."""
+
+    @classmethod
+    def of(cls, earlier: Mapping[str, Iterable[str]]) -> "Graph":
+        """The graph in which each name follows its `earlier` ones, with nodes in that order."""
+        nodes = {name: node for node, name in enumerate(earlier)}
+        return cls(
+            list(nodes), [{nodes[each]: False for each in names} for names in earlier.values()]
+        )
 
     def add(self, name: str = "") -> int:
         self.names.append(name)
@@ -37,15 +51,23 @@ class Graph:
                 found[each].append(node)
         return found
 
-    def sorted_nodes(self) -> list[int]:
+    def cycle(self) -> list[str]:
+        """The names along a cycle, from one back to itself, or none if there is no cycle."""
         try:
-            return list(TopologicalSorter(dict(enumerate(self.before))).static_order())
+            TopologicalSorter(dict(enumerate(self.before))).prepare()
         except CycleError as error:
-            names = [self.names[node] for node in error.args[1][:0:-1] if self.names[node]]
+            names = [self.names[node] for node in error.args[1][:-1] if self.names[node]]
+            return [*names, names[0]]
+        return []
+
+    def sorted_nodes(self) -> list[int]:
+        """All nodes, each after those that it depends on. A cycle is an InputError."""
+        if names := self.cycle()[:0:-1]:
             if len(names) > _LONGEST_CYCLE_SHOWN:
                 names[_LONGEST_CYCLE_SHOWN:] = [f"{len(names) - _LONGEST_CYCLE_SHOWN} more"]
             path = "\n  after ".join([*names, names[0]])
-            raise InputError(f"the dependencies form a cycle:\n  {path}") from None
+            raise InputError(f"the dependencies form a cycle:\n  {path}")
+        return list(TopologicalSorter(dict(enumerate(self.before))).static_order())
 
     def prune(self, tests: Collection[int]) -> None:
         """Keep only the edges that lie on a path from one of `tests` to another."""
@@ -85,7 +107,7 @@ class Graph:
         return parts
 
     def in_given_order(self, tests: Sequence[int]) -> list[int]:
-        """`tests`, each put off only for as long as it has to be."""
+        """The `tests` in their given order, with each put off only for as long as it has to be."""
         return self._walk({test: (place,) for place, test in enumerate(tests)}, 1)
 
     def chains(self, tests: Collection[int]) -> list[int]:
@@ -111,7 +133,7 @@ class Graph:
 
 
 class Frontier:
-    """Goes through the tests in `ranks`, offering those whose forerunners have all been taken."""
+    """Walks the tests in `ranks`, offering by rank those whose predecessors have all been taken."""
 
     def __init__(self, graph: Graph, ranks: Mapping[int, tuple[int, ...]]) -> None:
         self._ranks = ranks

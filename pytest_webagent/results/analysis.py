@@ -36,9 +36,11 @@ def load_run(path: str | os.PathLike[str]) -> "StoredRun":
 
 @dataclass(frozen=True)
 class StoredRun:
+    """A run folder's manifest and episodes, with the figures that can be worked out from them."""
+
     path: Path
     manifest: Mapping[str, Any] = field(repr=False)
-    """run.json."""
+    """The contents of the run's run.json."""
     records: Sequence[Record] = field(repr=False)
     """The last attempt at each episode, in order of id."""
 
@@ -65,7 +67,7 @@ class StoredRun:
         return replace(self, records=kept)
 
     def groups(self) -> dict[tuple[str, str], Self]:
-        """A part for each benchmark and entrant. A user's own tests are the benchmark `tests`."""
+        """The run split by benchmark and by agent with model. A user's own tests are `tests`."""
         parts = defaultdict(list)
         for record in self:
             parts[record.benchmark or "tests", record.entrant].append(record)
@@ -81,7 +83,7 @@ class StoredRun:
         return folder
 
     def trace(self, record: Record) -> dict[str, Any] | None:
-        """Read anew at each call, so a loop over a run holds one at a time. None if it has none."""
+        """An episode's trace.json, or None if it has none. It is read from disk at each call."""
         folder = self.folder(record)
         if folder is None or not (file := folder / TRACE_FILE).is_file():
             return None
@@ -108,7 +110,7 @@ class StoredRun:
         return {task: (sum(o), len(o)) for task, o in tasks.items() if any(o) and not all(o)}
 
     def errors_by_cause(self) -> dict[str, list[Record]]:
-        """The commonest cause first."""
+        """The episodes that ended in an error, grouped by cause, the commonest first."""
         causes = defaultdict(list)
         for record in self:
             if record.outcome == "error":
@@ -139,6 +141,7 @@ class StoredRun:
         return pandas.DataFrame(rows, columns=columns).astype(numbers)
 
     def _of_one_entrant(self) -> Sequence[Record]:
+        """The run's records, refused if they are of several agents or models."""
         if len(entrants := sorted({record.entrant for record in self})) > 1:
             raise InputError(
                 f"{self.path} holds several agents or models ({'; '.join(entrants)}), and one "

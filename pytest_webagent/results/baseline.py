@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from pytest_webagent.core.atomic import write_atomically
-from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.errors import InputError, setting
 from pytest_webagent.results.pairing import REWARD_DIGITS, Earlier, Pair
 from pytest_webagent.results.record import Record
 
@@ -41,6 +41,8 @@ _EPISODE: dict[str, tuple[type, ...]] = {
 
 @dataclass(frozen=True)
 class Baseline:
+    """The accepted outcome of each episode, which the gate holds a run against."""
+
     records: Sequence[Record] = ()
     tolerated: frozenset[str] = frozenset()
     """The ids of failed episodes whose test passed all the same. They excuse no failed test."""
@@ -50,16 +52,18 @@ class Baseline:
         return Earlier(self.records)
 
     def knows_failure(self, record: Record) -> bool:
-        """Whether `record` failed before, and no better than now."""
+        """Whether the baseline has this failed episode as failing too, with no higher reward."""
         before = self.earlier.counterpart(record)
         return before is not None and Pair(before, record).direction >= 0
 
     def tolerates(self, record: Record) -> bool:
+        """Whether the baseline has this episode as failing while its test passes."""
         before = self.earlier.counterpart(record)
         return before is not None and before.id in self.tolerated
 
     @classmethod
     def read(cls, path: Path, *, missing_ok: bool = False) -> Self:
+        """Read a baseline file. With `missing_ok`, a missing or empty file is an empty baseline."""
         if missing_ok and (not path.exists() or (path.is_file() and not path.stat().st_size)):
             return cls()
         try:
@@ -67,25 +71,25 @@ class Baseline:
                 data = file.read(MOST_BYTES + 1)
         except FileNotFoundError:
             raise InputError(
-                f"the baseline {path} is missing. Write it with --webagent-baseline-update."
+                f"the baseline {path} is missing. Write it with {setting('baseline_update')}."
             ) from None
         except OSError as error:
             raise InputError(f"the baseline {path} cannot be read: {error.strerror}") from None
         try:
             if len(data) > MOST_BYTES:
                 raise ValueError(f"is larger than {MOST_BYTES // 10**6} MB")
-            return cls.parse(data.decode(json.detect_encoding(data)))
+            return cls.parse(data)
         except UnicodeError:
             raise InputError(f"the baseline {path} is damaged: it is not UTF-8 text") from None
         except ValueError as error:
             raise InputError(f"the baseline {path} {error}") from None
 
     @classmethod
-    def parse(cls, text: str) -> Self:
-        """The ValueError goes on from "the baseline FILE"."""
+    def parse(cls, data: bytes | str) -> Self:
+        """Read a baseline's JSON. A ValueError's text continues the words "the baseline FILE"."""
         records: dict[str, Record] = {}
         tolerated = set()
-        for group in _document(text)["groups"]:
+        for group in _document(data)["groups"]:
             shared = _checked(group, {**_GROUP, "episodes": (dict,)}, "a group")
             shared["conditions"] = shared["conditions"] or {}
             for case, entry in shared.pop("episodes").items():
@@ -111,7 +115,7 @@ class Baseline:
             raise InputError(f"the baseline {path} cannot be written: {error.strerror}") from None
 
     def text(self) -> str:
-        """JSON. Episodes with the same agent, limits and conditions form a group."""
+        """The baseline as JSON, in groups of episodes with equal agent, limits and conditions."""
         groups = defaultdict(list)
         for record in sorted(self.records, key=lambda record: record.case):
             shared = (
@@ -143,25 +147,27 @@ class Baseline:
         return f"        {json.dumps(record.case)}: {json.dumps(entry)}"
 
 
-def _document(text: str) -> dict[str, Any]:
-    if mark := _CONFLICT.search(text):
-        line = text.count("\n", 0, mark.start()) + 1
-        raise ValueError(
-            f"holds merge-conflict marks, from line {line}. Resolve the conflict, or take either "
-            "side and run with --webagent-baseline-update."
-        )
-    if not text.strip():
-        raise ValueError("is empty or truncated. Write it with --webagent-baseline-update.")
+def _document(data: bytes | str) -> dict[str, Any]:
+    """A baseline's JSON object, once it is known to be whole and of a format that we read."""
     try:
-        document = json.loads(text, object_pairs_hook=lambda pairs: dict(_once_each(pairs)))
+        document = json.loads(data, object_pairs_hook=lambda pairs: dict(_once_each(pairs)))
     except RecursionError:
         raise ValueError("is damaged: it is nested too deeply") from None
     except json.JSONDecodeError as error:
+        text, update = error.doc, setting("baseline_update")
+        if mark := _CONFLICT.search(text):
+            line = text.count("\n", 0, mark.start()) + 1
+            raise ValueError(
+                f"holds merge-conflict marks, from line {line}. Resolve the conflict, or take "
+                f"either side and run with {update}."
+            ) from None
+        if not text.strip():
+            raise ValueError(f"is empty or truncated. Write it with {update}.") from None
         cut = text.lstrip().startswith("{") and text.count("{") > text.count("}")
         fault = "is truncated" if cut else "is damaged"
         raise ValueError(
             f"{fault}: it is not valid JSON ({error.msg}, line {error.lineno}). Restore it, or "
-            "delete it and run with --webagent-baseline-update."
+            f"delete it and run with {update}."
         ) from None
     if not isinstance(document, dict) or type(document.get("format")) is not int:
         raise ValueError("is not a baseline: it has no format number")
@@ -176,7 +182,7 @@ def _document(text: str) -> dict[str, Any]:
 
 
 def _once_each(pairs: list[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
-    """A merge that kept both sides repeats a key, and JSON would take the last in silence."""
+    """Yield a JSON object's pairs, and refuse a key that a bad merge has left in it twice."""
     seen = set()
     for key, value in pairs:
         if key in seen:

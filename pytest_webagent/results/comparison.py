@@ -31,10 +31,10 @@ _INCIDENTAL = (
 
 @dataclass(frozen=True)
 class Parting:
-    """The first thing that differs between two episodes."""
+    """The first point at which two episodes of one task differ, with what each had there."""
 
     step: int | None
-    """From 0. None if a trace is missing."""
+    """The number of the step, from 0, or None if a trace is missing."""
     what: str
     a: str = ""
     b: str = ""
@@ -42,13 +42,15 @@ class Parting:
 
 @dataclass(frozen=True)
 class Flip:
+    """An episode whose result differs between two runs, and where the two went apart."""
+
     pair: Pair
     parting: Parting
 
 
 @dataclass(frozen=True)
 class Contest:
-    """One agent and model on one benchmark, against its counterpart."""
+    """How one agent and model did on one benchmark in run B, against its counterpart in run A."""
 
     benchmark: str
     a: str
@@ -61,18 +63,20 @@ class Contest:
 
 @dataclass(frozen=True)
 class Comparison:
+    """All that `webagent compare` reports about two runs."""
+
     a: StoredRun
     b: StoredRun
     contests: Sequence[Contest]
     settings: Mapping[str, tuple[str | None, str | None]]
-    """Those that differ."""
+    """Each setting that differs, with its value in A and in B."""
     only_in_a: Sequence[Record]
     only_in_b: Sequence[Record]
     warnings: Sequence[str]
 
 
 def compare(a: StoredRun, b: StoredRun) -> Comparison:
-    """Pair the episodes that count in both. As in a success rate, an error is a miss."""
+    """Compare two runs on the episodes that count in both. An error counts as a miss."""
     earlier = Earlier(a)
     groups: dict[tuple[str, str, str], list[Pair]] = defaultdict(list)
     for after in b:
@@ -114,6 +118,7 @@ def compare(a: StoredRun, b: StoredRun) -> Comparison:
 
 
 def parting(a: StoredRun, b: StoredRun, pair: Pair) -> Parting:
+    """Find the first goal, page, action, error or verdict in which a pair's traces differ."""
     try:
         old, new = a.trace(pair.before), b.trace(pair.after)
         if old is None or new is None:
@@ -131,7 +136,10 @@ def parting(a: StoredRun, b: StoredRun, pair: Pair) -> Parting:
 
 
 def _events(trace: Mapping[str, Any], record: Record) -> Iterator[tuple[int, str, str]]:
-    """What was seen and done, in order. Thoughts are left out: a live model's never repeat."""
+    """What an episode saw and did, in order.
+
+    Thoughts are left out, as a live model's never repeat.
+    """
     yield 0, "goal", trace["goal"]
     steps = trace["steps"]
     for number, step in enumerate(steps):
@@ -160,6 +168,7 @@ def _verdict(record: Record) -> str:
 
 
 def _settings(run: StoredRun) -> dict[str, str]:
+    """A run's settings, agents, models, versions and commit, as texts to compare."""
     manifest, git = run.manifest, run.manifest.get("git") or {}
     given = {k: v for k, v in (manifest.get("settings") or {}).items() if k not in _INCIDENTAL}
     values = {

@@ -128,7 +128,7 @@ class Definitions:
             yield from ((other, node) for node in other.tree.body)
 
     def _module(self, name: str) -> "_Module | None":
-        """None for a module that is not the project's own, or whose source cannot be read."""
+        """The parsed source of a module, or None if it is unreadable or not the project's own."""
         if name not in self._modules:
             self._modules[name] = None
             path = Path(getattr(sys.modules.get(name), "__file__", None) or "")
@@ -167,6 +167,7 @@ class _Module:
         return self._texts[node]
 
     def _note(self, node: ast.AST) -> None:
+        """Index a node of the syntax tree if it defines a function or imports a name."""
         if isinstance(node, _Function | ast.Lambda):
             self._functions[_first_line(node)].append(node)
         elif isinstance(node, ast.ClassDef):  # A method may use anything but the other tests.

@@ -21,6 +21,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class RunFolder:
+    """The paths in a run folder, and the reading and appending of its files."""
+
     path: Path
 
     @property
@@ -59,7 +61,7 @@ class RunFolder:
         write_atomically(self.manifest, json.dumps({"format": RUN_FORMAT, **manifest}, indent=2))
 
     def hide_from_git(self) -> None:
-        """A run in the default place must not make its checkout dirty."""
+        """Have git ignore the default folder of runs, so that a run leaves its checkout clean."""
         if self.path.parent.name == RUNS:
             (self.path.parent / ".gitignore").write_text("*\n")
 
@@ -71,7 +73,7 @@ class RunFolder:
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """Be its only writer. The system releases the lock when the process dies."""
+        """Lock the folder for a block, and mend any line that a kill has torn off."""
         from filelock import FileLock, Timeout
 
         made = [each for each in (self.path, *self.path.parents) if not each.exists()]
@@ -99,10 +101,11 @@ class RunFolder:
         return read_versioned(self.manifest, "a run", RUN_FORMAT)
 
     def attempts(self) -> Iterator[Record]:
+        """Every line of episodes.jsonl, earlier attempts included."""
         return _read_lines(self.log, Record.from_json, "an episode")
 
     def events(self) -> Iterator[dict[str, Any]]:
-        """The run's tests, how each ended, and the resets of its sites."""
+        """The lines of progress.jsonl: the run's tests, how each ended, and its sites' resets."""
         return _read_lines(self.progress, dict, "a JSON object")
 
     def records(self) -> list[Record]:
@@ -132,6 +135,7 @@ def locked(path: Path) -> Iterator[None]:
 
 
 def read_versioned(path: Path, kind: str, latest: int) -> dict[str, Any]:
+    """Read a JSON file of ours, and refuse it if it is damaged or of a later format."""
     try:
         document: dict[str, Any] = json.loads(path.read_bytes())
         later = document["format"] > latest
@@ -146,7 +150,7 @@ def read_versioned(path: Path, kind: str, latest: int) -> dict[str, Any]:
 
 
 def append_line(path: Path, line: str) -> None:
-    """A line that does not fit on the disk is taken back, or the next would be joined to it."""
+    """Append a line to a log. If it does not fit on the disk, none of it is left there."""
     with path.open("ab", buffering=0) as log:
         text = f"{line}\n".encode()
         if (written := log.write(text)) < len(text):
@@ -159,6 +163,7 @@ def is_disk_full(error: BaseException) -> bool:
 
 
 def explain_write_error(error: Exception, folder: Path) -> str:
+    """A sentence that says which write failed, and why."""
     place, cause = getattr(error, "filename", None) or folder, getattr(error, "strerror", error)
     if is_disk_full(error):
         return f"the disk is full, at {place} ({cause}). Free some space, then resume the run."
@@ -166,7 +171,7 @@ def explain_write_error(error: Exception, folder: Path) -> str:
 
 
 def _read_lines(path: Path, parse: Callable[[Any], T], kind: str) -> Iterator[T]:
-    """Every line. One that a kill tore off at the end is passed over."""
+    """Parse each line of a JSON Lines file, but for a last one that a kill tore off."""
     if not path.exists():
         return
     with path.open("rb") as log:
@@ -181,7 +186,7 @@ def _read_lines(path: Path, parse: Callable[[Any], T], kind: str) -> Iterator[T]
 
 
 def _mend_torn_line(path: Path) -> None:
-    """So that the next line starts on a line of its own. One that lacks only its end is kept."""
+    """Remove a log's last line if a kill tore it off, or end it if it lacks only its line break."""
     if not path.is_file() or not (text := path.read_bytes()):
         return
     start = text.rstrip().rfind(b"\n") + 1

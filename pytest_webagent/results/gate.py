@@ -30,11 +30,11 @@ _ACCEPT = f"accept with {setting('baseline_update')}"
 
 @dataclass(frozen=True, kw_only=True)
 class Circumstances:
-    """What the records do not say of their run."""
+    """What the gate must know about a run besides its records."""
 
     complete: bool
     failures: Sequence[str] = ()
-    """What failed for another reason than an episode: ordinary tests, teardown, collection."""
+    """The failures that are no episode's: of ordinary tests, teardown or collection."""
     absence: Callable[[Record], Absence] = field(default=lambda _: "not selected")
     to_accept: str = f"accept with {setting('accept_regressions')}"
     """How the user accepts the loss of a pass, in the words of the command that they ran."""
@@ -50,7 +50,10 @@ def judge(
     fail_under_reward: float | None = None,
     allow_drift: bool = False,
 ) -> GateVerdict:
-    """The two floors are in percent. Each agent and model is judged alone, and all must pass."""
+    """The gate's verdict on a run.
+
+    The floors are in percent, and each agent and model must pass.
+    """
     played = sorted(records, key=lambda record: record.id)
     verdict = GateVerdict(name_entrants=len(_by_entrant(played)) > 1)
     check_soundness(verdict, played, circumstances, allow_drift=allow_drift)
@@ -64,15 +67,21 @@ def judge(
 
 @dataclass
 class Matching:
+    """A run's episodes sorted against a baseline: paired with a line, new, unclear or missing."""
+
     pairs: list[Pair] = field(default_factory=list)
-    """An error is in no pair. A skip is, so that a pass cannot be lost by not trying."""
+    """Each episode with its line.
+
+    Errors are left out, but not skips, which could hide a lost pass.
+    """
     new: list[Record] = field(default_factory=list)
     unclear: dict[Record, list[Record]] = field(default_factory=dict)
-    """Those for which the baseline has several candidates."""
+    """The episodes for which the baseline has several candidate lines."""
     missing: dict[Record, Absence] = field(default_factory=dict)
 
 
 def match(played: Sequence[Record], baseline: Baseline, circumstances: Circumstances) -> Matching:
+    """Find the baseline's line for each episode, and the reason for each line that has no episode."""
     matching = Matching()
     held_against: dict[str, dict[str, Record]] = defaultdict(dict)
     for record in played:
@@ -111,7 +120,7 @@ def check_soundness(
     *,
     allow_drift: bool,
 ) -> None:
-    """What fails the gate whatever the score."""
+    """Add the faults that fail the gate whatever the score, such as errors or a run cut short."""
     errors = [record for record in played if record.outcome == "error"]
     drifted = [record for record in played if record.drifted]
     verdict.list_episodes("errors", [(record, str(record.ending)) for record in errors])
@@ -133,6 +142,7 @@ def check_soundness(
 def check_floors(
     verdict: GateVerdict, played: Sequence[Record], success: float | None, reward: float | None
 ) -> None:
+    """Hold each agent and model to the least success rate and mean reward, given in percent."""
     if success is None and reward is None:
         return
     for entrant, records in _by_entrant(played).items():
@@ -145,7 +155,7 @@ def check_floors(
         if mean is not None:
             _check_floor(verdict, f"{whose}mean reward {mean:.1%}", mean, reward)
         elif reward is not None:
-            hint = "use --webagent-fail-under"
+            hint = f"use {setting('fail_under')}"
             verdict.faults.append(f"{whose}no benchmark gave partial credit to gate on ({hint})")
 
 
@@ -159,6 +169,7 @@ def _check_floor(verdict: GateVerdict, figure: str, share: float, percent: float
 
 
 def list_changes(verdict: GateVerdict, matching: Matching) -> None:
+    """List the regressed, fixed, new and missing episodes in the verdict."""
     pairs = matching.pairs
     verdict.name_entrants |= len(_by_entrant(matching.missing)) > 1
     verdict.list_episodes("regressed", [(p.after, str(p)) for p in pairs if p.direction < 0])
@@ -176,6 +187,7 @@ def differences(pairs: Sequence[Pair]) -> Iterator[str]:
 
 
 def _check_against(verdict: GateVerdict, matching: Matching, rule: Rule) -> None:
+    """Add what the comparison with the baseline finds, by the exact or the paired rule."""
     pairs, unpaired, accept = matching.pairs, set(matching.new), _ACCEPT
     entrants = sorted({(pair.after.entrant, pair.before.entrant) for pair in pairs})
     verdict.figures += (f"{a} is held against the baseline of {b}" for a, b in entrants if a != b)
@@ -235,6 +247,7 @@ def _large_live_benchmarks(pairs: Iterable[Pair]) -> Iterator[list[Pair]]:
 def _check_exactly(
     verdict: GateVerdict, pairs: Sequence[Pair], new: Sequence[Record], whose: str
 ) -> None:
+    """Apply the exact rule: any regression fails the gate, and so does a new episode that failed."""
     if reward := reward_difference(pairs):
         verdict.figures.append(f"{whose}mean reward {reward.before:.1%} -> {reward.after:.1%}")
     if regressed := sum(pair.direction < 0 for pair in pairs):
@@ -254,9 +267,10 @@ def _could_fail(measures: dict[str, Difference]) -> bool:
 
 
 def _test(verdict: GateVerdict, pairs: Sequence[Pair], whose: str) -> None:
+    """Apply the paired rule: a drop fails the gate if chance does not explain it."""
     measures = _measures(pairs)
     if not _could_fail(measures):
-        hint = "add tasks, or pass --webagent-gate-rule=exact"
+        hint = f"add tasks, or pass {setting('gate_rule', 'exact')}"
         verdict.faults.append(f"{whose}no drop at all could have failed the paired test ({hint})")
     for name, difference in measures.items():
         verdict.figures.append(f"{whose}{name} {wording.change(difference)}")

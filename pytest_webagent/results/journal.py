@@ -33,7 +33,7 @@ _LONGEST_CELL = 30_000  # A spreadsheet takes 32,767 characters.
 
 
 def objections(run: StoredRun, journal: Path) -> Iterator[str]:
-    """Why the run's score may not be one that can be had again."""
+    """The reasons why a run's score may not be reproducible, and so not fit for the journal."""
     if not run.complete:
         yield "it is incomplete"
     if (run.manifest.get("settings") or {}).get("shard"):
@@ -56,6 +56,7 @@ def objections(run: StoredRun, journal: Path) -> Iterator[str]:
 
 
 def rows(run: StoredRun, *, user: str, notes: Sequence[str]) -> Iterator[dict[str, object]]:
+    """The journal's rows for a run: one for each benchmark and each agent with its model."""
     manifest = run.manifest
     versions, git = manifest.get("versions") or {}, manifest.get("git") or {}
     remembers = bool((manifest.get("settings") or {}).get("memory"))
@@ -103,12 +104,13 @@ def rows(run: StoredRun, *, user: str, notes: Sequence[str]) -> Iterator[dict[st
 
 
 def append(path: Path, new: Sequence[Mapping[str, object]]) -> None:
-    """Keep the file's column order, separator and line ends. Its rows are not touched."""
+    """Add rows to a journal, keeping its own rows, column order, separator and line ends."""
     with locked(path):
         write_atomically(path.resolve(), _with_rows(path, new))
 
 
 def _with_rows(path: Path, new: Sequence[Mapping[str, object]]) -> str:
+    """The journal's text with the new rows, and with any columns that its header lacks."""
     text = _read(path)
     if not text.strip("\ufeff \r\n"):
         text = ",".join(COLUMNS) + "\n"
@@ -142,7 +144,7 @@ def _letters(name: str) -> str:
 
 
 def _cell(value: object) -> object:
-    """A spreadsheet would run text that starts like a formula."""
+    """A value as a cell, with an apostrophe before text that a spreadsheet would run as a formula."""
     if not isinstance(value, str):
         return value
     line = one_line(value, _LONGEST_CELL)

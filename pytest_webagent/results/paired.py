@@ -19,7 +19,7 @@ _MOST_EXACT_WORK = 500_000
 
 @dataclass(frozen=True)
 class Difference:
-    """Scores and their differences are shares of 1."""
+    """The paired test's result. Scores, and the interval of their difference, are shares of 1."""
 
     tasks: int
     episodes: int
@@ -31,7 +31,7 @@ class Difference:
     """The chance of so large a drop if nothing had changed."""
     p_better: float
     smallest_drop: float | None
-    """The least that the test would have called worse. None if not even the loss of every pass."""
+    """The least drop that would have counted as worse, or None if no drop could have."""
 
     @property
     def value(self) -> float:
@@ -47,7 +47,7 @@ class Difference:
 
 
 def paired_difference(scores: Iterable[tuple[str, float, float]]) -> Difference | None:
-    """From each episode's task, score before and score after. None if there is no episode."""
+    """Run the paired test on each episode's task, earlier score and later score, if there are any."""
     by_task = defaultdict(list)
     for task, before, after in scores:
         by_task[task].append((before, after))
@@ -78,7 +78,7 @@ def paired_difference(scores: Iterable[tuple[str, float, float]]) -> Difference 
 
 
 def p_of_drop(changes: Sequence[int]) -> float:
-    """The share of all ways to sign `changes` that gain no more than they do."""
+    """The test's p-value: the share of all ways to sign the tasks' `changes` that gain no more."""
     sizes = [abs(change) for change in changes if change]
     gained = sum(change for change in changes if change > 0)
     if len(sizes) * gained > _MOST_EXACT_WORK:  # So many changes that their sum is all but normal.
@@ -91,8 +91,11 @@ def p_of_drop(changes: Sequence[int]) -> float:
 
 
 def _interval(changes: Sequence[float], sizes: Sequence[int]) -> tuple[float, float]:
-    """Clustered by task. As in Agresti and Min's interval, two made-up tasks keep it from closing
-    when little has changed: half a task won, half a task lost and one unchanged."""
+    """The 95% interval of the change in score, clustered by task.
+
+    As in Agresti and Min's interval, two made-up tasks keep it from closing when little has
+    changed: half a task won, half a task lost and one unchanged.
+    """
     usual, value = sum(sizes) / len(sizes), math.fsum(changes) / sum(sizes)
     rows = [(1.0, change, float(size)) for change, size in zip(changes, sizes, strict=True)]
     rows += [(0.5, usual, usual), (0.5, -usual, usual), (1.0, 0.0, usual)]
@@ -104,7 +107,7 @@ def _interval(changes: Sequence[float], sizes: Sequence[int]) -> tuple[float, fl
 
 
 def _smallest_drop(changes: Sequence[int], had: Sequence[int]) -> int | None:
-    """Changes that went both ways are the run's noise. On top of it, how much must be lost?"""
+    """The least net loss that would fail the test, on top of the changes that went both ways."""
     gains, losses = [c for c in changes if c > 0], [-c for c in changes if c < 0]
     noise = min(gains, losses, key=sum)
     spare = sorted(filter(None, had))[len(noise) :]  # Less the tasks that the noise takes.

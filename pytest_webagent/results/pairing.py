@@ -17,12 +17,14 @@ REWARD_DIGITS = 4
 
 @dataclass(frozen=True)
 class Pair:
+    """An episode, and the earlier one of the same task and seed that it is held against."""
+
     before: Record
     after: Record
 
     @property
     def direction(self) -> int:
-        """-1 if it got worse, 1 if it got better, else 0."""
+        """-1 if the later episode did worse than the earlier, 1 if it did better, and otherwise 0."""
         old, new = (
             (record.outcome == "passed", _credit(record) if self.before.partial_credit else 0)
             for record in (self.before, self.after)
@@ -50,7 +52,7 @@ class Pair:
 
 
 class Earlier:
-    """A baseline's episodes, or those of the first of two runs."""
+    """The episodes that later ones are held against: a baseline's, or the first of two runs'."""
 
     def __init__(self, records: Iterable[Record]) -> None:
         self._by_case: dict[str, list[Record]] = defaultdict(list)
@@ -58,13 +60,18 @@ class Earlier:
             self._by_case[record.case].append(record)
 
     def candidates(self, record: Record) -> list[Record]:
-        """The nearest on its case: by the same kind of agent, the same agent, the same model."""
+        """The earlier episodes of a record's task and seed whose agent and model are nearest to its
+        own.
+        """
         found = self._by_case.get(record.case, [])
         for name in ("scripted", "agent", "model"):
             found = [r for r in found if getattr(r, name) == getattr(record, name)] or found
         return found
 
     def counterpart(self, record: Record) -> Record | None:
+        """The one earlier episode that a record is held against, or None if there are none or
+        several.
+        """
         found = self.candidates(record)
         return found[0] if len(found) == 1 else None
 
@@ -76,7 +83,7 @@ def success_difference(pairs: Iterable[Pair]) -> Difference | None:
 
 
 def reward_difference(pairs: Sequence[Pair]) -> Difference | None:
-    """Over the benchmarks that gave partial credit, if any did."""
+    """The paired test of the mean reward, over the benchmarks that gave partial credit, if any."""
     benchmarks = with_partial_credit(r for pair in pairs for r in (pair.before, pair.after))
     return paired_difference(
         (pair.after.task, _credit(pair.before), _credit(pair.after))

@@ -12,7 +12,10 @@ _SHORTEST_PAUSE, _LONGEST_PAUSE = 10, 300
 
 
 class Progress:
-    """Times are seconds on any one clock."""
+    """Counts a run's finished tests, and words the progress line.
+
+    Times are seconds on one clock.
+    """
 
     def __init__(self, done: int, total: int, now: float) -> None:
         self.done, self.total = done, total
@@ -20,7 +23,10 @@ class Progress:
         self.due = now + _SHORTEST_PAUSE
 
     def line(self, records: Iterable[Record], spent: float | None, now: float) -> str | None:
-        """None unless one is due. Lines come less often as the run gets longer."""
+        """The progress line, or None unless one is due.
+
+        They come less often as the run gets longer.
+        """
         if now < self.due or not self._done_before < self.done < self.total:
             return None
         elapsed = now - self._started
@@ -34,13 +40,13 @@ class Progress:
 
 
 class CircuitBreaker:
-    """Trips when most of the latest episodes are errors."""
+    """Notices when most of a run's latest episodes are errors, so that the run can be stopped."""
 
     def __init__(self) -> None:
         self._latest: deque[Record] = deque(maxlen=_WINDOW)
 
     def add(self, record: Record) -> str | None:
-        """The reason to stop, if there is one now."""
+        """Take in an episode's record, and return the reason to stop the run if there now is one."""
         # A miss costs nothing, and each one shows what changed in its own episode.
         if record.outcome == "skipped" or record.ending == "cassette_miss":
             return None

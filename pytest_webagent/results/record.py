@@ -13,10 +13,13 @@ FAILED_BY_TEST = "the test failed: "
 
 @dataclass(frozen=True, kw_only=True)
 class Identity:
-    """Who ran what. Known before the episode starts."""
+    """Which agent and model play which task in an episode.
+
+    It is known before the episode starts.
+    """
 
     case: str
-    """The id less its agent and model: what baselines and comparisons pair on."""
+    """The episode's id less its agent and model. Baselines and comparisons pair episodes on it."""
     task: str
     seed: int | None = None
     agent: str
@@ -25,11 +28,11 @@ class Identity:
     test: str = ""
     """pytest's node id."""
     scripted: bool = False
-    """The agent knows the solutions: this is no model's score."""
+    """Whether the agent knows the solutions, so that this is no model's score."""
     key_nodes: int | None = None
-    """How many the task has, where its reward is the share of them that was reached."""
+    """The number of a Mind2Web-Live task's key nodes. Its reward is the share that was reached."""
     task_file: bool = False
-    """The benchmark is a user's own task file."""
+    """Whether the benchmark is a user's own task file."""
     conditions: Mapping[str, Any] = field(default_factory=dict, hash=False)
     """The options besides the limits that change a score, such as guards and memory."""
 
@@ -44,14 +47,17 @@ class Identity:
 
 @dataclass(frozen=True, kw_only=True)
 class Record(Identity):
-    """`outcome` and `ending` are plain strings, because a later version may know more of them."""
+    """An episode's line in episodes.jsonl.
+
+    `outcome` and `ending` are plain strings, because a later version may know more of them.
+    """
 
     attempt: int = 1
     outcome: str
     ending: str | None = None
     detail: str = ""
     blocked: bool = False
-    """It was skipped because a test that it requires had failed, so it counts as a miss."""
+    """Whether the episode was skipped for a failed requirement, and so counts as a miss."""
     reason: str = ""
     """Why the verdict is what it is."""
     reward: float | None = None
@@ -78,6 +84,7 @@ class Record(Identity):
 
     @classmethod
     def of(cls, identity: Identity, episode: Episode, **more: Any) -> Self:
+        """The record of a finished episode, with `more` as further fields."""
         verdict, usage = episode.verdict, episode.usage
         values: dict[str, Any] = {
             "outcome": episode.outcome.value,
@@ -108,7 +115,7 @@ class Record(Identity):
 
     @classmethod
     def from_json(cls, line: Mapping[str, Any]) -> Self:
-        """Fields that this version does not know are passed over."""
+        """Read a line of episodes.jsonl, passing over fields that this version does not know."""
         known = {each.name: line[each.name] for each in fields(cls) if each.name in line}
         if "id" in line:  # It is the key, and `case` only a convenience for other readers.
             entrant = "".join(f"|{line[name]}" for name in ("agent", "model") if line.get(name))
@@ -122,10 +129,10 @@ class Record(Identity):
 
     @property
     def counts(self) -> bool:
-        """Whether it is in a success rate's denominator."""
+        """Whether the episode is in a success rate's denominator."""
         return self.blocked or self.outcome in ("passed", "failed", "error")
 
     @property
     def credit(self) -> float:
-        """What it adds to a mean reward. An error earns nothing."""
+        """What the episode adds to a mean reward. An error earns nothing."""
         return 0.0 if self.outcome == "error" else self.reward or 0.0

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.errors import InputError, setting
 from pytest_webagent.core.portable import without_ports
 from pytest_webagent.results.folder import RunFolder
 from pytest_webagent.results.record import Record
 from pytest_webagent.results.scope import Scope
 from pytest_webagent.results.writer import stored_settings
-from pytest_webagent.settings import FrontEnd, Settings
+from pytest_webagent.settings import Settings
 
 _SELECTING = ("benchmark", "tasks", "seeds", "shard", "ignore_dependencies")
 
@@ -129,7 +129,7 @@ def changed_settings(
     usual = stored_settings(Settings(defaults), Path())
     then, now = {**usual, **then}, {**usual, **now}
     return [
-        f"{FrontEnd.PYTEST.flag(name)} went from {_shown(then.get(name))} to {_shown(now.get(name))}"
+        f"{setting(name)} went from {_shown(then.get(name))} to {_shown(now.get(name))}"
         for name, option in Settings.DEFINITIONS.items()
         if (option.shapes_episode or name in _SELECTING)
         and name not in free
@@ -143,12 +143,12 @@ def check_settings(manifest: Mapping[str, Any], settings: Settings, here: Path) 
     if settings.record in ("once", "rewrite") and not settings.baseline:
         # Its recordings wait for the gate, which alone puts them in place.
         baseline = manifest.get("settings", {}).get("baseline")
-        changed += [f"--webagent-baseline went from {baseline[0]} to not set"] if baseline else []
+        changed += [f"{setting('baseline')} went from {baseline[0]} to not set"] if baseline else []
     changes = [f"\n  {change}" for change in changed]
     if changes:
         command = shlex.join(manifest.get("command", ["pytest"]))
         raise InputError(
-            f"--webagent-resume: the settings differ from the run's.{''.join(changes)}\n"
+            f"{setting('resume')}: the settings differ from the run's.{''.join(changes)}\n"
             f"The run was started with: {command}"
         )
 
@@ -157,7 +157,7 @@ def check_selection(earlier: list[str], selected: list[str]) -> None:
     """Refuse to resume a run without some of the tests that it was started with."""
     if gone := sorted(set(earlier) - set(selected)):
         raise InputError(
-            f"--webagent-resume: {len(gone)} of the run's {len(earlier)} tests are not selected "
+            f"{setting('resume')}: {len(gone)} of the run's {len(earlier)} tests are not selected "
             f"now, such as {gone[0]}. Give the paths and options that the run was started with."
         )
 

@@ -29,7 +29,7 @@ class TaskChoice:
     seeds: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """For each task that a marked test collected, the seed part of each of its test ids."""
     fixed_seeds: bool = False
-    """The marker names the seeds, so no option could select others."""
+    """Whether the marker names the seeds, so that no option could select others."""
 
     def has_lost(self, before: Record) -> bool:
         """Whether an episode that was not collected is gone, and not just left out by an option."""
@@ -66,7 +66,7 @@ class Scope:
     deselected: Sequence[str] = ()
     """The cases of the tests that were collected and then left out."""
     choices: Mapping[str, TaskChoice] = field(default_factory=dict)
-    """By the name of a benchmark, or by the id of a marked test less its parameters."""
+    """The task choices, by a benchmark's name or by a marked test's id less its parameters."""
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
@@ -80,7 +80,10 @@ class Scope:
     def absences(
         self, records: Collection[Record], tests: Iterable[str]
     ) -> Callable[[Record], Absence]:
-        """For a run that was completed, with the node ids of the tests that ran or were skipped."""
+        """A function that says why a baseline's episode has no record in a completed run.
+
+        `tests` has the node ids of the tests that ran or were skipped.
+        """
         ran, deselected = set(tests), set(self.deselected)
         # A test with a copy for each entrant has another node id than its case.
         copies = {(record.case, record.entrant) for record in records}

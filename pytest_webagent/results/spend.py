@@ -4,14 +4,18 @@ import threading
 from pathlib import Path
 
 from pytest_webagent.core.ending import Ending
-from pytest_webagent.core.errors import EpisodeStop
+from pytest_webagent.core.errors import EpisodeStop, setting
 from pytest_webagent.results.folder import RunFolder, append_line
 
 _UNKNOWN = b"unknown"
 
 
 class Spend:
-    """Each live call appends its price. A short append is atomic, so no lock is needed on disk."""
+    """The run's spending, and its cost limit.
+
+    Each live call appends its price to spend.log. A short append is atomic, so workers need no lock
+    on the file.
+    """
 
     def __init__(self, run_folder: Path, limit: float | None = None) -> None:
         self._file, self.limit = RunFolder(run_folder).spend, limit
@@ -40,17 +44,19 @@ class Spend:
         append_line(self._file, _UNKNOWN.decode() if dollars is None else f"{dollars:.10f}")
 
     def check(self) -> None:
+        """Stop the run if the cost limit is reached, or cannot be kept because a price is unknown."""
         if self.limit is None:
             return
         total, unpriced = self.read()
         if total >= self.limit:
-            message = f"${total:.4f} is spent, and --webagent-max-cost is ${self.limit:g}."
+            message = f"${total:.4f} is spent, and {setting('max_cost')} is ${self.limit:g}."
             raise EpisodeStop(Ending.BUDGET, message, fatal=True)
         if unpriced:
             raise EpisodeStop(
                 Ending.BUDGET,
-                "--webagent-max-cost cannot be kept, because the price is unknown for a model call "
-                "that was made. Give it in dollars per million tokens, as in "
-                "--webagent-model=NAME,input_price=1,output_price=4, or run without the limit.",
+                f"{setting('max_cost')} cannot be kept, because the price is unknown for a model "
+                "call that was made. Give it in dollars per million tokens, as in "
+                f"{setting('model', 'NAME,input_price=1,output_price=4')}, "
+                "or run without the limit.",
                 fatal=True,
             )

@@ -12,6 +12,8 @@ Z_95 = 1.959964
 
 @dataclass(frozen=True)
 class Rate:
+    """A success rate, with its 95% interval from `low` to `high`."""
+
     passed: int
     total: int
     low: float
@@ -27,6 +29,7 @@ class Rate:
 
 
 def wilson(share: float, size: float) -> tuple[float, float]:
+    """The 95% Wilson interval of a share that was seen in a sample of this size."""
     spread = Z_95**2 / size
     centre = (share + spread / 2) / (1 + spread)
     half = math.sqrt(spread * share * (1 - share) + spread**2 / 4) / (1 + spread)
@@ -47,7 +50,7 @@ def success_rate(records: Iterable[Record]) -> Rate | None:
 
 
 def _effective_size(tasks: list[list[bool]], share: float) -> float:
-    """Seeds of one task tend to agree, so they count as fewer independent episodes."""
+    """How many independent episodes a run is worth, given that seeds of one task tend to agree."""
     total = sum(map(len, tasks))
     if len(tasks) == 1:
         return total
@@ -59,7 +62,10 @@ def _effective_size(tasks: list[list[bool]], share: float) -> float:
 
 
 def mean_reward(records: Iterable[Record]) -> float | None:
-    """Over the benchmarks that gave partial credit, with an error as 0. None if none gave any."""
+    """The mean reward over the benchmarks that gave partial credit, if any.
+
+    An error counts as 0.
+    """
     counted = [record for record in records if record.counts]
     benchmarks = with_partial_credit(counted)
     rewards = [record.credit for record in counted if record.benchmark in benchmarks]
@@ -84,12 +90,12 @@ def pass_at_k(passed: int, total: int, k: int) -> float:
 
 
 def pass_hat_k(passed: int, total: int, k: int) -> float:
-    """The chance that all of them pass."""
+    """The chance that all of k episodes, drawn from a task's `total`, pass."""
     return math.comb(passed, k) / math.comb(total, k)
 
 
 def outcomes_by_task(records: Iterable[Record]) -> dict[str, list[bool]]:
-    """Whether each episode that counts has passed."""
+    """For each task, whether each of its episodes that count has passed."""
     by_task: dict[str, list[bool]] = defaultdict(list)
     for record in records:
         if record.counts:

@@ -13,6 +13,7 @@ TRACE_FILE = "trace.json"
 
 
 def write_trace(folder: Path, episode_id: str, episode: Episode) -> None:
+    """Write an episode's trace.json, screenshots and attachments into its folder."""
     folder.mkdir(parents=True, exist_ok=True)
     source = episode if episode.verdict is None else episode.verdict
     for name, content in source.attachments.items():
@@ -51,6 +52,7 @@ def _step(step: Step, folder: Path, number: int, calls: list[ModelCall]) -> dict
 
 
 def _observation(observation: Observation, folder: Path, number: int) -> dict[str, Any]:
+    """An observation as trace.json holds it. Its screenshot is written beside that file."""
     image = None
     if observation.screenshot is not None:
         image = f"{number:03}.jpg"

@@ -14,15 +14,17 @@ _LONGEST_LINE = 2000
 
 @dataclass
 class GateVerdict:
+    """What the gate found. The run passes if there are no `faults`."""
+
     name_entrants: bool = False
-    """The run has several, so each line must say which it is about."""
+    """Whether the run has several agents or models, so that each line must name its own."""
     lists: dict[str, list[str]] = field(default_factory=dict)
     """Regressed, fixed, new and missing episodes, and what broke, each under its heading."""
     figures: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
-    """Each is enough to fail the gate."""
+    """The reasons why the gate fails. Each is enough alone."""
     grounds: list[str] = field(default_factory=list)
-    """What held."""
+    """The conditions that held, which a passing headline names."""
 
     @property
     def passed(self) -> bool:
@@ -52,6 +54,7 @@ class GateVerdict:
         return f"{title}\n\n{code_block(self.lines(_MOST_IN_MARKDOWN))}\n"
 
     def whose(self, entrant: str) -> str:
+        """The start of a line about one agent and model, or nothing if the run has only one."""
         return f"{entrant}: " if self.name_entrants else ""
 
     def list_episodes(self, heading: str, episodes: Iterable[tuple[Record, str]]) -> None:

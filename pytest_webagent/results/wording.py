@@ -31,7 +31,9 @@ def sensitivity(difference: Difference) -> str:
 
 
 def one_line(text: str, longest: int = _LONGEST_LINE) -> str:
-    """With no line break or control code, either of which could forge a line of a report."""
+    """A text as one short line, with no line break or control code that could forge a report's
+    line.
+    """
     line = " ".join(text.split())
     line = line if len(line) <= longest else f"{line[:longest]}..."
     return printable(line, keep="")

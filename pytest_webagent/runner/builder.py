@@ -147,7 +147,7 @@ class PlanBuilder:
         )
 
     def _cassette_opener(self, spec: EpisodeSpec, carry_on: bool) -> Callable[..., Cassette]:
-        """A function that opens the episode's cassette. The run folder gets a copy of live calls."""
+        """A function that opens the episode's cassette. Live calls go to the run folder too."""
         identity, cassettes = spec.identity, CassetteFolder.of(spec.settings, self.root)
         own_copy = cassette_of(identity, self.folder.cassettes)
         path = cassette_of(identity, cassettes.folder) if cassettes else own_copy

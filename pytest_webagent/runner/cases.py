@@ -16,20 +16,23 @@ from pytest_webagent.settings import Settings
 
 _SELECTORS = ("tasks", "split", "seeds")
 _DEFAULTS = ("data", "start_url")
-"""The options that stand in for a benchmark's settings. Others may share a name by chance."""
+"""The run's settings that are defaults for a benchmark's settings of the same names."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Case:
+    """One task of a benchmark with one seed. Each agent and model plays it as a test."""
+
     task: Task
     benchmark: str
     spec: Spec
     """The benchmark as the user named it, without the settings that select tasks."""
     source: Benchmark
     repeat: int = 1
-    """A list of seeds can hold one twice."""
+    """Which occurrence of its task and seed the case is, since a list of seeds can hold one twice.
+    """
     ordinal: int = 1
-    """Its place among the seeds of its task. Dependencies hold among cases of one ordinal."""
+    """The case's place among its task's seeds. Dependencies hold among cases of one ordinal."""
 
     @property
     def name(self) -> str:
@@ -37,7 +40,7 @@ class Case:
 
     @property
     def label(self) -> str:
-        """Its part of a test's id."""
+        """The case's part of a test's id, such as `click-test-seed0`."""
         seed = "" if self.task.seed is None else f"-seed{self.task.seed}"
         return f"{self.name}{seed}{f'.{self.repeat}' if self.repeat > 1 else ''}"
 
@@ -47,6 +50,8 @@ class Case:
 
 @dataclass(frozen=True)
 class Selection:
+    """A benchmark, and the cases that the settings chose from it."""
+
     benchmark: Benchmark
     cases: Sequence[Case]
     tasks: object
@@ -54,6 +59,7 @@ class Selection:
 
 
 def select(spec: Spec, settings: Settings, roots: Sequence[Path]) -> Selection:
+    """Load the benchmark that `spec` names, and choose its cases by tasks, split and seeds."""
     tasks, split, seeds = (spec.settings.get(key, getattr(settings, key)) for key in _SELECTORS)
     own = Spec(spec.name, {k: v for k, v in spec.settings.items() if k not in _SELECTORS})
     benchmark = find_benchmark(own, {key: getattr(settings, key) for key in _DEFAULTS}, roots)

@@ -13,7 +13,7 @@ _BENCHMARK_SETTINGS = ("aliases", "hint", "na_hint", "pass_mark", "tree")
 
 
 def conditions_of(settings: Settings, case: Case | None, judge: str | None) -> dict[str, Any]:
-    """An episode's conditions, for its record. They hold no secret, and are equal on any machine."""
+    """An episode's conditions, for its record. They hold no secret and nothing local."""
     given = case.spec.settings if case else {}
     rules = {rule.strip().lower() for text in settings.approve for rule in text.split(",")}
     conditions: dict[str, Any] = {

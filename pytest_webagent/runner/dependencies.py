@@ -100,7 +100,7 @@ class DependencyState:
         self._on_holder(instance, turn)
 
     def _end(self, first: int, passed: bool | None) -> None:
-        """Free the followers of a node. With `passed` None it did not run, and hands on its misses."""
+        """Free a node's followers. With `passed` None it did not run, and hands on its misses."""
         ending = [(first, passed)]
         while ending:
             node, passed = ending.pop()

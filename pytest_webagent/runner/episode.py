@@ -1,4 +1,4 @@
-"""From a plan to an episode: set the stage, play, grade, and clear up whatever happens."""
+"""Run one episode from its plan: set it up, play it, grade it, and clear up whatever happens."""
 
 import asyncio
 import contextlib
@@ -43,7 +43,7 @@ async def run_episode(
     on_start: Callable[[AgentClock, Callable[[EpisodeStop], Episode]], None] | None = None,
     time_limit: float | None = None,
 ) -> Episode:
-    """Whatever goes wrong becomes the episode's ending. Only bad input and cancellation are raised.
+    """Run an episode. A fault becomes its ending, and only bad input and cancellation are raised.
 
     `on_start` gets the agent's clock and, for an episode that is cancelled or never returns, a
     function that any thread may call to end it as far as it came, with its model calls.
@@ -73,6 +73,7 @@ async def run_episode(
 
 
 async def _within(seconds: float | None, playing: Awaitable[Episode]) -> Episode | None:
+    """The result of `playing`, or None if it takes longer than `seconds`."""
     try:
         async with asyncio.timeout(seconds) as deadline:
             return await playing
@@ -83,6 +84,7 @@ async def _within(seconds: float | None, playing: Awaitable[Episode]) -> Episode
 
 
 async def _play(state: EpisodeState, opening: AbstractAsyncContextManager[Environment]) -> Episode:
+    """Open the task, let the agent act until the episode ends, and grade it."""
     plan = state.plan
     try:
         async with opening as environment:
@@ -112,6 +114,7 @@ async def _play(state: EpisodeState, opening: AbstractAsyncContextManager[Enviro
 async def _environment(
     plan: Plan, opening: AbstractAsyncContextManager[Page | PooledPage], own_context: bool
 ) -> AsyncIterator[Environment]:
+    """What the agent acts on, a browser session or the task's own, between set-up and teardown."""
     task = plan.task
     async with contextlib.AsyncExitStack() as stack:
         page = None
@@ -140,5 +143,6 @@ async def _environment(
 
 
 def _settled(plan: Plan, episode: Episode) -> Episode:
+    """The episode with its secrets masked and its model calls added. This saves its cassette."""
     episode = without_secrets(episode, secrets_of(plan.task))
     return plan.call_log.settle(episode) if plan.call_log else episode

@@ -18,11 +18,15 @@ _abandoned: set[asyncio.AbstractEventLoop] = set()
 
 
 class Abandoned(Exception):
+    """Raised in whoever waits for an event loop that an agent has blocked for good."""
+
     def __init__(self) -> None:
         super().__init__("this browser was given up, because an agent blocked its event loop")
 
 
 class LoopThread:
+    """An event loop that runs in a thread of its own, and can be abandoned if it is blocked."""
+
     def __init__(self) -> None:
         self.loop = asyncio.new_event_loop()
         self._children: list[asyncio.SubprocessTransport] = []
@@ -41,7 +45,7 @@ class LoopThread:
         running.wait()
 
     def abandon(self) -> None:
-        """Nothing can end a thread that is blocked. Free those who wait for it."""
+        """Leave a blocked loop behind: end its browsers, and free those who wait for it."""
         _abandoned.add(self.loop)
         self.loop.call_soon_threadsafe(self.loop.stop)
         for child in self._children:
@@ -66,7 +70,7 @@ class LoopThread:
 def wait_for(
     loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T], seconds: float | None = None
 ) -> T:
-    """Run `work` on `loop` and block. A fixture's loop is idle in a sync test, so we turn it."""
+    """Run `work` on `loop`, and block until it is done. A loop that is idle is run meanwhile."""
     _refuse_if_abandoned(loop, work)
     if not loop.is_running():
         return loop.run_until_complete(work)
@@ -87,6 +91,7 @@ def wait_for(
 
 
 async def await_on(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]) -> T:
+    """Await `work` on `loop`, which may be another than the running one."""
     if loop is asyncio.get_running_loop():
         return await work
     _refuse_if_abandoned(loop, work)

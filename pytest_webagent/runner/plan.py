@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
+    """An episode's task, agent, limits, model calls, guards and recorders: all but its page."""
+
     task: Task
     make_agent: Callable[[], object]
     agent_is_async: bool
@@ -35,10 +37,10 @@ class Plan:
     """Gets each step once its actions have been tried. It may be a coroutine function."""
     downloads: Path | None = None
     briefing: str = ""
-    """The agent reads it after the goal, but records and the memory leave it out."""
+    """Text that the agent reads after the goal, and that records and the memory leave out."""
     memory: "Memory | None" = None
     give_notes: bool = True
-    """Without them, the memory is only written."""
+    """Whether the agent is told what the memory holds. If not, the memory is only written."""
     lesson_model: Model | None = None
 
     @property

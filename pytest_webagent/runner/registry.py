@@ -18,11 +18,13 @@ from pytest_webagent.core.spec import Spec, settings_of
 
 TASK_FILES = (".yaml", ".yml", ".json", ".jsonl")
 _BRIDGED = ("agentlab", "browsergym")
-"""What follows such a name and a colon is looked up in another interpreter."""
+"""The names that are followed by a colon and something to look up in another interpreter."""
 
 
 @dataclass(frozen=True, eq=False)
 class Registry:
+    """The agents or the benchmarks that can be named: built in, installed or by import path."""
+
     kind: str
     built_in: Mapping[str, str]
 
@@ -30,11 +32,17 @@ class Registry:
         return {**_entry_points(f"pytest_webagent.{self.kind}s"), **self.built_in}
 
     def installed(self, name: str) -> Any:
-        """None if unknown. For a name from a file, which must not import what it likes."""
+        """The built-in or installed object of this name, or None.
+
+        It imports no path from a file.
+        """
         return self.load(name) if name in self.names() else None
 
     def load(self, name: str, roots: Sequence[Path] = ()) -> Any:
-        """Modules in `roots` can be imported."""
+        """The object that a name or `module:attr` stands for.
+
+        Modules in `roots` can be imported.
+        """
         if name.lower() in self.built_in:
             return _import(self.built_in[name.lower()], ())
         family, _, member = name.partition(":")
@@ -80,7 +88,7 @@ BENCHMARKS = Registry(
 
 
 def find_agent(agent: object, roots: Sequence[Path] = ()) -> AgentKind:
-    """`agent` is `NAME,key=value,...`, a class or an instance."""
+    """The kind of agent that `NAME,key=value,...`, a class or an instance stands for."""
     if isinstance(agent, AgentKind):
         return agent
     if isinstance(agent, str):
@@ -94,7 +102,7 @@ def find_agent(agent: object, roots: Sequence[Path] = ()) -> AgentKind:
 def find_benchmark(
     spec: Spec, defaults: Mapping[str, object], roots: Sequence[Path] = ()
 ) -> Benchmark:
-    """`defaults` stand in for the settings that the benchmark has and `spec` leaves out."""
+    """Make the benchmark that `spec` names, with `defaults` for settings that it leaves out."""
     if spec.name.lower().endswith(TASK_FILES):
         source = BENCHMARKS.load("pytest_webagent.benchmarks.taskfile:TaskFile")
         spec = Spec(spec.name, {**spec.settings, "path": str(_located(spec.name, roots))})
@@ -120,6 +128,7 @@ def _entry_points(group: str) -> dict[str, str]:
 
 
 def _import(path: str, roots: Sequence[Path]) -> Any:
+    """Import `module:attr`. Whatever goes wrong is an InputError."""
     module_name, _, attribute = path.rpartition(":")
     module_name = module_name.removesuffix(".py").replace("/", ".").lstrip(".")
     for root in roots:

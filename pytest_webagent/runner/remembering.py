@@ -1,7 +1,4 @@
-"""An episode's dealings with the memory. A replay has none: its cassette holds what it was told.
-
-The memory is imported where it is used, as most runs have it off.
-"""
+"""An episode's use of the memory. A replay makes none: its cassette holds what it was told."""
 
 import asyncio
 import logging
@@ -20,7 +17,7 @@ _log = logging.getLogger(__name__)
 
 
 async def recall(plan: Plan, url: str) -> str:
-    """What follows the goal of an agent that starts at `url`."""
+    """The memory's notes for an agent that starts at `url`, as text to follow its goal."""
     cassette, notes = plan.call_log and plan.call_log.cassette, ""
     if cassette and (cassette.replaying or cassette.recorded_header):
         notes = str(cassette.recorded_header.get(_HEADER, ""))
@@ -34,7 +31,7 @@ async def recall(plan: Plan, url: str) -> str:
 
 
 async def remember(plan: Plan, episode: Episode) -> Episode:
-    """Returns the episode with the lesson's call. Nothing that fails here may cost the episode."""
+    """Store an episode in the memory, and return it with the call for a lesson, if one was made."""
     if plan.memory is None or (plan.call_log and plan.call_log.cassette.replaying):
         return episode
     visited = [*(step.observation.url for step in episode.steps), episode.url]
@@ -47,6 +44,7 @@ async def remember(plan: Plan, episode: Episode) -> Episode:
 
 
 async def _store(plan: Plan, site: str, episode: Episode) -> None:
+    """Add the episode's entry to the memory and, after a failure, ask the model for a lesson."""
     from pytest_webagent.memory.lesson import entry_of, lesson_in, question_about
     from pytest_webagent.memory.redaction import Redaction
 
@@ -72,7 +70,7 @@ async def _store(plan: Plan, site: str, episode: Episode) -> None:
 
 
 def _first_site(plan: Plan, urls: Iterable[str]) -> str | None:
-    """A person's browser may start on a blank tab."""
+    """The memory's site for the first of `urls` that has one. A blank tab has none."""
     from pytest_webagent.memory import site_of
 
     if not plan.task.uses_memory:

@@ -10,6 +10,7 @@ from pytest_webagent.core.threads import call_off_loop
 
 
 async def run_stage(name: str, stage: Callable[..., object] | None, page: object) -> None:
+    """Run a task's set-up or teardown function. If it raises, the episode is a `site` error."""
     if stage is None:
         return
     parameters = inspect.signature(stage).parameters.values()

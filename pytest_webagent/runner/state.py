@@ -40,10 +40,13 @@ _CONVERSING = "\nHere, the task goes on after send_msg_to_user unless the messag
 
 
 def ended(ending: Ending) -> EpisodeStop:
+    """The stop for one of the agent's own endings, with its sentence."""
     return EpisodeStop(ending, _DETAILS.get(ending, f"the task ended as {ending}"))
 
 
 class EpisodeState:
+    """An episode under way: its agent, its environment, and what has been seen and done so far."""
+
     environment: Environment
 
     def __init__(self, plan: Plan) -> None:
@@ -71,6 +74,7 @@ class EpisodeState:
         return self.goal + self.plan.briefing + self.recalled
 
     async def open(self, environment: Environment) -> None:
+        """Start the guards, and bring the environment to the start of the task."""
         self.environment = environment
         for guard in self.guards:
             with _blaming_guards(may_refuse=False):
@@ -92,6 +96,7 @@ class EpisodeState:
     async def observe(
         self, error: str | None = None, extra: tuple[Element, ...] = ()
     ) -> PageSnapshot:
+        """Observe the page, with the last step's `error` and with `extra` lines below the tree."""
         await self.ask_guards("before_observation")
         limits = self.plan.limits
         wanted = self.plan.screenshots or getattr(self.host.agent, "needs_screenshot", False)
@@ -116,6 +121,7 @@ class EpisodeState:
         return self._snapshot
 
     async def ask_guards(self, stage: str, *arguments: object) -> None:
+        """Call the method named `stage` on each guard."""
         for guard in self.guards:
             environment = self.environment
             frozen = isinstance(environment, BrowserSession) and environment.frozen
@@ -130,6 +136,7 @@ class EpisodeState:
             await shown
 
     def listening(self, step: int) -> AbstractContextManager[None]:
+        """A block whose model calls go through the episode's cassette, as calls of this step."""
         return (
             self.plan.call_log.listening(step) if self.plan.call_log else contextlib.nullcontext()
         )
@@ -138,6 +145,7 @@ class EpisodeState:
         return EpisodeStop(Ending.MAX_STEPS, f"the agent used all {len(self.steps)} of its steps")
 
     def episode(self, stop: EpisodeStop) -> Episode:
+        """The episode as it stands, ended by `stop` and not yet graded."""
         return Episode(
             task=self.plan.task.id,
             seed=self.plan.task.seed,
@@ -157,6 +165,7 @@ class EpisodeState:
 
 @contextlib.contextmanager
 def _blaming_guards(*, may_refuse: bool) -> Iterator[None]:
+    """Turn a guard's unexpected exception into a `grader` error."""
     try:
         yield
     except (EpisodeStop, InputError, Error):

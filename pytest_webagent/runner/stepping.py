@@ -30,7 +30,7 @@ _ENDINGS = {"send_msg_to_user": Ending.ANSWERED, "report_infeasible": Ending.INF
 
 
 async def take_steps(state: EpisodeState) -> NoReturn:
-    """Ends by raising the EpisodeStop that says why."""
+    """Observe, ask the agent and act, step after step, until an EpisodeStop ends the episode."""
     limits = state.plan.limits
     loops, unreadable = LoopDetector(limits.loop_limit), 0
     before = await state.observe()
@@ -61,6 +61,7 @@ async def take_steps(state: EpisodeState) -> NoReturn:
 
 
 async def _decide(state: EpisodeState, observation: Observation) -> Step:
+    """Ask the agent for one step, and read the actions in its reply."""
     if call_log := state.plan.call_log:
         call_log.end_if_recording_timed_out(observation.step)
     started, answer = time.monotonic(), None
@@ -118,6 +119,7 @@ async def _carry_out(state: EpisodeState, step: Step, results: list[Element]) ->
 async def _ending_after(
     state: EpisodeState, action: Action, results: list[Element]
 ) -> Ending | None:
+    """The ending that an action has brought about, if any. A task that talks may reply to it."""
     task, environment = state.plan.task, state.environment
     if not isinstance(task, Conversing):
         return _ENDINGS.get(action.name) or await environment.poll()
@@ -131,7 +133,7 @@ async def _ending_after(
 
 
 async def _perform(state: EpisodeState, action: Action, results: list[Element]) -> str | None:
-    """Returns what went wrong, if anything."""
+    """Carry out one action, and return the error that the agent is to be told, if any."""
     task, environment = state.plan.task, state.environment
     try:
         real = state.mask.reveal(action, state.steps[-1].observation.url)
@@ -172,6 +174,7 @@ async def _charged(state: EpisodeState, seconds: float) -> AsyncIterator[None]:
 
 
 async def _call(custom: Custom, page: object, action: Action) -> object:
+    """Call the function of a user's custom action."""
     arguments = {**({"page": page} if custom.takes_page else {}), **action.arguments}
     try:
         return await call_off_loop(custom.function, **arguments)

@@ -12,11 +12,13 @@ from pytest_webagent.core.errors import EpisodeStop
 
 _TICK_SECONDS = 1.0
 _PATIENCE = 3
-"""In ticks, which a suspended or starved process does not count."""
+"""How many ticks an agent may overrun. A suspended or starved process counts none."""
 _SIGNAL = getattr(signal, "SIGUSR2", None)
 
 
 class Blocked(EpisodeStop):
+    """The `timeout` ending of an async agent that kept the event loop from running."""
+
     def __init__(self) -> None:
         message = "the agent blocked the event loop until its time was up. Make `act` a plain def"
         super().__init__(Ending.TIMEOUT, f"{message}, or await what it waits for")
@@ -30,7 +32,7 @@ class Watchdog:
     """
 
     def __init__(self, clock: AgentClock, give_up: Callable[[], None]) -> None:
-        """Make it on the loop's thread."""
+        """Start watching the running event loop. This must be called on that loop's thread."""
         self._clock, self._give_up = clock, give_up
         self._loop, self._thread = asyncio.get_running_loop(), threading.current_thread()
         self._remaining = clock.remaining
@@ -59,7 +61,7 @@ class Watchdog:
                 self._raise_in_agent()
 
     def _is_overrunning(self) -> bool:
-        """On a loop that turns, the clock stops as soon as it has run out."""
+        """Whether the agent's clock is past its limit and still runs, as only on a blocked loop."""
         before, self._remaining = self._remaining, self._clock.remaining
         return self._remaining < min(before, 0)
 

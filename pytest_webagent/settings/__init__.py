@@ -104,7 +104,8 @@ class Settings(SettingValues):
         str,
         None,
         "PATH|URL",
-        "A Chromium to start or, under pytest, to connect to. webagent run also takes a name, such as chrome or edge.",
+        "A Chromium to start or, under pytest, to connect to. webagent run also takes a name, "
+        "such as chrome or edge.",
     )
     cdp = Setting[str | None](
         str, None, "URL", "Attach to the running browser at this address.", only=_COMMAND
@@ -147,7 +148,8 @@ class Settings(SettingValues):
         bool,
         False,
         "",
-        "End an episode at an action that sends, pays, deletes or the like. webagent run always asks about those.",
+        "End an episode at an action that sends, pays, deletes or the like. webagent run always "
+        "asks about those.",
         only=_PYTEST,
         command_default=True,
     )
@@ -162,7 +164,8 @@ class Settings(SettingValues):
         float,
         None,
         "SECONDS",
-        "Look for captchas, and wait this long for a person to clear one. webagent run waits 300, or 10 with no window.",
+        "Look for captchas, and wait this long for a person to clear one. webagent run waits 300, "
+        "or 10 with no window.",
         least=0,
     )
     pace = Setting[_Pace](
@@ -206,7 +209,8 @@ class Settings(SettingValues):
         bool,
         False,
         "",
-        "Remember each episode by its site, and tell the agent of earlier ones. It is on in webagent run.",
+        "Remember each episode by its site, and tell the agent of earlier ones. It is on in "
+        "webagent run.",
         command_default=True,
     )
     memory_file = Setting[Path | None](
@@ -249,7 +253,8 @@ class Settings(SettingValues):
         int,
         2,
         "N",
-        "Further attempts at an episode after a transient error. webagent run retries only before the first action.",
+        "Further attempts at an episode after a transient error. webagent run retries only before "
+        "the first action.",
         least=0,
         shapes_episode=False,
     )

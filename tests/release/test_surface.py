@@ -88,7 +88,8 @@ def python():
 
 def in_pytest():
     for option in Settings.offered_by(FrontEnd.PYTEST):
-        yield f"option {FrontEnd.PYTEST.flag(option.name)} {option.metavar or '(switch)'} = {option.default!r}"
+        flag = FrontEnd.PYTEST.flag(option.name)
+        yield f"option {flag} {option.metavar or '(switch)'} = {option.default!r}"
     for name in vars(plugin.fixtures):
         if name.startswith("webagent"):
             yield f"fixture {name}"

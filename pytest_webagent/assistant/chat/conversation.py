@@ -28,8 +28,10 @@ _LONGEST_LINE = 2000
 
 
 class Conversation:
+    """A chat between a person and the assistant, with its window and its transcript."""
+
     def __init__(self, settings: Settings, start: Task) -> None:
-        """`start` has the first page and the secrets. Its goal is not used."""
+        """`start` gives the first page and the secrets. Its goal is not used."""
         self.window = Window(settings)
         self.assistant = Assistant(
             settings,
@@ -52,7 +54,7 @@ class Conversation:
                 yield
 
     async def hold(self) -> None:
-        """Until the person closes the window."""
+        """Respond to what the person does in the window, until they close it."""
         try:
             while event := await self.window.events.get():
                 await self._obey(*event)
@@ -70,6 +72,7 @@ class Conversation:
         await self.window.focus()
 
     async def _obey(self, kind: str, text: str) -> None:
+        """Act on one event of the window: an approval's answer, Stop, or a message."""
         if kind in ("allow", "deny"):
             # A click on an earlier question is no answer to this one.
             if text == str(self._questions) and self._decision and not self._decision.done():
@@ -84,7 +87,7 @@ class Conversation:
             self._turn = asyncio.create_task(self._take_turn(text.strip()))
 
     async def _stop(self) -> bool:
-        """Whether the agent was at work."""
+        """Cancel the goal that is under way, and return whether there was one."""
         turn, self._turn = self._turn, None
         if turn is None:
             return False
@@ -95,6 +98,7 @@ class Conversation:
         return turn.cancelled()
 
     async def _take_turn(self, message: str) -> None:
+        """Carry out the person's message as a goal, and show how it went."""
         task = Onward(message, self._start.url, id="chat", secrets=self._start.secrets)
         briefing = self._briefing()
         self._transcript.append(f"The person said: {message}")

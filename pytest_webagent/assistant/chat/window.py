@@ -19,6 +19,8 @@ _FLAGS = ("--app=data:text/html,", "--test-type", f"--window-size={_WIDTH},{_MOS
 
 
 class Window:
+    """The chat's window: it shows events, and queues what the person does."""
+
     page: Page
 
     def __init__(self, settings: Settings) -> None:
@@ -33,6 +35,7 @@ class Window:
 
     @contextlib.asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:
+        """Start the window's browser for a block, and draw the chat in it."""
         headed = self._settings.headed is not False
         with tempfile.TemporaryDirectory(prefix="webagent-", ignore_cleanup_errors=True) as folder:
             async with contexts.lasting(
@@ -67,7 +70,7 @@ class Window:
         await self.page.evaluate("events => events.forEach(show)", self._shown)
 
     async def _redraw(self, page: Page) -> None:
-        """After F5."""
+        """Draw the chat again after the person has reloaded its page."""
         with contextlib.suppress(Error):
             if not await page.title():
                 await self._draw()

@@ -31,12 +31,15 @@ _FORM = {
 
 
 class Calls:
+    """Runs the job of each tool call, and passes its progress and questions on to the client."""
+
     def __init__(self, jobs: Jobs) -> None:
         self._jobs = jobs
         self._held: dict[str, tuple[Job, Question, asyncio.TimerHandle]] = {}
         """Jobs whose call has ended with a question, by the state that its answer will bring."""
 
     async def attend(self, call: Call, work: Work) -> list[Result] | InputRequiredResult:
+        """Start or resume a call's job, and return its results or a question for the client."""
         if call.request_state is None:
             # Between two calls there is nothing to cancel, so a client that gives up says nothing.
             for state in list(self._held):
@@ -88,7 +91,7 @@ class Calls:
 
 
 async def _next_event(job: Job) -> str | Question | None:
-    """Clients give up on a call that is silent for long, as it is during a captcha."""
+    """A job's next event, or after a quiet spell a note, as clients give up on a silent call."""
     try:
         async with asyncio.timeout(QUIET_SECONDS):
             return await job.events.get()
@@ -97,7 +100,7 @@ async def _next_event(job: Job) -> str | Question | None:
 
 
 def _has_forms(call: Call) -> bool:
-    """A client that names no mode is from before there were modes, and has forms."""
+    """Whether the client can show a form. One that names no mode is an old one, which can."""
     offer = call.client_capabilities.elicitation if call.client_capabilities else None
     return offer is not None and (offer.form is not None or offer.url is None)
 

@@ -18,6 +18,8 @@ from pytest_webagent.settings import Settings
 
 @dataclass(frozen=True)
 class Question:
+    """A job's request for approval, and the future of its answer."""
+
     request: Request
     answer: asyncio.Future[bool] = field(default_factory=asyncio.Future)
 
@@ -34,6 +36,8 @@ Work = Callable[[Assistant, "Job"], Awaitable[list[Result]]]
 
 
 class Job:
+    """The work of one tool call, with a queue of its news and questions."""
+
     task: asyncio.Task[list[Result]]
 
     def __init__(self) -> None:
@@ -52,7 +56,10 @@ class Job:
 
 
 class Jobs:
-    """The assistant is made for the first job, so that a client hears of bad settings."""
+    """Runs jobs one at a time.
+
+    The first makes the assistant, so that a client hears of bad settings.
+    """
 
     _current: Job
 

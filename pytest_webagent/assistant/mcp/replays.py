@@ -18,13 +18,15 @@ _ID = re.compile(r"(\w[\w.-]{0,200})\.([1-9][0-9]{0,8})")
 
 @dataclass(frozen=True)
 class Replay:
+    """One stored goal, as a replay id names it: a run folder and a line of its episodes.jsonl."""
+
     run: RunFolder
     line: int
     record: Record
 
     @classmethod
     def find(cls, runs: Path, replay_id: str) -> Self:
-        """An empty id is that of the latest goal."""
+        """The goal with this replay id, or with an empty id the latest goal."""
         if not (found := _ID.fullmatch(replay_id.strip() or _latest(runs))):
             raise InputError(
                 f"{replay_id[:300]!r} is not a replay id. Give the replay_id of a goal's result, "

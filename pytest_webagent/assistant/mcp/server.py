@@ -37,6 +37,8 @@ _Hint = Annotated[str | None, Field(description="Has no effect: the server has o
 
 
 class _Handlers:
+    """The server's tools and resources, as methods."""
+
     def __init__(self, jobs: Jobs) -> None:
         self._runs, self._calls = jobs.runs, Calls(jobs)
         self._memory = Memory(jobs.settings.memory_file)
@@ -130,6 +132,8 @@ class _Handlers:
 
 
 def server_for(jobs: Jobs) -> MCPServer[None]:
+    """An MCP server whose tools hand their work to `jobs`."""
+
     @asynccontextmanager
     async def lifespan(_: object) -> AsyncIterator[None]:
         try:
@@ -159,7 +163,7 @@ def server_for(jobs: Jobs) -> MCPServer[None]:
 
 @contextmanager
 def _explained(kind: type[Exception]) -> Iterator[None]:
-    """The SDK keeps the text of any other kind of error from the client."""
+    """Raise the block's bad input as the kind of error whose text the SDK shows to a client."""
     try:
         yield
     except (InputError, OSError) as error:
@@ -172,5 +176,5 @@ def _reply(content: dict[str, Any], *, failed: bool = False) -> CallToolResult:
 
 
 def _json(content: object) -> str:
-    """Half a surrogate pair, which a page can hold, would break the SDK's writer."""
+    """A document as JSON that the SDK can write, even if a page held half a surrogate pair."""
     return json.dumps(content, indent=1, ensure_ascii=False).encode(errors="replace").decode()

@@ -13,6 +13,7 @@ from pytest_webagent.settings import Settings
 
 
 async def serve(settings: Settings) -> None:
+    """Serve MCP on standard input and output. A signal cancels the running goal and exits."""
     jobs, stopping = Jobs(settings), []
 
     async def stop(number: int) -> None:

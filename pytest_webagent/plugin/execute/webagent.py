@@ -141,7 +141,7 @@ class Webagent:
 
     @contextlib.asynccontextmanager
     async def _new_page(self, attempt: Attempt, launcher: Any) -> AsyncIterator[Page | PooledPage]:
-        """A page with nothing of earlier episodes. With no launcher, it is in the test's browser."""
+        """A page with nothing of earlier episodes, in the launcher's browser or the test's."""
         plan = attempt.plan
         browser = attempt.browser = attempt.browser or await launcher.browser()
         self._shared.version = browser.version

@@ -139,7 +139,7 @@ class ResultCollector:
         self._watch(records)
 
     def report_kept_tests(self, session: pytest.Session) -> None:
-        """Report the tests of earlier sessions, so that JUnit and the exit code cover the whole run."""
+        """Report the tests of earlier sessions, so that JUnit and the exit code cover them too."""
         if self._history is None or runs_nothing(self._config):
             return
         session.testscollected += len(self.kept)

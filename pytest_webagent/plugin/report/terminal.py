@@ -120,7 +120,7 @@ class TerminalSummary:
                 yield "  ... (-v lists them all)"
 
     def _is_unused(self, cassette: Path, absence: Callable[[Record], Absence]) -> bool:
-        """Whether a cassette that this run did not read is of no use to another selection either."""
+        """Whether a cassette that this run did not read is of no use to other selections."""
         try:
             header = read_header(cassette)
         except InputError:

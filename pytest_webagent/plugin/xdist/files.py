@@ -18,7 +18,7 @@ from pytest_webagent.runner.cassette_folder import CassetteFolder
 
 
 class FileReceiver:
-    """Stores and serves the files of remote workers, named `run/...`, `cassettes/...` or `allure/...`."""
+    """Stores and serves the files of remote workers: those of the run, cassettes and Allure."""
 
     def __init__(self, config: pytest.Config) -> None:
         controller = controller_of(config)
@@ -100,7 +100,7 @@ class RemoteWorkerFiles:
         self._keep(self._channel.ask("fetch", self._name(path)) or {})
 
     def ship(self, part: str = "") -> None:
-        """Send the controller what is new, changed or gone in the folder, or in that `part` of it."""
+        """Send the controller what is new, changed or gone in the folder, or in a `part` of it."""
         root = self.path / part
         with self._lock:
             found = (path for path in root.rglob("[!.]*") if path.is_file())

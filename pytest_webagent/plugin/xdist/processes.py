@@ -156,7 +156,7 @@ class Controller:
 
 
 class WorkerChannel:
-    """A worker's end of its channel to the controller, and what the controller gave it at the start.
+    """A worker's end of its channel to the controller, and what it was given at its start.
 
     It also turns the controller's Ctrl-C into a KeyboardInterrupt in the running test.
     """

@@ -1,8 +1,8 @@
 """xdist's scheduler for a run that has dependencies.
 
 A worker holds a test back until it has the next one, so blocked tests cannot be withheld. Instead
-each worker has two, assigned in an order that agrees with the graph, and waits for a permit to start
-each. The earliest test that has not ended is then always at the head of a queue, and free to run.
+each worker has two, assigned in an order that agrees with the graph, and waits for a permit to
+start each. The earliest unfinished test is then always at the head of a queue, and free to run.
 """
 
 from collections import deque
@@ -39,7 +39,7 @@ def schedule_by_dependencies(
 
 
 class DependencyScheduling:
-    """An xdist scheduler that assigns tests longest chain first, and sends each a permit to start."""
+    """An xdist scheduler that assigns the longest chain first, and permits each test to start."""
 
     def __init__(
         self,
@@ -61,7 +61,7 @@ class DependencyScheduling:
         self._collected: set[Any] = set()
         self._queues: dict[Any, deque[int]] = {}
         self._orphaned: deque[deque[int]] = deque()
-        """The queues of dead workers. Each goes whole to a new one, or a later test could block it."""
+        """Dead workers' queues. Each goes whole to a new worker, or a later test could block it."""
         self._running: set[Any] = set()
         self._stopping = False
 

@@ -17,7 +17,7 @@ _CATEGORY_NOTE = "Episodes with this ending."
 
 
 def write_environment(folder: Path, manifest: Mapping[str, Any], records: Iterable[Record]) -> None:
-    """Lines that the user put in the file stay."""
+    """Write the scores and settings to environment.properties, and keep the user's own lines."""
     path = folder / "environment.properties"
     before, _, rest = (path.read_bytes() if path.exists() else b"").partition(_BEGIN)
     theirs = (before + rest.partition(_END)[2]).strip()
@@ -28,7 +28,7 @@ def write_environment(folder: Path, manifest: Mapping[str, Any], records: Iterab
 
 
 def write_categories(folder: Path, records: Sequence[Record]) -> None:
-    """Allure 2 reads categories.json. Allure 3 takes categories only from its own settings."""
+    """Write a category for each ending: categories.json for Allure 2, and allurerc.json for 3."""
     endings = {(r.outcome, r.ending) for r in records if r.outcome in ("failed", "error")}
     ours = [
         {
@@ -52,7 +52,9 @@ def write_categories(folder: Path, records: Sequence[Record]) -> None:
 
 
 def _scores(records: Iterable[Record]) -> Iterator[tuple[str, object]]:
-    """Numbered and in short pieces, because Allure 3 cuts off long names and values."""
+    """Each agent's figures as numbered, short pairs, because Allure 3 cuts off long names and
+    values.
+    """
     standings = Standings()
     for record in records:
         standings.add(record)

@@ -24,12 +24,12 @@ _SUITES = ("parentSuite", "suite", "subSuite")
 
 
 def fingerprint(record: Record) -> str:
-    """Tells this playing of an episode from others: a results folder may hold earlier runs."""
+    """A hash that tells this playing of an episode from those of earlier runs in a results folder."""
     return _hash(f"{record.id} {record.outcome} {record.ending} {record.seconds}")[:12]
 
 
 def describe(result: TestResult, record: Record, run: RunFolder, explanation: str = "") -> None:
-    """What the user's test put on `result` stays: its title, labels, links and steps."""
+    """Fill an Allure result with an episode. The user's own title, labels, links and steps stay."""
     _identify(result, record)
     _group(result, record)
     result.status = STATUSES.get(record.outcome, "unknown")
@@ -53,7 +53,7 @@ def entrant_name(record: Record) -> str:
 
 
 def _identify(result: TestResult, record: Record) -> None:
-    """Allure 2 tells tests apart by `historyId`, and Allure 3 by test case and parameters."""
+    """Name a result so that Allure 2 (by `historyId`) and 3 (by parameters) follow its history."""
     if not result.name or record.test.endswith(f"::{result.name}"):
         result.name = clipped(record.case.split("::", 1)[-1])
     elif number := re.search(r"#\d+$", record.case):
@@ -68,6 +68,7 @@ def _identify(result: TestResult, record: Record) -> None:
 
 
 def _group(result: TestResult, record: Record) -> None:
+    """Label a result, so that Allure groups it by benchmark and then by agent."""
     node = ParsedPytestNodeId(record.test)
     usual = (node.parent_package, node.module, " > ".join(node.class_names))
     defaults = set(zip(_SUITES, usual, strict=True))
@@ -87,7 +88,7 @@ def _group(result: TestResult, record: Record) -> None:
 
 
 def _message(record: Record) -> str:
-    """It starts with the ending, which the categories match on."""
+    """A result's status message. It starts with the ending, which the categories match on."""
     why = record.reason if record.outcome == "failed" and record.reason else record.detail
     if record.outcome == "ungraded":
         why = "the task has no check, or its answer is hidden"

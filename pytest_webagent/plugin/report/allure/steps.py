@@ -17,6 +17,7 @@ _LARGEST_IMAGE = (800, 800)
 
 
 def step_results(trace: dict[str, Any], folder: Path, start: int) -> list[TestStepResult]:
+    """An Allure step for each step of a trace, with its page, thought, prompt and reply."""
     results = []
     for step in trace["steps"]:
         stop = start + round(1000 * (step["agent_seconds"] + step["browser_seconds"]))
@@ -41,7 +42,7 @@ def step_results(trace: dict[str, Any], folder: Path, start: int) -> list[TestSt
 
 
 def closing_attachments(trace: dict[str, Any], folder: Path) -> list[Attachment]:
-    """What belongs to no action."""
+    """The attachments that belong to no step: the final page, the judge's calls and any drift."""
     return [
         *(_page(trace["final"], folder, [], "final ") if trace["final"] else ()),
         *_calls([call for call in trace["calls"] if not call["judge"]], "last "),
@@ -51,12 +52,12 @@ def closing_attachments(trace: dict[str, Any], folder: Path) -> list[Attachment]
 
 
 def text_attachment(name: str, text: str) -> list[Attachment]:
-    """Always plain text, because Allure would render a page's HTML."""
+    """Attach a text, if there is any. It is always plain, or Allure would render a page's HTML."""
     return [_attach(name, clipped(text).encode(), "text/plain", "txt")] if text else []
 
 
 def clipped(text: str, most: int = _LONGEST_TEXT) -> str:
-    """The start and the end, which is where a prompt has its question."""
+    """A long text cut down to its start and its end, which is where a prompt has its question."""
     if (extra := len(text) - most) > 0:
         text = f"{text[: most // 2]} [{extra:,} characters left out] {text[-most // 2 :]}"
     return printable(text)
@@ -84,6 +85,7 @@ def _page(
 
 
 def _marked(path: Path, targets: list[list[float]]) -> bytes:
+    """A small copy of a screenshot, with a box around each target."""
     with Image.open(path) as original:
         image = original.convert("RGB")
     for x, y, width, height in targets:
