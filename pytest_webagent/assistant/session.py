@@ -162,7 +162,7 @@ class Assistant:
         await self.start()  # Before a retry, the browser may have died.
         task, context = attempt.plan.task, self.user_browser.context
         attempt.browser = context.browser if context else None
-        page, own_context = self.user_browser.page(task), bool(task.context_options)
+        page, own_context = self.user_browser.episode_page(task), bool(task.context_options)
         attempt.end(await attempt.play(page, own_context=own_context, time_limit=time_limit))
 
     def _identify(self, task: Task) -> Identity:

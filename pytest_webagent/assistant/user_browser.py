@@ -1,6 +1,5 @@
-"""One browser, and the tab in which goal after goal is carried out."""
+"""The browser in which the assistant carries out a person's goals, one after another."""
 
-import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
@@ -11,8 +10,8 @@ from playwright.async_api import BrowserContext, Dialog, Error, Page
 
 from pytest_webagent.assistant import contexts
 from pytest_webagent.browser.pages.brands import BRANDS, find_everyday_browser
-from pytest_webagent.browser.pages.launch import CLOSE_SECONDS, fresh_page
-from pytest_webagent.browser.pages.tabs import SHARED
+from pytest_webagent.browser.pages.launch import best_effort, fresh_page
+from pytest_webagent.browser.pages.pooled_page import PooledPage
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.folders import data_folder, user_path
 from pytest_webagent.core.guard import Guard
@@ -21,14 +20,18 @@ from pytest_webagent.settings import Settings, has_screen
 
 
 class UserBrowser(Guard):
-    """As a guard of each episode, it learns which tab the agent ends in."""
+    """Owns the assistant's browser context, and keeps the agent's tab from goal to goal.
+
+    It is also a guard of each episode, which is how it learns the tab that the agent ends in.
+    """
 
     def __init__(self, settings: Settings, options: Mapping[str, Any]) -> None:
-        """`options` are those of Playwright's `new_context`."""
+        """Check the settings and find the browser. `options` go to Playwright's `new_context`."""
         self.context: BrowserContext | None = None
         self._settings, self._options = settings, options
         self._stack = AsyncExitStack()
         self._page: Page | None = None
+        self._agent_pages: set[Page] = set()
         self._dialogs: list[Dialog] = []
         if settings.cdp:
             self._address = contexts.cdp_address(settings.cdp)
@@ -44,9 +47,11 @@ class UserBrowser(Guard):
 
     @property
     def url(self) -> str:
+        """The address of the agent's tab, or an empty string if there is none."""
         return self._page.url if self._page and not self._page.is_closed() else ""
 
     def admit(self, task: Task) -> None:
+        """Raise InputError if a task needs something that a person's own browser cannot give."""
         settings = self._settings
         if task.context_options and (settings.cdp or settings.profile):
             raise InputError(
@@ -60,38 +65,44 @@ class UserBrowser(Guard):
             )
 
     async def open(self) -> None:
-        """Also after the person has closed the browser."""
+        """Start or attach to the browser, unless it is open. One that was closed is reopened."""
         if self.context and self.context.browser and not self.context.browser.is_connected():
             await self.close()
         if self.context is None:
             context = await self._stack.enter_async_context(self._opening())
             if not self._settings.cdp:
                 self._page = next(iter(context.pages), None)
-            if self._settings.visible:
-                SHARED[context] = set(filter(None, [self._page]))
+            self._agent_pages = {self._page} if self._page else set()
             # With no listener, Playwright would dismiss the dialogs of the person's tabs.
             context.on("dialog", lambda dialog: self._dialogs.append(dialog))
             self.context = context
 
     @contextlib.asynccontextmanager
-    async def page(self, task: Task | None = None) -> AsyncIterator[Page]:
-        """The last goal's tab. A task that asks for a context of its own gets one."""
+    async def episode_page(self, task: Task) -> AsyncIterator[PooledPage]:
+        """Yield the page for a task: the last goal's tab, or a new context if the task needs one."""
+        assert self.context is not None
+        if task.context_options:
+            assert self.context.browser is not None
+            options = {**self._options, **task.context_options}
+            async with fresh_page(self.context.browser, options) as page:
+                yield PooledPage(page)
+        else:
+            async with self.page() as page:
+                shared = self._settings.visible  # Then the person may open tabs of their own.
+                yield PooledPage(page, agent_pages=self._agent_pages if shared else None)
+
+    @contextlib.asynccontextmanager
+    async def page(self) -> AsyncIterator[Page]:
+        """Yield the tab in which the last goal ended, or a new one if that has been closed."""
         context = self.context
         assert context is not None
-        if task and task.context_options:
-            assert context.browser is not None
-            async with fresh_page(
-                context.browser, {**self._options, **task.context_options}
-            ) as page:
-                yield page
-            return
         while self._dialogs:
             if (dialog := self._dialogs.pop()).page is self._page:  # A stopped goal left it open.
                 with contextlib.suppress(Error):
                     await dialog.dismiss()
         if self._page is None or self._page.is_closed():
             self._page = await context.new_page()
-            SHARED.get(context, set()).add(self._page)
+            self._agent_pages.add(self._page)
         yield self._page
 
     async def before_observation(self, page: Any) -> None:
@@ -99,6 +110,7 @@ class UserBrowser(Guard):
             self._page = page
 
     async def close(self) -> None:
+        """Close the browser. Of a person's running browser, close only the agent's tabs."""
         context, self.context, self._page = self.context, None, None
         try:
             if context and self._settings.cdp and not self._settings.keep_tabs:
@@ -107,12 +119,11 @@ class UserBrowser(Guard):
             await self._stack.aclose()
 
     async def _close_our_tabs(self, context: BrowserContext) -> None:
-        ours = SHARED[context]
+        ours = self._agent_pages
         # A browser ends with its last tab.
         spared = 0 if set(context.pages) - ours else 1
         for page in [page for page in context.pages if page in ours][spared:]:
-            with contextlib.suppress(Error, TimeoutError):
-                await asyncio.wait_for(page.close(), CLOSE_SECONDS)
+            await best_effort(page.close())
 
     def _opening(self) -> AbstractAsyncContextManager[BrowserContext]:
         settings, options = self._settings, self._options
@@ -127,7 +138,7 @@ class UserBrowser(Guard):
 
 
 def profile_folder(profile: str, brand: str) -> Path:
-    """Each browser has its own profile of a name, as one cannot read another's."""
+    """Return the folder of a profile, given as a path or a name. Each brand has its own names."""
     if Path(profile).name != profile or profile.startswith((".", "~")):
         return user_path(profile).absolute()
     return data_folder() / "profiles" / (brand if brand in BRANDS else "other") / profile

@@ -18,7 +18,6 @@ from playwright.async_api import Error, Page, Request
 
 from pytest_webagent.browser.act.execute import Executor, blocked
 from pytest_webagent.browser.act.secret_entry import (
-    AWAITING_AGENT,
     SecretEntry,
 )
 from pytest_webagent.browser.network.filter import FilteredInstrument, RequestFilter, WriteGuard
@@ -27,7 +26,6 @@ from pytest_webagent.browser.observe.capture import capture
 from pytest_webagent.browser.observe.excerpt import Extent
 from pytest_webagent.browser.observe.masking import masked, masked_lines
 from pytest_webagent.browser.observe.snapshot import PageSnapshot, snapshot_of
-from pytest_webagent.browser.pages.debuggable import CDP_URLS
 from pytest_webagent.browser.pages.dialog import OpenDialog
 from pytest_webagent.browser.pages.hang_guard import HangGuard
 from pytest_webagent.browser.pages.launch import best_effort, cause_of
@@ -75,18 +73,14 @@ class BrowserSession:
         clock: datetime | None = None,
         dismiss_cookie_banners: bool = False,
         instruments: Iterable[Instrument] = (),
-        pooled: PooledPage | None = None,
     ) -> None:
         """Prepare a session, which `async with` then starts and stops.
 
         `own_context` says that the page's context was made for this episode alone. With `clock`,
         pages run on the virtual clock from that instant (UTC by default).
         """
-        self._first = pooled or PooledPage.of(page)
-        page, self.cdp_url = (
-            self._first.page,
-            self._first.cdp_url or CDP_URLS.get(self._first.page.context),
-        )
+        self._first = PooledPage.of(page)
+        page, self.cdp_url = self._first.page, self._first.cdp_url
         self._task, self._own_context, self._hang_seconds = task, own_context, hang_seconds
         clock = clock or (VIRTUAL_EPOCH if task.virtual_clock else None)
         if settle_seconds is None:
@@ -117,10 +111,6 @@ class BrowserSession:
         """Hosts that the start page sends a secret by itself, which no action is blamed for."""
         self._acted = False
         self._last = PageSnapshot(Observation(goal="", url=self.mask.hide(page.url), title=""))
-
-    @classmethod
-    def on(cls, *args: Any, **kwargs: Any) -> Self:
-        return cls(*args, **kwargs)
 
     async def __aenter__(self) -> Self:
         try:
@@ -205,7 +195,6 @@ class BrowserSession:
             self._last = snapshot or self._last
             if self._outage:
                 raise EpisodeStop(Ending.SITE, self._outage)
-        AWAITING_AGENT.add(self.page.context)
         self._tabs.awaiting_agent = True
         if not self._tabs.dialogs:
             return self._last
@@ -224,7 +213,6 @@ class BrowserSession:
         if wait_ms is not None and not 0 <= wait_ms <= LONGEST_WAIT_MS:
             raise ActionError(f"noop: wait_ms must be from 0 to {LONGEST_WAIT_MS}")
         self._begin_action()
-        AWAITING_AGENT.discard(self.page.context)
         self._tabs.awaiting_agent = False
         if self._tabs.dialogs:
             await self._protect_secrets(action)
@@ -276,8 +264,6 @@ class BrowserSession:
         if refusal := self._take_refusal():
             raise ActionError(refusal)
         return result
-
-    lend = run_as_action
 
     async def unhindered(self, work: Coroutine[Any, Any, T]) -> T | None:
         """Run code that reads the page, within the hang limit. Return None if a dialog opened."""
@@ -347,7 +333,6 @@ class BrowserSession:
 
     async def _settle(self, advance_ms: float, frames: int = 1) -> None:
         """Wait for the active tab to settle, and again if another tab became active."""
-        AWAITING_AGENT.discard(self.page.context)
         self._tabs.awaiting_agent = False
         settled = None
         while settled is not self._tabs.active or not self._tabs.all:
@@ -458,6 +443,3 @@ class DrivenSession(BrowserSession):
         self._tabs.ignore_dialogs()
         if self.cdp_url:
             self._tabs.listen(page.context, "dialog", lambda _: None)
-
-
-Session = BrowserSession

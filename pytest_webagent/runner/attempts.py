@@ -8,7 +8,7 @@ from inspect import isclass, isroutine
 from playwright.async_api import Browser, Page
 
 from pytest_webagent.browser.pages.pooled_page import PooledPage
-from pytest_webagent.browser.pages.supervision import answers
+from pytest_webagent.browser.pages.supervision import is_responsive
 from pytest_webagent.core.clock import AgentClock
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode, Verdict
@@ -106,7 +106,7 @@ class Attempt:
         return isclass(agent) or isroutine(agent)  # An instance would keep this attempt's state.
 
     async def _lost_its_browser(self) -> bool:
-        return self.browser is not None and not await answers(self.browser)
+        return self.browser is not None and not await is_responsive(self.browser)
 
 
 def attempts_at(builder: PlanBuilder, spec: EpisodeSpec, last: dict[str, int]) -> Iterator[Attempt]:

@@ -2,7 +2,6 @@
 
 import re
 from urllib.parse import urlsplit
-from weakref import WeakSet
 
 from playwright.async_api import BrowserContext
 
@@ -16,8 +15,6 @@ from pytest_webagent.core.action import Action
 from pytest_webagent.core.errors import ActionError
 from pytest_webagent.core.task import Task
 
-AWAITING_AGENT: WeakSet[BrowserContext] = WeakSet()
-"""Observed, and not acted on since: what their pages send now, no action has asked for."""
 _COMMAND_KEY = re.compile("Control|Meta")
 
 

@@ -34,8 +34,6 @@ from pytest_webagent.redaction import secrets_of
 READ_METHODS = ("GET", "HEAD", "OPTIONS")
 MESSAGE = "WebSocket message"
 LONGEST_BODY = 2000
-FILTERS: dict[BrowserContext, "RequestFilter"] = {}
-"""The active filters. A HAR's interceptor may get a request first, and must then ask the filter."""
 _WRITING_TYPES = ("Document", "XHR", "Fetch", "Ping")
 _STATIC_TYPES = ("Script", "Stylesheet", "Font")
 
@@ -99,6 +97,13 @@ class RequestFilter:
         self._limited: set[BrowserContext | Page] = set()
         self._reporting: set[BrowserContext | Page] = set()
         self._context: BrowserContext | None = None
+        self.active = False
+        """Whether any rule is in force."""
+
+    @property
+    def awaiting_agent(self) -> bool:
+        """Whether the page has been observed and not acted on since, so that it sends by itself."""
+        return self._tabs.awaiting_agent
 
     async def start(self) -> None:
         if self._page_hosts.restricted or self.leaks:
@@ -156,7 +161,7 @@ class RequestFilter:
         page = self._tabs.active.page
         if self._context is None:
             await self._interception.start(page, "a task with allowed_hosts, secrets or approvals")
-            self._context, FILTERS[page.context] = page.context, self
+            self._context, self.active = page.context, True
         types = _WRITING_TYPES if self._guard else ("Document",)
         await self._interception.pause(
             [{}] if self._limits_connections else [{"resourceType": each} for each in types]
@@ -201,16 +206,14 @@ class RequestFilter:
             await self._undo.aclose()
 
     def _socket_tells_secret(self, url: str) -> bool:
-        active = self._context is not None and FILTERS.get(self._context) is self
-        return active and self._is_untrusted(url) and self.leaks.in_request(url, {}, b"")
+        return self.active and self._is_untrusted(url) and self.leaks.in_request(url, {}, b"")
 
     async def _refuse_socket(self, route: WebSocketRoute) -> None:
         self._on_leak(host_of(route.url), False)
         await route.close(code=1008, reason="the address holds a secret")
 
-    async def _release(self, context: BrowserContext) -> None:
-        if FILTERS.get(context) is self:
-            del FILTERS[context]
+    async def _release(self, _: BrowserContext) -> None:
+        self.active = False
         await self._interception.drain()
         await self._interception.stop()
 

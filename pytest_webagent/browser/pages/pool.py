@@ -149,8 +149,6 @@ class PagePool:
             else:
                 await kept.close()
 
-    lend = page_for
-
     async def _take(
         self, browser: Browser, options: Mapping[str, Any], task: Task, following: Task | None
     ) -> _ReusablePage:

@@ -1,29 +1,31 @@
-"""A launcher that outlives Playwright's driver, the Node.js process between us and the browser."""
+"""Keep a browser running for a whole test run, even if Playwright's Node.js driver dies."""
 
 import asyncio
 from contextlib import suppress
-from functools import cached_property
 
 from playwright.async_api import Browser, CDPSession, Error
 
+from pytest_webagent.browser.pages.discovery import Location
 from pytest_webagent.browser.pages.launch import Launcher
 from pytest_webagent.browser.pages.pool import PagePool
-from pytest_webagent.browser.session import HANG_SECONDS
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop, InputError
 
-_PROBES: dict[Browser, CDPSession] = {}
+_ANSWER_SECONDS = 30
 
 
 class SupervisedLauncher(Launcher):
-    @cached_property
-    def pool(self) -> PagePool:
-        return PagePool()
+    """The launcher of a test run. It replaces a browser or driver that has died, and pools pages."""
+
+    def __init__(self, location: Location, *, headed: bool = False) -> None:
+        super().__init__(location, headed=headed)
+        self.pool = PagePool()
+        self._probes: dict[Browser, CDPSession] = {}
 
     async def browser(self) -> Browser:
-        """A start that fails stops the run, so it gets a second try: it may have been killed."""
+        """Return a browser that answers. A failed start gets a second try, then stops the run."""
         with suppress(Exception):
-            if await answers(browser := await super().browser()):
+            if await is_responsive(browser := await super().browser(), self._probes):
                 return browser
         await self.close()
         try:
@@ -35,26 +37,29 @@ class SupervisedLauncher(Launcher):
             raise EpisodeStop(Ending.BROWSER, message, fatal=True) from None
 
     async def start_early(self) -> None:
+        """Start the browser ahead of the first episode, ignoring any failure."""
         with suppress(Exception):  # The episode that needs it will meet the fault itself.
             await super().browser()
 
     async def close(self) -> None:
         with suppress(Exception):
-            await asyncio.wait_for(super().close(), HANG_SECONDS)
+            await asyncio.wait_for(super().close(), _ANSWER_SECONDS)
 
 
-def _forget(browser: Browser) -> None:
-    _PROBES.pop(browser, None)
+async def is_responsive(browser: Browser, probes: dict[Browser, CDPSession] | None = None) -> bool:
+    """Whether a browser answers a request. `is_connected` stays true when its driver has gone.
 
-
-async def answers(browser: Browser) -> bool:
-    """A browser still says that it is connected when its driver has gone."""
+    `probes` keeps the DevTools session for the next check, which then takes one round trip.
+    """
     try:
-        async with asyncio.timeout(HANG_SECONDS):
-            if (session := _PROBES.get(browser)) is None:
-                session = _PROBES[browser] = await browser.new_browser_cdp_session()
-                browser.once("disconnected", _forget)
+        async with asyncio.timeout(_ANSWER_SECONDS):
+            session = (probes or {}).get(browser) or await browser.new_browser_cdp_session()
             await session.send("Browser.getVersion")
+            if probes is None:
+                await session.detach()
+            else:
+                probes.clear()  # An earlier browser has died.
+                probes[browser] = session
     except Error as error:  # A hosted browser may refuse the request, which is an answer too.
         refused = "Protocol error" in error.message and "closed" not in error.message
         return refused and browser.is_connected()

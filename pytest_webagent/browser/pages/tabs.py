@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from playwright.async_api import BrowserContext, Dialog, Download, Error, Frame, Page, Request
 
@@ -13,8 +12,6 @@ from pytest_webagent.browser.pages.dialog import OpenDialog
 from pytest_webagent.browser.pages.tab import Tab, Timing
 from pytest_webagent.core import observation
 
-SHARED: WeakKeyDictionary[BrowserContext, set[Page]] = WeakKeyDictionary()
-"""The contexts that a person uses too, each with the pages that are ours."""
 _NEVER_AWAITED = frozenset(map(str.lower, NEVER_AWAITED))
 
 
@@ -37,7 +34,7 @@ class Tabs:
         self.on_adopted: Callable[[Page], Awaitable[None]] | None = None
         self._first, self._context, self._timing = page, page.context, timing
         self._active: Tab | None = None
-        self._agent_pages, self._opening = SHARED.get(self._context, agent_pages), asyncio.Lock()
+        self._agent_pages, self._opening = agent_pages, asyncio.Lock()
         self._adoptions: dict[Page, asyncio.Task[None]] = {}
         self._listeners: list[tuple[Any, str, Callable[..., object]]] = []
         self._frame_requests = _FrameRequests(self._context, self.all, self.listen)

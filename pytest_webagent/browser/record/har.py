@@ -14,8 +14,7 @@ from typing import Any
 
 from playwright.async_api import BrowserContext, Page, WebSocketRoute
 
-from pytest_webagent.browser.act.secret_entry import AWAITING_AGENT
-from pytest_webagent.browser.network.filter import FILTERS
+from pytest_webagent.browser.network.filter import FilteredInstrument
 from pytest_webagent.browser.network.headers import extra_headers
 from pytest_webagent.browser.network.hosts import host_of
 from pytest_webagent.browser.network.interception import (
@@ -32,7 +31,6 @@ from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode
 from pytest_webagent.core.errors import EpisodeStop, setting
-from pytest_webagent.core.instrument import Instrument
 from pytest_webagent.core.task import Task
 from pytest_webagent.redaction import secrets_of
 
@@ -44,7 +42,7 @@ _AGAIN = "Record it with --webagent-har --webagent-record=rewrite."
 _PLAYER = "_webagent_har_player"
 
 
-class _Interceptor(Instrument):
+class _Interceptor(FilteredInstrument):
     """The base of the HAR recorder and player: it pauses the episode's HTTP requests."""
 
     _stages: tuple[str, ...] = ("Request",)
@@ -76,10 +74,10 @@ class _Interceptor(Instrument):
         raise NotImplementedError
 
     async def _on_paused(self, event: Json) -> None:
-        web, rules = event["request"]["url"].startswith("http"), FILTERS.get(self._context)
+        web, rules = event["request"]["url"].startswith("http"), self.request_filter
         if not (web and await self._interception.is_ours(event["frameId"])):
             await self._send("continueRequest", event)
-        elif rules and not is_response(event) and not await rules.admits(event):
+        elif rules and rules.active and not is_response(event) and not await rules.admits(event):
             await rules.refuse(event, self._interception)
         else:
             await self._handle(event)
@@ -111,9 +109,8 @@ class HarRecorder(_Interceptor):
                     await self._take_response(exchange, event)
             else:
                 exchange = self._exchanges[event["requestId"]] = self._request_in(event)
-                exchange.unprompted = (
-                    exchange.kind != "Document" and self._context in AWAITING_AGENT
-                )
+                idle = self.request_filter is not None and self.request_filter.awaiting_agent
+                exchange.unprompted = idle and exchange.kind != "Document"
         finally:
             await self._send("continueRequest", event)
 
