@@ -79,7 +79,7 @@ class UserBrowser(Guard):
 
     @contextlib.asynccontextmanager
     async def episode_page(self, task: Task) -> AsyncIterator[PooledPage]:
-        """Yield the page for a task: the last goal's tab, or a new context if the task needs one."""
+        """Yield a task's page: the last goal's tab, or one in a new context if need be."""
         assert self.context is not None
         if task.context_options:
             assert self.context.browser is not None

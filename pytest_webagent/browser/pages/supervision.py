@@ -15,7 +15,7 @@ _ANSWER_SECONDS = 30
 
 
 class SupervisedLauncher(Launcher):
-    """The launcher of a test run. It replaces a browser or driver that has died, and pools pages."""
+    """The launcher of a test run. It replaces a dead browser or driver, and pools pages."""
 
     def __init__(self, location: Location, *, headed: bool = False) -> None:
         super().__init__(location, headed=headed)
