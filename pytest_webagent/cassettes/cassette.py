@@ -24,7 +24,7 @@ from pytest_webagent.cassettes.messages import (
 )
 from pytest_webagent.cassettes.path_normalizer import PathNormalizer
 from pytest_webagent.cassettes.recording_buffer import RecordingBuffer
-from pytest_webagent.cassettes.replies import is_passing_fault
+from pytest_webagent.cassettes.replies import is_transient_fault
 from pytest_webagent.cassettes.routing import Call, Keep, unrecorded
 from pytest_webagent.cassettes.secrets import Secrets
 from pytest_webagent.core.checkpoint import before_call_sync
@@ -49,11 +49,12 @@ class Observer(Protocol):
 
 
 class Cassette:
-    """Raises InputError when it is to replay a file that is there and cannot be read.
+    """The HTTP calls of one episode: replayed from its file, or made live and stored in it.
 
-    `resume` replays what matches from `partial` (from `path` if there is none), and makes the
-    other calls live. `roots` names folders that differ between machines. The callbacks run on
-    the thread of the call, and what they raise stops it as the cause of a `CassetteStop`.
+    The mode `resume` replays what matches from `partial` (from `path` if there is none), and makes
+    the other calls live. `roots` names folders that differ between machines. The callbacks run on
+    the thread of the call, and what they raise stops it as the cause of a `CassetteStop`. A file
+    that is to be replayed and cannot be read raises InputError.
     """
 
     def __init__(
@@ -72,16 +73,16 @@ class Cassette:
     ) -> None:
         self.path = path
         self.replaying = mode == "none" or (mode == "once" and path.exists())
-        """No call will go live, so none needs a key."""
+        """Whether no call will go live, so that none needs a key."""
         self.header = dict(header or {})
-        """Stored by `save`, with whatever has been added by then."""
+        """The metadata that `save` stores. Callers may add to it until then."""
         self.recorded_header: dict[str, Any] = {}
         self.step = 0
         self.live_calls = 0
         self.replayed_calls = 0
         self.drift: list[str] = []
         self.stop: CassetteStop | None = None
-        """What stopped a call. Every later call is stopped by it too."""
+        """The error that stopped a call, and that stops every later one too."""
         self.closed = False
 
         source = (partial or path) if mode == "resume" else path
@@ -102,6 +103,7 @@ class Cassette:
 
     @property
     def miss(self) -> CassetteMiss | None:
+        """The miss that stopped the episode's calls, if one has."""
         return self.stop if isinstance(self.stop, CassetteMiss) else None
 
     @property
@@ -132,12 +134,13 @@ class Cassette:
             self._episode.close()
 
     def save(self, *, even_if_empty: bool = False) -> None:
-        """Close the tape and, unless it is replaying, put what it recorded in the cassette."""
+        """Close the cassette and, unless it is replaying, write what it recorded to its file."""
         self.close()
         if not self.replaying:
             self._buffer.save(self.path, even_if_empty=even_if_empty)
 
     def call(self, request: Request) -> Call:
+        """Answer a request with its recorded reply, or let it go live. Raises CassetteStop."""
         before_call_sync(request.method)
         content = content_of(request)
         with self._lock:
@@ -169,7 +172,7 @@ class Cassette:
         return Call(reply, lambda: nullcontext(self._secrets.learn_response))
 
     def unrecordable(self, what: str) -> None:
-        """A call that no adapter can hold: it may go live while recording, but never in replay."""
+        """Raise a miss in a replay for a call that cannot be recorded, as it uses `what`."""
         with self._lock:
             self._check()
             if self.replaying:
@@ -189,6 +192,7 @@ class Cassette:
             raise CassetteStop("A call was made after its episode had ended.")
 
     def _find(self, asked: Recording) -> Recording | None:
+        """The recording that answers a request, or None if the request may go live."""
         found = self._player.play(asked)
         if found or not self.replaying:
             return found
@@ -212,7 +216,10 @@ class Cassette:
         return self.stop
 
     def _sign_in(self, request: Request, content: Any) -> Call:
-        """Never stored: it is all secrets, and whether it happens depends on a client's cache."""
+        """Answer a client's sign-in request without storing it.
+
+        It is all secrets, and whether it happens depends on the client's cache.
+        """
 
         @contextmanager
         def live() -> Iterator[Keep]:
@@ -229,6 +236,7 @@ class Cassette:
 
     @contextmanager
     def _live(self, number: int, asked: Recording, ports: list[str]) -> Iterator[Keep]:
+        """The block in which a request is sent. It yields the function that stores the reply."""
         with self._stopping():
             self._before_live_call()
         with self._lock:
@@ -245,7 +253,7 @@ class Cassette:
             reply = Response(response.status, headers, response.body)
             with self._lock, self._stopping():
                 self._secrets.learn_response(response)
-                if is_passing_fault(response):
+                if is_transient_fault(response):
                     failed = _public_failure(asked, reply)
                     failed = replace(failed, body=self._paths.portable_reply(failed.body, ports))
                     self._buffer.add_failed(number, replace(asked, response=failed))
@@ -268,6 +276,7 @@ class Cassette:
                     self._observer.on_no_response(number, failure)
 
     def _report(self, number: int, recording: Recording, seconds: float, *, live: bool) -> None:
+        """Pass a completed call, with its secrets hidden, to the `on_exchange` callback."""
         clean = self._secrets.recording(recording)
         content, response = clean.content, clean.response
         text = content if isinstance(content, str) else "" if content is None else as_json(content)
@@ -286,7 +295,10 @@ class Cassette:
 
     @contextmanager
     def _stopping(self) -> Iterator[None]:
-        """An SDK would take an error here for a lost connection, and pay for the call again."""
+        """Run a callback off the agent's clock, and turn its error into a `CassetteStop`.
+
+        An SDK would take an ordinary error for a lost connection, and pay for the call again.
+        """
         try:
             with unrecorded(), off_the_clock():
                 yield
@@ -297,7 +309,7 @@ class Cassette:
 
 
 def _public_failure(asked: Recording, response: Response) -> Response:
-    """A failure as it is stored. Only a page keeps its text: a provider's can quote a key."""
+    """A failed response as it is stored. A provider's text is dropped: it can quote a key."""
     if asked.content is None and response.status not in (200, 401, 429):
         return response
     return _FAILED if response.status == 200 else replace(_FAILED, status=response.status)

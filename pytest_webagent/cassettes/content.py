@@ -1,4 +1,4 @@
-"""What a request says, less what differs from run to run. This decides a match."""
+"""Normalise a request to what decides a match, leaving out what differs from run to run."""
 
 import hashlib
 import json
@@ -23,7 +23,7 @@ _BASE_PATH = re.compile(r"^.*?/v\d+(?:(?:alpha|beta)\d*)?(?=/)")
 
 
 def endpoint(method: str, url: str, content: Any) -> str:
-    """The method and the path without its base. The query counts when there is no body."""
+    """A request's method and path without its base URL, and its query if it has no body."""
     parts = urlsplit(url)
     known = _MODEL_ENDPOINT.search(parts.path)
     path = f"/{known[1]}" if known else _BASE_PATH.sub("", parts.path) or "/"
@@ -33,7 +33,7 @@ def endpoint(method: str, url: str, content: Any) -> str:
 
 
 def content_of(request: Request) -> Any:
-    """The body as plain data with sorted keys and no images."""
+    """A request's body as plain data, with sorted keys and no images."""
     if not request.body:
         return None
     kind = header(request.headers, "content-type")
@@ -57,6 +57,7 @@ def content_of(request: Request) -> Any:
 
 
 def map_text(content: Any, change: Callable[[str], str]) -> Any:
+    """A copy of nested data with `change` applied to each string value."""
     if isinstance(content, dict):
         return {key: map_text(value, change) for key, value in content.items()}
     if isinstance(content, list):
@@ -69,6 +70,7 @@ def as_json(content: Any) -> str:
 
 
 def _plain(value: Any, depth: int = 0) -> Any:
+    """Parsed JSON with its keys sorted and its images replaced by a mark."""
     if depth > _MAX_DEPTH:
         raise RecursionError  # A cassette could not hold it as data, so it is kept as text.
     if isinstance(value, dict):
@@ -88,6 +90,7 @@ def _plain(value: Any, depth: int = 0) -> Any:
 
 
 def _part(part: bytes) -> dict[str, str]:
+    """One part of a multipart body, as its field name and text."""
     head, _, body = part.partition(b"\r\n\r\n")
     headers = head.decode(errors="replace")
     name = re.search(r'\bname="?([^";\r]*)', headers)
@@ -96,6 +99,7 @@ def _part(part: bytes) -> dict[str, str]:
 
 
 def _text(body: bytes, kind: str) -> str:
+    """A body as text. An image becomes a mark, and other binary data its checksum."""
     if kind.startswith("image/") or _IMAGE_BYTES.match(body):
         return IMAGE
     try:

@@ -1,8 +1,14 @@
-"""The cassette file: vcrpy's layout, with our header first and vcrpy's version last."""
+"""Cassettes on disk: their place in a folder, and the format of a file.
 
+A folder has a subfolder for each agent and model, with a file for each episode. A file has vcrpy's
+layout, with our header first and vcrpy's version last. vcrpy's own persister is not used, because
+it writes in place and in the locale's encoding, and takes a damaged file for an empty one.
+"""
+
+import json
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
@@ -12,6 +18,7 @@ from pytest_webagent.cassettes.content import as_json
 from pytest_webagent.cassettes.messages import Recording, Response
 from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.portable import file_name
 
 FORMAT = 1
 MAX_MEGABYTES = 100
@@ -22,7 +29,7 @@ _CONFLICT = re.compile(rb"\n(?:<{7}|>{7})[ \r\n]")
 
 
 def read(path: Path, *, torn: bool = False) -> tuple[dict[str, Any], list[Recording]]:
-    """The header and the calls. With `torn`, a last call that was half written is dropped."""
+    """Read a cassette's header and calls. With `torn`, a half-written last call is dropped."""
     from pytest_webagent.cassettes import yaml_text
 
     with _reading(path):
@@ -47,6 +54,7 @@ def read(path: Path, *, torn: bool = False) -> tuple[dict[str, Any], list[Record
 
 
 def read_header(path: Path) -> dict[str, Any]:
+    """Read a cassette's header, without parsing its calls if possible."""
     from pytest_webagent.cassettes import yaml_text
 
     with _reading(path), path.open("rb") as file:
@@ -57,7 +65,7 @@ def read_header(path: Path) -> dict[str, Any]:
 
 
 def write(path: Path, header: Mapping[str, Any], recordings: Sequence[Recording]) -> None:
-    """Replace the file in one step."""
+    """Write a whole cassette, replacing the file in one step."""
     from pytest_webagent.cassettes import yaml_text
 
     head = yaml_text.dump({"metadata": {_FORMAT_KEY: FORMAT, **header}})
@@ -76,6 +84,7 @@ def append(path: Path, recording: Recording) -> None:
 
 
 def _calls(recordings: Sequence[Recording]) -> bytes:
+    """Calls as YAML, laid out by vcrpy, with each request's body as data and with its step."""
     from vcr.request import Request
     from vcr.serialize import serialize
 
@@ -131,6 +140,7 @@ def _headers(message: Any) -> list[tuple[str, str]]:
 
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
+    """Turn a failure to read a cassette into an InputError that names the file."""
     try:
         yield
     except OSError as error:
@@ -139,3 +149,47 @@ def _reading(path: Path) -> Iterator[None]:
         raise InputError(
             f"Cannot read the cassette {path}: {error}. Restore it, or record it again."
         ) from None
+
+
+def cassette_path(folder: Path, agent: str, model: str | None, case: str) -> Path:
+    """The file in `folder` for one agent and model on one task and seed."""
+    return _subfolder(folder, agent, model) / f"{file_name(case)}.yaml"
+
+
+def pairs_in(folder: Path) -> list[tuple[str, str | None]]:
+    """Each agent and model that has cassettes in a folder, going by one header per subfolder."""
+    found = (_pair(subfolder) for subfolder in sorted(folder.glob("*" + "[0-9a-f]" * 10)))
+    return list(dict.fromkeys(pair for pair in found if pair))
+
+
+def unused_in(folder: Path, agent: str, model: str | None, used: Iterable[Path]) -> list[Path]:
+    """The cassettes of an agent and model in `folder` that are not among `used`."""
+    kept = {path.resolve() for path in used}
+    cassettes = _cassettes(_subfolder(folder, agent, model))
+    return [path for path in cassettes if path.resolve() not in kept]
+
+
+def _subfolder(folder: Path, agent: str, model: str | None) -> Path:
+    pair = [agent] if model is None else [agent, model]
+    return folder / file_name(json.dumps(pair, ensure_ascii=False))
+
+
+def _cassettes(subfolder: Path) -> list[Path]:
+    return sorted(subfolder.glob("[!.]*.yaml"))
+
+
+def _pair(subfolder: Path) -> tuple[str, str | None] | None:
+    """The agent and model that the first readable cassette of a subfolder names."""
+    errors = []
+    for path in _cassettes(subfolder):
+        try:
+            header = read_header(path)
+        except InputError as error:
+            errors.append(error)  # One damaged file costs its own episode, not the run.
+            continue
+        agent, model = header.get("agent"), header.get("model")
+        if isinstance(agent, str) and isinstance(model, str | None):
+            return agent, model
+    if errors:
+        raise errors[0]
+    return None

@@ -152,6 +152,7 @@ class _Loader:
 
 
 def _start(start: Callable[..., None], thread: threading.Thread) -> None:
+    """Start a thread that follows its starter's route, and holds the patches while it runs."""
     if (recorder := current()) is None:
         return start(thread)
     run, hold = thread.run, _patches.held()
@@ -169,6 +170,7 @@ def _start(start: Callable[..., None], thread: threading.Thread) -> None:
 
 
 def _submit(submit: Callable[..., Any], pool: Any, job: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """Submit a job that follows its submitter's route, and holds the patches until it is done."""
     if (recorder := current()) is None:
         return submit(pool, job, *args, **kwargs)
     # The job belongs to the episode. A thread that the pool starts for it will serve others too.

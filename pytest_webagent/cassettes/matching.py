@@ -84,7 +84,7 @@ class _Request:
 
 
 def difference(recorded: Recording, asked: Recording, scrub: Callable[[str], str]) -> str:
-    """The changed lines, with `-` for what was recorded and `+` for what is asked now."""
+    """A diff of two requests, with `-` for what was recorded and `+` for what is asked now."""
     old, new = ([scrub(line) for line in _lines(each)] for each in (recorded, asked))
     shown: list[str] = []
     old, new = _without_common_start(old, new)
@@ -122,6 +122,7 @@ def _without_common_start(old: list[str], new: list[str]) -> tuple[list[str], li
 
 
 def _excerpt(line: str, changed_at: int) -> str:
+    """The printable part of a long line around the column where it changed."""
     start = changed_at - _LEAD if changed_at > _WIDTH - _LEAD else 0
     text = line[start : start + _WIDTH]
     if start + _WIDTH < len(line):
@@ -133,6 +134,7 @@ def _excerpt(line: str, changed_at: int) -> str:
 
 
 def _lines(recording: Recording) -> list[str]:
+    """A request as lines of text, for a diff."""
     first = endpoint(recording.method, recording.url, recording.content)
     return [first, *_fields(recording.content, "")]
 
@@ -170,7 +172,10 @@ def match_key(recording: Recording) -> str:
 
 
 def _equal_but_for_secrets(recorded: str, asked: str) -> bool:
-    """A replay has other credentials or none, so a scrubbed one stands for any single word."""
+    """Whether two match keys are equal if each hidden secret stands for any single word.
+
+    A replay has other credentials than its recording had, or none.
+    """
     if SECRET not in recorded:
         return False
     first, *rest = recorded.split(SECRET)

@@ -10,12 +10,13 @@ _REASONS = {status.value: status.phrase for status in HTTPStatus}
 
 
 def header(headers: Headers, name: str) -> str:
+    """The value of the first header with this lower-case name, or an empty string."""
     return next((value for key, value in headers if key.lower() == name), "")
 
 
 @dataclass(frozen=True, repr=False)
 class Request:
-    """As the client would send it, credentials included."""
+    """An HTTP request as its client would send it, credentials included."""
 
     method: str
     url: str
@@ -25,6 +26,8 @@ class Request:
 
 @dataclass(frozen=True, repr=False)
 class Response:
+    """An HTTP response that has been read to its end."""
+
     status: int
     headers: Headers
     body: bytes
@@ -54,7 +57,7 @@ class Recording:
 
 @dataclass(frozen=True)
 class Exchange:
-    """A completed call, with no secret in it. URL and request are as the cassette has them."""
+    """A completed call with no secret in it. Its URL and request are as a cassette has them."""
 
     url: str
     request: bytes = field(repr=False)
@@ -64,13 +67,13 @@ class Exchange:
     step: int
     live: bool
     number: int
-    """The place of its request among those of the episode."""
+    """The request's position among those of the episode."""
 
 
 class CassetteStop(BaseException):
-    """Stops a call. It is no Exception, which SDKs would retry and report as a lost connection.
+    """Stops an HTTP call. It is no Exception, which SDKs would retry as a lost connection.
 
-    When a callback of the tape raised, `__cause__` is what it raised.
+    When a callback of the cassette raised, `__cause__` is what it raised.
     """
 
 

@@ -1,4 +1,4 @@
-"""Loopback ports and folders: taken out of a recording, and put back as they are now."""
+"""Take loopback ports and local folders out of a recording, and put today's into a replay."""
 
 import json
 import os
@@ -16,6 +16,8 @@ _MARK = re.compile(rb"(:|%3A)<port-(\d{1,6})>")
 
 
 class PathNormalizer:
+    """Swaps the ports and folders in one episode's calls for placeholders, and back."""
+
     def __init__(self, roots: Mapping[str, str | os.PathLike[str]]) -> None:
         folders = {name: os.fspath(path).rstrip("/\\") for name, path in roots.items()}
         self._folders = {f"<path-{name}>": path for name, path in folders.items() if path}
@@ -36,12 +38,16 @@ class PathNormalizer:
         return self._ports
 
     def portable_request(self, content: Any) -> Any:
+        """A request's content with its loopback ports removed and its folders as placeholders."""
+
         def portable(text: str) -> str:
             return without_ports(self._folder.sub(self._mark, text) if self._marks else text)
 
         return map_text(content, portable)
 
     def portable_reply(self, body: bytes, ports: Sequence[str]) -> bytes:
+        """A reply's body with the given ports and the known folders as placeholders."""
+
         def mark(match: re.Match[str]) -> str:
             return (
                 f"{match[1]}<port-{ports.index(match[2]) + 1}>" if match[2] in ports else match[0]
@@ -51,6 +57,8 @@ class PathNormalizer:
         return substitute(body, self._folder, self._mark) if self._marks else body
 
     def local_reply(self, body: bytes, ports: Sequence[str]) -> bytes:
+        """A stored reply's body with this run's ports and folders in place of the placeholders."""
+
         def port(match: re.Match[bytes]) -> bytes:
             index = int(match[2]) - 1
             return match[1] + ports[index].encode() if 0 <= index < len(ports) else b""

@@ -12,10 +12,12 @@ from pytest_webagent.cassettes.secrets import Secrets
 
 
 class RecordingBuffer:
+    """The calls that an episode has recorded, copied to the file `partial` after each one."""
+
     def __init__(self, header: Mapping[str, Any], secrets: Secrets, partial: Path | None) -> None:
         self._header, self._secrets, self._partial = header, secrets, partial
         self._calls: dict[int, Recording] = {}
-        """By the order in which they began, which is steadier than that in which they ended."""
+        """The calls by the order of their start, which is steadier than that of their end."""
         self._written: dict[int, bytes] = {}
         self._scrubbed_of: frozenset[str] = frozenset()
         self._failed: dict[int, Recording] = {}
@@ -56,6 +58,7 @@ class RecordingBuffer:
             self._written[each] = as_json([call.url, call.content]).encode() + call.response.body
 
     def save(self, path: Path, *, even_if_empty: bool = False) -> None:
+        """Write all the calls to `path` and the partial file, or delete both if there are none."""
         self._calls |= self._failed
         targets = dict.fromkeys([path, self._partial or path])
         if self._calls or even_if_empty:

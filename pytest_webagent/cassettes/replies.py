@@ -10,12 +10,12 @@ from typing import Any
 from pytest_webagent.cassettes.messages import Response
 
 _EVENT = re.compile(r"^((?:data: ?)?)(\{.*\})(?=\r?$)", re.MULTILINE)
-_PASSING_STATUS = {401, 402, 403, 407, 408, 409, 425, 429}
-_PASSING_KINDS = {"overloaded_error", "api_error", "rate_limit_error", "server_error"}
+_TRANSIENT_STATUS = {401, 402, 403, 407, 408, 409, 425, 429}
+_TRANSIENT_KINDS = {"overloaded_error", "api_error", "rate_limit_error", "server_error"}
 
 
-def is_passing_fault(response: Response) -> bool:
-    """Whether the reply tells of the provider or the account at that moment, not of the request."""
+def is_transient_fault(response: Response) -> bool:
+    """Whether a response tells of the provider's state at that moment, not of the request."""
     if is_transient_status(response.status):
         return True
     if response.status != 200 or b'"error"' not in response.body:
@@ -24,20 +24,21 @@ def is_passing_fault(response: Response) -> bool:
     _, documents = _split(response.body.decode(errors="replace"))
     errors = [each.get("error") for each in documents.values() if isinstance(each, dict)]
     return any(
-        str(error.get("type")) in _PASSING_KINDS or is_transient_status(error.get("code"))
+        str(error.get("type")) in _TRANSIENT_KINDS or is_transient_status(error.get("code"))
         for error in errors
         if isinstance(error, dict)
     )
 
 
 def is_transient_status(status: object) -> bool:
-    return isinstance(status, int) and (status in _PASSING_STATUS or 500 <= status < 600)
+    """Whether an HTTP status can be different the next time that the same request is sent."""
+    return isinstance(status, int) and (status in _TRANSIENT_STATUS or 500 <= status < 600)
 
 
 def substitute(
     body: bytes, pattern: re.Pattern[str], replace: Callable[[re.Match[str]], str]
 ) -> bytes:
-    """`pattern.sub` on what the reply says, also where a stream has cut a match into pieces.
+    """Apply `pattern.sub` to a reply's texts, also where a stream has cut a match into pieces.
 
     Whatever has no match stays byte for byte.
     """
@@ -64,7 +65,7 @@ def substitute(
 
 @lru_cache(maxsize=1)
 def _texts_in(body: bytes) -> set[str]:
-    """All that `substitute` searches. One reply is searched for several patterns in a row."""
+    """The texts of a reply that `substitute` searches, cached for the next pattern."""
     try:
         pieces, documents = _split(body.decode())
     except UnicodeDecodeError:
@@ -75,7 +76,7 @@ def _texts_in(body: bytes) -> set[str]:
 
 
 def _fields(documents: dict[int, Any]) -> dict[tuple[str, ...], list[tuple[int, Any, Any]]]:
-    """The places of each text: one field of successive events, or one item of a list."""
+    """Where each text of a reply lies. A stream spreads one over a field of successive events."""
     fields = defaultdict(list)
     for position, document in documents.items():
         for path, holder, key in _strings(document, ()):
@@ -84,7 +85,7 @@ def _fields(documents: dict[int, Any]) -> dict[tuple[str, ...], list[tuple[int, 
 
 
 def _split(text: str) -> tuple[list[str], dict[int, Any]]:
-    """Pieces that join to `text`, and the parsed form of those that are JSON."""
+    """Cut a reply into pieces, and parse those that are JSON. The dict is keyed by position."""
     if (whole := _parsed(text)) is not None:
         return [text], {0: whole}
     pieces = _EVENT.split(text)
@@ -101,6 +102,7 @@ def _parsed(text: str) -> Any:
 
 
 def _strings(holder: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any, Any]]:
+    """Each string in a JSON document, as its path, its container and its key there."""
     if isinstance(holder, dict):
         path = (*path, str(holder.get("index")))  # Of a choice, a content block or a tool call.
     for key, value in holder.items() if isinstance(holder, dict) else enumerate(holder):

@@ -12,6 +12,7 @@ from typing import NamedTuple, Protocol
 
 from pytest_webagent.cassettes.content import content_of
 from pytest_webagent.cassettes.messages import Request, Response
+from pytest_webagent.core.checkpoint import on_halt
 from pytest_webagent.core.model_requests import is_surely_model_call
 
 Keep = Callable[[Response], None]
@@ -34,6 +35,8 @@ class Recorder(Protocol):
     def call(self, request: Request) -> Call: ...
 
     def unrecordable(self, what: str) -> None: ...
+
+    def halt(self, error: BaseException) -> object: ...
 
 
 class Route(NamedTuple):
@@ -86,10 +89,11 @@ def has_route() -> bool:
 @contextmanager
 def following(route: Route) -> Iterator[None]:
     """Give the requests of this block, and of the asyncio tasks that it starts, this route."""
-    token = _route.set(route)
+    token, halt_token = _route.set(route), on_halt.set(_halt)
     try:
         yield
     finally:
+        on_halt.reset(halt_token)
         _route.reset(token)
 
 
@@ -106,6 +110,12 @@ def running(recorder: Recorder) -> Iterator[None]:
         yield
     finally:
         _running.remove(recorder)
+
+
+def _halt(error: BaseException) -> None:
+    route = _route.get()
+    if recorder := current() or (route and route.recorder):
+        recorder.halt(error)
 
 
 def _open() -> list[Recorder]:

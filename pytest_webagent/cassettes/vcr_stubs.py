@@ -89,6 +89,7 @@ def _sparing_other_threads() -> Iterator[None]:
 
 
 def _vcr(module: str) -> Any:
+    """One of vcrpy's modules, imported off the agent's clock."""
     with off_the_clock():
         return import_module(f"vcr.{module}")
 
@@ -115,6 +116,7 @@ async def _httpx_async(httpx: Any, send: Any, transport: Any, request: Any) -> A
 
 
 def _from_httpx(httpx: Any, request: Any) -> Request:
+    """An httpx request as ours. A body that is still a stream is left out."""
     body = request.read() if isinstance(request.stream, httpx.ByteStream) else b""
     return Request(request.method, str(request.url), request.headers.multi_items(), body)
 
@@ -126,6 +128,7 @@ def _decoded(httpx: Any, response: dict[str, Any]) -> bytes:
 
 
 def _recorder_unless_websocket(request: Any, peek: Callable[[], Request]) -> Recorder | None:
+    """The recorder that takes a request. A WebSocket has none, and is a miss in a replay."""
     if "upgrade" not in request.headers:
         return recorder_for(peek)
     if recorder := current():
@@ -145,6 +148,7 @@ async def _aiohttp(request: Any, session: Any, *args: Any, **kwargs: Any) -> Any
 
 
 async def _aiohttp_middleware(request: Any, send: Any) -> Any:
+    """Record or replay one aiohttp request, with the responses of vcrpy's aiohttp stub."""
     from aiohttp import BytesPayload
 
     readable = request.body and (current() or isinstance(request.body, BytesPayload))
@@ -191,6 +195,8 @@ def _http_client(
     headers: Any = None,
     **options: Any,
 ) -> None:
+    """Record or replay `HTTPConnection.request`, and have `getresponse` return the result."""
+
     def send(content: bytes | None) -> Any:
         request(connection, method, url, content, headers or {}, **options)
         return connection.getresponse()
@@ -210,6 +216,7 @@ def _http_client(
 
 
 def _by_hand(method: Any, connection: Any, *args: Any, **kwargs: Any) -> Any:
+    """Make a low-level method of `HTTPConnection`, which cannot be recorded, a miss in a replay."""
     if recorder := current():
         recorder.unrecordable(f"http.client's {method.__name__}()")
     return method(connection, *args, **kwargs)

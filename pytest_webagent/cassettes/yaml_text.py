@@ -19,7 +19,7 @@ _ESCAPED_IN_QUOTES = re.compile(r"[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufff
 
 
 class _Dumper(yaml.SafeDumper):
-    """Writes text of several lines as a block. PyYAML would not, given a tab or a final space.
+    """A YAML dumper that writes text of several lines as a block, even with a tab or final space.
 
     Long text is written whole, because PyYAML spends microseconds on each character.
     """
@@ -61,12 +61,13 @@ def _is_block(text: str) -> bool:
 
 
 def dump(data: Any) -> str:
+    """Data as YAML, with keys in their own order and no line folded."""
     text: str = yaml.dump(data, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=2**30)
     return text
 
 
 def load(text: bytes) -> Any:
-    """Plain data only. Raises ValueError with the cause."""
+    """Parse YAML that holds plain data of a bounded size. Raises ValueError with the cause."""
     try:
         depth = 0
         for count, event in enumerate(yaml.parse(text, Loader=_Loader)):

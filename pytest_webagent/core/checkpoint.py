@@ -1,4 +1,4 @@
-"""The moment before a model call, at which the runner can hold an agent that drives itself."""
+"""The runner's hold on an agent's model calls: it can delay one, or end the episode at one."""
 
 import asyncio
 from collections.abc import Callable, Iterator
@@ -7,13 +7,18 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 Gate = Callable[[bool], Future[bool]]
-"""Told whether the caller would block its thread. The future says whether the call may be made."""
+"""A function that decides if a call may be made. It is told whether the caller blocks a thread."""
 
 _gate: ContextVar[Gate | None] = ContextVar("webagent_gate", default=None)
+on_halt: ContextVar[Callable[[BaseException], object] | None] = ContextVar(
+    "webagent_on_halt", default=None
+)
+"""The function that `halt_episode` calls. It is set for code whose calls go to a cassette."""
 
 
 @contextmanager
 def gated_by(gate: Gate) -> Iterator[None]:
+    """Make each POST request of this block, and of its tasks, wait for the gate's permission."""
     token = _gate.set(gate)
     try:
         yield
@@ -22,14 +27,22 @@ def gated_by(gate: Gate) -> Iterator[None]:
 
 
 async def before_call(method: str) -> None:
+    """Wait until the gate, if there is one, lets a request through. A refusal cancels it."""
     if (gate := _gate_for(method)) and not await asyncio.wrap_future(gate(False)):
         raise asyncio.CancelledError
 
 
 def before_call_sync(method: str) -> None:
+    """Block until the gate, if there is one, lets a request through. A refusal cancels it."""
     if (gate := _gate_for(method)) and not gate(True).result():
         raise asyncio.CancelledError  # An SDK would retry after any ordinary exception.
 
 
 def _gate_for(method: str) -> Gate | None:
     return _gate.get() if method.upper() == "POST" else None
+
+
+def halt_episode(error: BaseException) -> None:
+    """End the calling code's episode because of `error`, even if that code catches it."""
+    if halt := on_halt.get():
+        halt(error)

@@ -20,6 +20,8 @@ class Monitor(Protocol):
 
 
 class AgentClock:
+    """A stopwatch for the time that an agent spends thinking, with its limit in seconds."""
+
     def __init__(self, limit: float) -> None:
         self.limit = limit
         self._used = 0.0
@@ -36,11 +38,13 @@ class AgentClock:
 
     @property
     def remaining(self) -> float:
+        """The seconds that the agent has left, not counting those that the monitor excuses."""
         elapsed = self.elapsed
         return self.limit - elapsed + (self._monitor.excused(elapsed) if self._monitor else 0.0)
 
     @contextmanager
     def running(self) -> Iterator[None]:
+        """Run the clock during this block, and let `off_the_clock` in it pause this clock."""
         if monitor := _monitor.get():
             monitor.attach(self)
             self._monitor = monitor
@@ -70,7 +74,7 @@ class AgentClock:
 
 @contextmanager
 def monitored_by(monitor: Monitor) -> Iterator[None]:
-    """A clock that is started in this block leaves out the time that `monitor` excuses."""
+    """Make any clock that is started in this block leave out the time that `monitor` excuses."""
     token = _monitor.set(monitor)
     try:
         yield
@@ -80,7 +84,7 @@ def monitored_by(monitor: Monitor) -> Iterator[None]:
 
 @contextmanager
 def off_the_clock() -> Iterator[None]:
-    """Mark a wait that is not the agent's doing, such as a provider's back-off."""
+    """Pause the agent's clock for a wait that is not its doing, such as a provider's back-off."""
     clock = _current.get()
     if clock is None:
         yield

@@ -15,46 +15,54 @@ class Image:
 
 @dataclass(frozen=True)
 class Tool:
+    """A function that a model may ask to have called."""
+
     name: str
     description: str
     parameters: Mapping[str, Any]
-    """A JSON Schema of type object."""
+    """The tool's parameters, as a JSON Schema of type object."""
 
 
 @dataclass(frozen=True)
 class ToolCall:
+    """A model's request to call one of its tools."""
+
     name: str
     arguments: Mapping[str, Any] | str
-    """The text as the model sent it when that is not a JSON object."""
+    """The arguments, or the model's own text if that is not a JSON object."""
     id: str = ""
     thinking: str = field(default="", repr=False, compare=False)
-    """Opaque. Some providers want the reasoning behind a call back, so pass the call on whole."""
+    """The opaque reasoning behind the call. Some providers want it back, so pass the call on."""
 
 
 @dataclass(frozen=True)
 class Message:
+    """One turn of a conversation with a model."""
+
     role: Literal["system", "user", "assistant", "tool"]
     content: str | Sequence[str | Image] = ""
     tool_calls: Sequence[ToolCall] = ()
     tool_call_id: str = ""
     """The call that a `tool` message answers."""
     cache: bool = False
-    """The prompt is stable up to and including this message, so a provider may cache it."""
+    """Whether the prompt is stable up to and including this message, so that it may be cached."""
 
 
 Prompt = str | Sequence[Message | Mapping[str, Any]]
-"""A mapping is a message in the form of OpenAI's Chat Completions."""
+"""A text, or a list of messages. A mapping is a message in the form of Chat Completions."""
 
 
 @dataclass(frozen=True)
 class Usage:
+    """The tokens and cost of one model call, or the sum of several."""
+
     input_tokens: int = 0
     """Every token of the prompt, those read from or written to a cache included."""
     output_tokens: int = 0
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
     cost: float | None = 0.0
-    """In dollars. None when the price is unknown."""
+    """The cost in dollars, or None when the price is unknown."""
 
     def __add__(self, other: Self) -> "Usage":
         return Usage(
@@ -68,6 +76,8 @@ class Usage:
 
 @dataclass(frozen=True)
 class Reply:
+    """A model's answer to a prompt."""
+
     text: str
     tool_calls: tuple[ToolCall, ...] = ()
     usage: Usage = Usage()
@@ -76,11 +86,14 @@ class Reply:
 
 
 class Model(Protocol):
+    """A language model, as agents and judges call it."""
+
     @property
     def name(self) -> str:
-        """`provider/name`, with the settings that change its replies."""
+        """The model's `provider/name`, with the settings that change its replies."""
 
-    async def complete(self, prompt: Prompt, *, tools: Sequence[Tool] = ()) -> Reply: ...
+    async def complete(self, prompt: Prompt, *, tools: Sequence[Tool] = ()) -> Reply:
+        """Ask the model for its reply to a prompt."""
 
     def complete_sync(self, prompt: Prompt, *, tools: Sequence[Tool] = ()) -> Reply:
-        """`complete`, for an agent whose `act` is a plain function."""
+        """Ask the model and block until it replies, for an agent whose `act` is not async."""

@@ -47,7 +47,7 @@ _MODEL_IN_PATH = re.compile(r"/model/(.+)/(?:invoke|converse)[\w-]*/?$|/models/(
 
 
 def purpose_of(url: str, content: Any) -> Purpose:
-    """Classify a request. `content` is its body as a cassette holds it, or None if it has none."""
+    """Classify an agent's request. `content` is its body as a cassette holds it, or None."""
     parts = urlsplit(url)
     path = unquote(parts.path).lower().rstrip("/")
     if content is None:
@@ -101,6 +101,7 @@ def _texts(value: Any, field: str = "") -> Iterator[str]:
 
 
 def _is_prompt(text: str) -> bool:
+    """Whether a text has enough words, or an image, to be a prompt."""
     # Chinese and Japanese have no spaces between words.
     unspaced = len(text) >= 10 and not text.isascii()
     return IMAGE in text or unspaced or len(text.split(maxsplit=_FEWEST_WORDS)) >= _FEWEST_WORDS

@@ -1,4 +1,4 @@
-"""Language models: providers, retries, prices and cassettes."""
+"""Language models: providers, their APIs, retries and prices."""
 
 from typing import TYPE_CHECKING
 

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.models.providers import REPLAY_DOMAIN, Provider
-from pytest_webagent.models.settings import Settings
+from pytest_webagent.models.settings import ModelSettings
 
 _ENTRA_SCOPE = "https://cognitiveservices.azure.com/.default"
 _OTHER_WAYS = {
@@ -22,11 +22,13 @@ _OTHER_WAYS = {
 
 @dataclass(frozen=True)
 class Access:
+    """The address of a model's server, and the credentials to send there."""
+
     url: str
-    """Empty for Bedrock's own."""
+    """The base URL. It is empty for Bedrock's own, which the SDK derives."""
     key: str = field(default="", repr=False)
     variable: str = ""
-    """The one that `key` came from."""
+    """The environment variable that `key` came from."""
     entra_token: Callable[[], str] | None = field(default=None, repr=False)
     aws_credentials: Any = field(default=None, repr=False)
     region: str = "us-east-1"
@@ -35,6 +37,7 @@ class Access:
 
 
 def check_url(url: str, source: str) -> None:
+    """Raise an InputError that names `source` unless the URL is a plain HTTP base URL."""
     # The URL is not quoted: it may hold a password.
     with suppress(ValueError):
         parts = urlsplit(url)
@@ -47,11 +50,12 @@ def check_url(url: str, source: str) -> None:
 
 
 def replay_access(provider: Provider) -> Access:
+    """Access for a replay: no credentials, and a host that cannot exist."""
     return Access(f"https://{provider.name}.{REPLAY_DOMAIN}{urlsplit(provider.url).path}")
 
 
-def find_access(name: str, provider: Provider, settings: Settings) -> Access:
-    """Read the environment. The InputError names the variable that is missing."""
+def find_access(name: str, provider: Provider, settings: ModelSettings) -> Access:
+    """Find a model's address and credentials. An InputError names a variable that is missing."""
     if from_variable := _read(provider.url_variable):
         check_url(from_variable, provider.url_variable)
     url = settings.base_url or from_variable or provider.url
@@ -103,6 +107,7 @@ def _is_loopback(url: str) -> bool:
 
 
 def _entra(name: str) -> Callable[[], str]:
+    """A function that gets an Entra ID token for Azure."""
     try:
         from azure.identity import DefaultAzureCredential, get_bearer_token_provider
     except ImportError:
@@ -112,8 +117,8 @@ def _entra(name: str) -> Callable[[], str]:
     return get_bearer_token_provider(DefaultAzureCredential(), _ENTRA_SCOPE)
 
 
-def _aws(name: str, settings: Settings, *, signs: bool) -> tuple[str, Any]:
-    """The region and, if requests are to be signed, the credentials of AWS's usual chain."""
+def _aws(name: str, settings: ModelSettings, *, signs: bool) -> tuple[str, Any]:
+    """The AWS region and, if requests are to be signed, the credentials of AWS's usual chain."""
     region = settings.region or _read("AWS_REGION") or _read("AWS_DEFAULT_REGION")
     credentials = None
     if signs and not find_spec("boto3"):

@@ -9,11 +9,11 @@ from typing import Protocol
 
 from pytest_webagent.cassettes import Cassette, Exchange, unrecorded
 from pytest_webagent.cassettes.messages import Recording, Response
-from pytest_webagent.cassettes.replies import is_passing_fault
+from pytest_webagent.cassettes.replies import is_transient_fault
 from pytest_webagent.core.clock import monitored_by
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode, ModelCall
-from pytest_webagent.core.errors import EpisodeStop
+from pytest_webagent.core.errors import EpisodeStop, setting
 from pytest_webagent.core.model import Message, Model, Prompt, Reply, Tool
 from pytest_webagent.core.model_requests import Purpose, model_named, purpose_of
 from pytest_webagent.models.faults import fault_of, redacted
@@ -26,6 +26,8 @@ _TIMED_OUT = "timed_out_at_step"
 
 
 class Budget(Protocol):
+    """A run's cost limit in dollars, and what has been spent against it."""
+
     limit: float | None
 
     def spend(self, dollars: float | None) -> None: ...
@@ -35,7 +37,11 @@ class Budget(Protocol):
 
 
 class CallLog:
-    """Calls are read off the wire, so those of an agent's own client count like ours."""
+    """One episode's model calls, with their cost and the provider's failures.
+
+    Calls are read off the wire, so those of an agent's own client count like ours. With `strict`, a
+    recording that is left over is an error, and otherwise drift.
+    """
 
     def __init__(
         self,
@@ -45,7 +51,6 @@ class CallLog:
         strict: bool = True,
         prices: Prices | None = None,
     ) -> None:
-        """With `strict`, a recording that is left over is an error, and otherwise drift."""
         self._budget, self._strict, self._prices = budget, strict, prices
         self._judge: Model | None = None
         self._grading = False
@@ -107,16 +112,17 @@ class CallLog:
         return EpisodeStop(Ending.CASSETTE_MISS, str(stop))
 
     def end_if_recording_timed_out(self, step: int) -> None:
-        """A replay is quicker than its recording was, and must still end where that did."""
+        """End a replay as a timeout at the step where its slower recording ran out of time."""
         if self.cassette.replaying and self.cassette.recorded_header.get(_TIMED_OUT) == step:
             self.cassette.header[_TIMED_OUT] = step
             raise EpisodeStop(Ending.TIMEOUT, "the agent used up its time here when recorded")
 
     def as_judge(self, model: Model, step: int) -> Model:
+        """The model, wrapped so that its calls are logged as a judge's at this step."""
         return _Judge(self, model, step)
 
     async def ask_aside(self, model: Model, prompt: Sequence[Message], step: int) -> Reply:
-        """A live call that no cassette holds. It is not the agent's, so it counts as a judge's."""
+        """Make a live model call that no cassette holds, and count its cost as a judge's."""
         self._check_budget(model)
         started = time.monotonic()
         with unrecorded():
@@ -136,7 +142,10 @@ class CallLog:
         return reply
 
     def settle(self, episode: Episode) -> Episode:
-        """Close the books. Only an episode that ran its course replaces a cassette."""
+        """Close the cassette, and return the episode with its calls and its final ending.
+
+        The cassette is saved only if the episode did not end in an error.
+        """
         cassette = self.cassette
         cassette.close()
         episode = replace(episode, calls=tuple(self._calls), drift=tuple(cassette.drift))
@@ -195,13 +204,14 @@ class CallLog:
         if self._budget.limit is not None and isinstance(model, ProviderModel) and model.unpriced:
             raise EpisodeStop(
                 Ending.BUDGET,
-                f"--webagent-max-cost cannot be kept, because the price is unknown for "
+                f"{setting('max_cost')} cannot be kept, because the price is unknown for "
                 f"{model.name}. Give it in dollars per million tokens: "
                 f"{model.name},input_price=1,output_price=4",
                 fatal=True,
             )
 
     def _on_exchange(self, exchange: Exchange) -> None:
+        """Log a completed call's usage, and tell the outage monitor whether it failed."""
         prices = getattr(self._judge, "prices", None) if self._judge else self._prices
         content = content_from(exchange.request)
         purpose = purpose_of(exchange.url, content)
@@ -231,7 +241,7 @@ class CallLog:
 
 
 def _model_asked(url: str, content: object) -> str | None:
-    """A name that a request shares with its retries. None if it goes to no model's provider."""
+    """A name that a model request shares with its retries, or None for any other request."""
     if purpose_of(url, content) is Purpose.OTHER:
         return None
     return model_named(url, content) or url
@@ -240,7 +250,7 @@ def _model_asked(url: str, content: object) -> str | None:
 def _failure_in(exchange: Exchange, purpose: Purpose, *, is_reply: bool) -> str:
     """How a response shows that its server failed, or an empty string if it does not."""
     status, body = exchange.status, exchange.response
-    if not is_passing_fault(Response(status, (), body)):
+    if not is_transient_fault(Response(status, (), body)):
         needs_reply = purpose in (Purpose.GENERATION, Purpose.EMBEDDING)
         if is_reply or not needs_reply or 300 <= status < 400:
             return ""
@@ -252,7 +262,7 @@ def _failure_in(exchange: Exchange, purpose: Purpose, *, is_reply: bool) -> str:
 
 @dataclass(frozen=True)
 class _Judge:
-    """Of all that a check does, only its judge's calls are recorded: the rest must stay live."""
+    """A judge's model, whose calls are logged and go through the episode's cassette."""
 
     call_log: CallLog
     model: Model

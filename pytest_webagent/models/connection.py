@@ -12,7 +12,7 @@ from pytest_webagent.core.clock import off_the_clock
 from pytest_webagent.models.access import Access
 from pytest_webagent.models.faults import Fault, fault_of
 from pytest_webagent.models.providers import Provider
-from pytest_webagent.models.settings import Settings
+from pytest_webagent.models.settings import ModelSettings
 
 T = TypeVar("T")
 
@@ -22,9 +22,9 @@ _ACCOUNT_VARIABLES = ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "ANTHROPIC_ORGANIZAT
 
 
 class Connection:
-    """Belongs to the event loop on which it is first used."""
+    """A provider's SDK client with its credentials. It belongs to the loop that first uses it."""
 
-    def __init__(self, provider: Provider, settings: Settings, access: Access) -> None:
+    def __init__(self, provider: Provider, settings: ModelSettings, access: Access) -> None:
         self.access = access
         self.secrets = {access.key, *(os.environ.get(v, "") for v in _ACCOUNT_VARIABLES)} - {""}
         self._timeout = settings.timeout
@@ -58,7 +58,9 @@ class Connection:
             key = {"auth_token": access.key}
         return anthropic.AsyncAnthropic(base_url=url, **key, **shared)
 
-    def _openai(self, provider: Provider, settings: Settings, shared: Mapping[str, Any]) -> Any:
+    def _openai(
+        self, provider: Provider, settings: ModelSettings, shared: Mapping[str, Any]
+    ) -> Any:
         import openai
 
         access = self.access
@@ -78,7 +80,7 @@ class Connection:
         )
 
     def _ambient_headers(self, provider: Provider) -> list[str]:
-        """Headers that the SDK fills from its maker's variables, if this is not its maker."""
+        """The headers to withhold: those that the SDK fills in for its maker's own server."""
         maker = self._sdk.__name__
         if provider.name == maker and self.access.trusted:
             return []
@@ -87,7 +89,7 @@ class Connection:
         return ["OpenAI-Organization", "OpenAI-Project", *names]
 
     async def post(self, path: str, body: Mapping[str, Any]) -> httpx2.Response:
-        """The response, if it is a success. Raises Fault if not."""
+        """Send one request and return its successful response. Any failure raises Fault."""
         await self._sign_in()
         try:
             async with asyncio.timeout(self._timeout):
@@ -109,6 +111,7 @@ class Connection:
         return str(self._client.base_url).rstrip("/")
 
     async def _sign_in(self) -> None:
+        """Refresh the Entra ID token or the AWS keys, if the connection uses either."""
         if self.access.entra_token:
             self._entra_token = await _fetch(self.access.entra_token)
             self.secrets.add(self._entra_token)

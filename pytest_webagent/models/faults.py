@@ -10,10 +10,11 @@ from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
 from pytest_webagent.core.model import Message
-from pytest_webagent.models.call import Call
+from pytest_webagent.models.apis.call import Call
 from pytest_webagent.models.prompt import parts_of
+from pytest_webagent.redaction.prose import without_api_keys
 
-Kind = Literal["passing", "denied", "quota", "no_model", "filtered", "overflow", "rejected"]
+Kind = Literal["transient", "denied", "quota", "no_model", "filtered", "overflow", "rejected"]
 
 _QUOTA = (
     r"insufficient_quota|exceeded_current_quota|credit.balance|insufficient (balance|credits)"
@@ -38,17 +39,12 @@ _NO_IMAGES = (
 )
 _NO_TOOLS = r"enable-auto-tool-choice|not support tools|support tool use|requires --jinja"
 _UNKNOWN_FIELD = r"unsupported|not supported|unrecognized|unknown|unexpected|not permitted|instead"
-_SECRET = re.compile(
-    r"\b(sk|ak|org|proj|wrkspc|user)[-_](?=[\w*.-]*[\dA-Z*])[\w*.-]{6,}|\b(AKIA|ASIA)\w{8,}"
-    r"|\beyJ[\w.-]{16,}|(?<=Bearer )\S{8,}|(?<=:)\d{12}(?=:)|\S*\*{4,}\S*"
-    r"|\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"
-)
 _LONGEST_READ = 4000
 _LONGEST_SHOWN = 500
 
 
 class Fault(Exception):
-    """A request that got no reply. `status` is None when it got no response at all."""
+    """A model request that got no reply. `status` is None when it got no response at all."""
 
     def __init__(self, status: int | None, text: str, retry_after: float | None = None) -> None:
         super().__init__(status)  # The text may hold a key.
@@ -57,15 +53,17 @@ class Fault(Exception):
         self.retry_after = retry_after
 
     def says(self, pattern: str) -> bool:
+        """Whether the provider's message matches a pattern."""
         return re.search(pattern, self.text, re.IGNORECASE | re.DOTALL) is not None
 
     @property
     def kind(self) -> Kind:
+        """The class of failure, which decides whether to retry, change the request or give up."""
         # A cassette stores no 429 or 5xx, so whatever these say, the next request is the same.
         if self.status == 402 or self.says(_QUOTA):
             return "quota"
         if self.status is None or self.status in (408, 409, 425, 429) or self.status >= 500:
-            return "passing"
+            return "transient"
         if self.status != 401 and self.says(_FILTERED):
             return "filtered"
         if self.status in (401, 403):
@@ -84,6 +82,7 @@ class Fault(Exception):
 
 
 def fault_of(status: int, headers: Mapping[str, str], content: bytes) -> Fault:
+    """The fault that a provider's error response describes."""
     text = content.decode(errors="replace")
     with suppress(ValueError, RecursionError):
         text = _summary(json.loads(text)) or text
@@ -91,7 +90,7 @@ def fault_of(status: int, headers: Mapping[str, str], content: bytes) -> Fault:
 
 
 def fault_inside(reply: Mapping[str, Any]) -> Fault | None:
-    """The error in a 200 response: OpenRouter sends the status before its upstream answers."""
+    """The fault in a 200 response, if any. OpenRouter sends 200 before its upstream answers."""
     choices = reply.get("choices")
     first = choices[0] if isinstance(choices, list) and choices else None
     error = reply.get("error") or (first.get("error") if isinstance(first, dict) else None)
@@ -105,7 +104,7 @@ def fault_inside(reply: Mapping[str, Any]) -> Fault | None:
 
 
 def _summary(error: Any) -> str:
-    """The message and codes alone: an error may also quote the request, and so the page."""
+    """A JSON error's message and codes alone: the rest may quote the request, and so the page."""
     if isinstance(error, list):
         return "; ".join(filter(None, map(_summary, error)))
     if not isinstance(error, dict):
@@ -115,6 +114,7 @@ def _summary(error: Any) -> str:
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:
+    """The seconds that a response's headers ask the client to wait, if they say."""
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
         with suppress(KeyError, ValueError):
             if (seconds := float(headers[name]) * unit) >= 0:
@@ -125,18 +125,14 @@ def _retry_after(headers: Mapping[str, str]) -> float | None:
 
 
 def redacted(text: str, secrets: Iterable[str]) -> str:
-    """One short line, with no key or account id: providers quote both in their errors."""
-    for secret in sorted(secrets, key=len, reverse=True):
-        # A word such as "test" or "EMPTY" serves as the key of many a local server.
-        whole = re.escape(secret) if len(secret) >= 8 else rf"\b{re.escape(secret)}\b"
-        text = re.sub(whole, "[hidden]", text)
-    text = " ".join(_SECRET.sub("[hidden]", text[:_LONGEST_READ]).split())
+    """A provider's error text as one short line, with no key or account id in it."""
+    text = " ".join(without_api_keys(text, secrets, _LONGEST_READ).split())
     text = "".join(filter(str.isprintable, text))
     return text if len(text) <= _LONGEST_SHOWN else f"{text[:_LONGEST_SHOWN]}..."
 
 
 def adapted(call: Call, fault: Fault) -> tuple[Call, str] | None:
-    """The call in a form that the endpoint may take, and what changed. None if there is none."""
+    """A rejected call in a form that the endpoint may take and what changed, or else None."""
     if call.must_call_tool and fault.says(r"tool.choice"):
         return replace(call, must_call_tool=False), "without tool_choice=required"
     # Where only one of the two may be set, both are named, and temperature is the one to keep.
@@ -168,6 +164,7 @@ def adapted(call: Call, fault: Fault) -> tuple[Call, str] | None:
 
 
 def _without_system(call: Call) -> list[Message]:
+    """A call's messages with the system text moved into the user's turns."""
     messages: list[Message] = []
     for message in call.messages:
         if message.role in ("system", "user"):

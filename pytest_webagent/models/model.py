@@ -5,21 +5,19 @@ import contextvars
 import logging
 import threading
 import weakref
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from pytest_webagent.cassettes import Cassette
-from pytest_webagent.cassettes.routing import current
+from pytest_webagent.core.checkpoint import halt_episode
 from pytest_webagent.core.clock import off_the_clock
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop, InputError
 from pytest_webagent.core.model import Prompt, Reply, Tool
 from pytest_webagent.core.spec import Spec
 from pytest_webagent.models.access import Access, check_url, find_access, replay_access
-from pytest_webagent.models.call import Call
-from pytest_webagent.models.loop import PrivateLoop
+from pytest_webagent.models.apis.call import Call
 from pytest_webagent.models.prompt import images_of, messages_of
 from pytest_webagent.models.providers import TEXT_ONLY_NAMES, matches, split_name
 from pytest_webagent.models.settings import read_settings
@@ -37,7 +35,7 @@ calling_model: contextvars.ContextVar["ProviderModel | None"] = contextvars.Cont
 
 
 class ProviderModel:
-    """Safe to share between episodes, event loops and threads."""
+    """A model that a provider serves. Episodes, event loops and threads can share one."""
 
     def __init__(self, spec: Spec, *, base_url: str | None = None, offline: bool = False) -> None:
         self._provider, self._model = split_name(spec.name)
@@ -48,12 +46,13 @@ class ProviderModel:
         self._offline = offline
         self._lock = threading.Lock()
         self._access: Access | None = replay_access(self._provider) if offline else None
-        self._loop: PrivateLoop | None = None
+        self._loop: _LoopThread | None = None
         self._connection: Connection | None = None
         self._reported: set[str] = set()
 
         self.name = str(Spec(f"{self._provider.name}/{self._model}", settings.in_name()))
         self.spec = spec
+        self.max_tokens = settings.max_tokens
         self.context_length = settings.context_length
         self.prices = settings.prices and replace(settings.prices, model=self._model)
         text_only = matches(TEXT_ONLY_NAMES, self._model)
@@ -103,10 +102,11 @@ class ProviderModel:
         return self._access
 
     def _start(self, prompt: Prompt, tools: Sequence[Tool]) -> Future[Reply]:
+        """Start a call on the model's own event loop, and return the future of its reply."""
         call = self._call(prompt, tools)
         with self._lock:
             if self._loop is None:
-                self._loop = PrivateLoop()
+                self._loop = _LoopThread()
                 self._close_loop = weakref.finalize(self, self._loop.close)
             return self._loop.submit(self._complete(call, self._loop))
 
@@ -135,20 +135,20 @@ class ProviderModel:
             cache_marks=matches(provider.cache_mark_names, self._model),
         )
 
-    async def _complete(self, call: Call, loop: PrivateLoop) -> Reply:
+    async def _complete(self, call: Call, loop: "_LoopThread") -> Reply:
         calling_model.set(self)  # Each call has a context of its own.
         try:
-            return await self._converse(call, loop)
+            return await self._reply(call, loop)
         except EpisodeStop as stop:
             # An agent may catch it, and the run must still stop.
-            if stop.fatal and isinstance(cassette := current(), Cassette):
-                cassette.halt(stop)
+            if stop.fatal:
+                halt_episode(stop)
             raise
 
-    async def _converse(self, call: Call, loop: PrivateLoop) -> Reply:
+    async def _reply(self, call: Call, loop: "_LoopThread") -> Reply:
         with off_the_clock():  # An SDK takes a second or two to import.
             from pytest_webagent.models.connection import Connection
-            from pytest_webagent.models.dialogue import Dialogue
+            from pytest_webagent.models.retries import RetriedCall
 
             if self._connection is None:
                 try:
@@ -157,7 +157,7 @@ class ProviderModel:
                     raise EpisodeStop(Ending.PROVIDER, str(error), fatal=True) from None
                 self._connection = Connection(self._provider, self._settings, access)
                 loop.closers.append(self._connection.close)
-        return await Dialogue(
+        return await RetriedCall(
             self.name,
             self._provider,
             self._settings,
@@ -168,6 +168,47 @@ class ProviderModel:
         ).reply()
 
     def _report(self, change: str) -> None:
+        """Warn, once per kind of change, that a rejected request was changed and sent again."""
         if change not in self._reported:
             self._reported.add(change)
             _log.warning("%s rejected a request, which was sent again %s", self.name, change)
+
+
+class _LoopThread:
+    """An event loop on a thread of its own.
+
+    A model's callers are on any loop or thread, but its connections can belong to only one.
+    """
+
+    def __init__(self) -> None:
+        self.closers: list[Callable[[], Awaitable[None]]] = []
+        self._loop = asyncio.new_event_loop()
+        self._stopping = asyncio.Event()
+        self._thread = threading.Thread(target=self._run, name="webagent-model", daemon=True)
+        contextvars.Context().run(self._thread.start)  # It outlives the episode that starts it.
+
+    def submit(self, work: Coroutine[Any, Any, Reply]) -> Future[Reply]:
+        """Start `work` in a copy of the caller's context, which holds its cassette and clock."""
+        return asyncio.run_coroutine_threadsafe(work, self._loop)
+
+    def close(self) -> None:
+        """Cancel what is running, await the closers, and end the thread."""
+        self._loop.call_soon_threadsafe(self._stopping.set)
+        if threading.current_thread() is not self._thread:  # The collector runs on any thread.
+            self._thread.join()
+
+    def _run(self) -> None:
+        try:
+            self._loop.run_until_complete(self._serve())
+        finally:
+            self._loop.close()
+
+    async def _serve(self) -> None:
+        await self._stopping.wait()
+        running = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in running:
+            task.cancel()
+        await asyncio.gather(*running, return_exceptions=True)
+        for close in self.closers:
+            await close()
+        await self._loop.shutdown_asyncgens()

@@ -15,12 +15,14 @@ _MOST_OUTAGES = 10
 
 @dataclass
 class _Request:
+    """A live request that the monitor follows."""
+
     model: str | None
-    """None for a request that does not go to a model's provider."""
+    """The model that is asked, or None if the request goes to no model's provider."""
     began: float
-    """On the agent's clock."""
+    """The request's start on the agent's clock."""
     started: float
-    """On `time.monotonic()`."""
+    """The request's start on `time.monotonic()`."""
     answered: bool = False
     failure: str = ""
     overtaken: bool = False
@@ -80,6 +82,7 @@ class OutageMonitor:
             return 0.0 if self._given_up else self._lost + max(waited, down, 0.0)
 
     def begin(self, number: int, model: str | None) -> None:
+        """Note that a live request has started. `model` is None if it goes to no provider."""
         with self._lock:
             if self._is_in_time(now := self._now()):
                 self._in_flight[number] = _Request(model, now, time.monotonic())
@@ -101,6 +104,7 @@ class OutageMonitor:
                 other.overtaken |= other.model == request.model
 
     def fail(self, number: int, cause: str, *, cancelled: bool = False) -> None:
+        """Note that a request has failed, which starts an outage or prolongs one."""
         with self._lock:
             request = self._in_flight.pop(number, None)
             if request is None or request.model is None:
@@ -155,7 +159,7 @@ class OutageMonitor:
         return self._clock.elapsed if self._clock else 0.0
 
     def _since(self, request: _Request) -> float:
-        """Time up to the last answer is the agent's, whatever else was in flight."""
+        """The moment from which a request's wait is excused: never before the last answer."""
         return max(request.began, self._last_answer)
 
     def _is_in_time(self, moment: float) -> bool:

@@ -1,4 +1,4 @@
-"""Any form of prompt, as one list of messages."""
+"""Turn any form of prompt into one list of messages, and read their parts."""
 
 import base64
 import json
@@ -54,7 +54,7 @@ def images_of(message: Message) -> list[Image]:
 
 
 def encoded(image: Image) -> tuple[str, str]:
-    """Its media type, and its bytes in base64."""
+    """An image's media type, and its bytes in base64."""
     for signature, kind in _SIGNATURES.items():
         if image.data.startswith(signature):
             return f"image/{kind}", base64.b64encode(image.data).decode()
@@ -79,6 +79,7 @@ def arguments_from(value: object) -> Mapping[str, Any] | str:
 
 
 def arguments_text(call: ToolCall) -> str:
+    """A tool call's arguments as JSON text."""
     if isinstance(call.arguments, str):
         return call.arguments
     return json.dumps(dict(call.arguments), ensure_ascii=False)
@@ -92,6 +93,7 @@ def tool_call_from(call: Mapping[str, Any]) -> ToolCall:
 
 
 def _from_mapping(item: Mapping[str, Any]) -> Message:
+    """Read a message in the form of Chat Completions."""
     role: Any = "system" if item.get("role") == "developer" else item.get("role")
     content = item.get("content") or ""
     parts = [] if isinstance(content, str) else content

@@ -8,27 +8,30 @@ from pytest_webagent.core.errors import InputError, unknown
 
 Api = Literal["messages", "chat", "responses"]
 ReasoningForm = Literal["effort", "object", "switch", "adaptive", "budget"]
-"""`reasoning_effort`; `reasoning.effort`; `thinking` on or off; and Claude's two `thinking`s."""
+"""How a request asks for reasoning: `reasoning_effort`, `reasoning.effort` or a `thinking` form."""
 
 
 @dataclass(frozen=True)
 class Provider:
-    """A field that ends in `_names` is a pattern, searched for in the model's name."""
+    """One provider's addresses, variables and quirks.
+
+    A field that ends in `_names` is a pattern, which is searched for in the model's name.
+    """
 
     name: str
     apis: tuple[Api, ...]
-    """The first is the default."""
+    """The APIs that the provider serves, with the default first."""
     url: str
     url_variable: str
     key_variables: tuple[str, ...]
     domains: tuple[str, ...]
-    """Where its key may be sent without being asked for by name."""
+    """The domains to which the provider's key may be sent without being asked for by name."""
     price_list: str
-    """Its id in genai-prices."""
+    """The provider's id in genai-prices."""
     bare_names: str = "(?!)"
     """Names that imply this provider."""
     max_completion_tokens_names: str = "(?!)"
-    """The rest get `max_tokens`: some compatible servers ignore the newer field in silence."""
+    """Models that take `max_completion_tokens`. Some compatible servers ignore it in silence."""
     cache_mark_names: str = "(?!)"
     """Models that cache only up to a `cache_control` mark. The rest cache by themselves."""
     reasoning: ReasoningForm = "effort"
@@ -129,10 +132,12 @@ REPLAY_DOMAIN = "replay.invalid"
 
 
 def matches(pattern: str, model: str) -> bool:
+    """Whether a model's name holds a match of the pattern, in any case."""
     return re.search(pattern, model, re.IGNORECASE) is not None
 
 
 def implied_provider(model: str) -> Provider | None:
+    """The provider that a bare model name such as `gpt-5` implies, if any."""
     return next((p for p in PROVIDERS.values() if matches(p.bare_names, model)), None)
 
 

@@ -13,7 +13,9 @@ Reasoning = Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"]
 
 
 @dataclass(frozen=True)
-class Settings:
+class ModelSettings:
+    """The settings that can follow a model's name."""
+
     # These change the replies, so they are part of the model's name.
     temperature: float | None = None
     top_p: float | None = None
@@ -50,7 +52,7 @@ class Settings:
         return {
             key: str(value).lower().removesuffix(".0")
             for key, value in values.items()
-            if value != getattr(Settings, key)
+            if value != getattr(ModelSettings, key)
         }
 
 
@@ -71,7 +73,9 @@ _RANGES: dict[str, tuple[float, float | None]] = {
 }
 
 
-def read_settings(spec: Spec, provider: Provider, model: str) -> Settings:
+def read_settings(spec: Spec, provider: Provider, model: str) -> ModelSettings:
+    """The checked settings in a model's spec. Raises InputError for a bad one."""
+
     def refuse(problem: str) -> InputError:
         return InputError(f"{spec.name}: {problem}")
 
@@ -81,10 +85,10 @@ def read_settings(spec: Spec, provider: Provider, model: str) -> Settings:
             f"Set {provider.key_variables[0]}, or name another variable with key_env=NAME."
         )
     foreign = [key for key, owner in _ONLY_FOR.items() if owner != provider.name]
-    arguments = spec.arguments_for(Settings, reserved=foreign)
+    arguments = spec.arguments_for(ModelSettings, reserved=foreign)
     if spec.settings.get("reasoning", "").lower() == "none":  # OpenAI's word for it.
         arguments["reasoning"] = "off"
-    settings = Settings(**arguments)
+    settings = ModelSettings(**arguments)
     for key, (low, high) in _RANGES.items():
         value = getattr(settings, key)
         if value is not None and (value < low or (high is not None and value > high)):

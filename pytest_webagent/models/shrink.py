@@ -15,6 +15,7 @@ _GAP = "\n[... cut to fit the context ...]\n"
 
 
 def size_of(messages: Sequence[Message]) -> int:
+    """A prompt's size in characters, with a fixed size for each image."""
     return sum(
         sum(_IMAGE_SIZE if isinstance(part, Image) else len(part) for part in parts_of(message))
         + sum(len(call.name) + len(arguments_text(call)) for call in message.tool_calls)
@@ -58,6 +59,7 @@ def _within(message: Message, limit: int) -> Message:
 
 
 def _cut(text: str, limit: int) -> str:
+    """A text with its middle cut out, so that it has at most `limit` characters."""
     if len(text) <= limit:
         return text
     room = limit - len(_GAP)

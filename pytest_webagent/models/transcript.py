@@ -16,6 +16,7 @@ _LONGEST_RAW_REPLY = 2000
 
 
 def prompt_text(request: bytes) -> str:
+    """The text of a model request, with each message under its role."""
     body = content_from(request)
     if not isinstance(body, dict) or not any(map(body.get, _PROMPT_FIELDS)):
         return request.decode(errors="replace")
@@ -43,6 +44,7 @@ def reply_text(response: bytes) -> str:
 
 
 def _texts(value: Any) -> Iterator[str]:
+    """The texts in a part of a request or reply, with images and tool calls in short form."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, list):

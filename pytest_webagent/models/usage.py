@@ -30,14 +30,14 @@ _EXTRACTORS = (
 
 @dataclass(frozen=True)
 class Prices:
-    """Dollars per million tokens. Cached tokens with no price of their own cost as input."""
+    """A user's prices, in dollars per million tokens. Unpriced cached tokens cost as input."""
 
     input: float
     output: float
     cache_read: float | None = None
     cache_write: float | None = None
     model: str = ""
-    """The only model that they apply to, if it is not empty."""
+    """The only model that the prices apply to, if it is not empty."""
 
     def cost(self, usage: Usage) -> float:
         read, written = usage.cache_read_tokens, usage.cache_write_tokens
@@ -169,12 +169,18 @@ def _extracted(reply: Mapping[str, Any], url: str) -> tuple[Any, str] | None:
 
 
 def _count(counts: Any, *path: str) -> int:
+    """The number at a path in nested data, or 0 if it is missing or is no plausible count."""
     for key in path:
         counts = counts.get(key) if isinstance(counts, Mapping) else None
     return int(counts) if isinstance(counts, int | float) and 0 < counts < 1e12 else 0
 
 
 def _tokens(counts: Mapping[str, Any]) -> Usage:
+    """Read token counts in OpenAI's or Anthropic's form, as compatible servers vary it.
+
+    genai-prices refuses a form with a count left out, and misses Kimi's and LiteLLM's cached
+    tokens.
+    """
     chat = "prompt_tokens" in counts
     prompt = _count(counts, "prompt_tokens" if chat else "input_tokens")
     output = _count(counts, "completion_tokens" if chat else "output_tokens")
@@ -189,6 +195,7 @@ def _tokens(counts: Mapping[str, Any]) -> Usage:
 
 
 def _replayed_price_list(url: str) -> str | None:
+    """The id in genai-prices of the provider that a replay's made-up host stands for."""
     name, _, domain = (urlsplit(url).hostname or "").partition(".")
     return PROVIDERS[name].price_list if domain == REPLAY_DOMAIN and name in PROVIDERS else None
 
@@ -209,6 +216,7 @@ def _listed(usage: Usage, counts: Mapping[str, Any]) -> Any:
 def _listed_cost(
     tokens: Any, reply: Mapping[str, Any], models: list[str], price_list: str | None, url: str
 ) -> float | None:
+    """The cost in genai-prices of the first of `models` that it lists, or None."""
     import genai_prices
 
     # Prices change by date and by hour. With the reply's own time, a replay costs the same.

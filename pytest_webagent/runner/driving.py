@@ -7,8 +7,7 @@ from concurrent.futures import Future
 from dataclasses import replace
 from typing import NoReturn
 
-from pytest_webagent.browser.lending import DrivenSession
-from pytest_webagent.browser.pages.debuggable import CDP_URLS
+from pytest_webagent.browser.session import DrivenSession
 from pytest_webagent.core.action import Action
 from pytest_webagent.core.checkpoint import gated_by
 from pytest_webagent.core.ending import Ending
@@ -22,7 +21,7 @@ _CLEAN_UP_SECONDS = 5
 
 
 async def let_drive(state: EpisodeState) -> NoReturn:
-    """Ends by raising the EpisodeStop that says why."""
+    """Let a self-driving agent run on the page, until an EpisodeStop says why it has ended."""
     session = state.environment
     if not isinstance(session, DrivenSession):
         raise InputError(f"{state.plan.task.id} has no page for a self-driving agent to drive")
@@ -32,12 +31,12 @@ async def let_drive(state: EpisodeState) -> NoReturn:
             raise InputError(f"{name} must see each action, and a self-driving agent shows none")
     extras = {}
     if state.plan.driving == "cdp":
-        if session.page.context not in CDP_URLS:
+        if session.cdp_url is None:
             raise InputError(
                 "the agent asks for a cdp_url, which only a browser that webagent starts has. "
                 "Give it no page, webagent_page or webagent_browser of your own."
             )
-        extras["cdp_url"] = CDP_URLS[session.page.context]
+        extras["cdp_url"] = session.cdp_url
 
     gate = _Gate(state)
     state.steps.append(Step(observation=(await state.observe()).observation))
@@ -55,6 +54,7 @@ async def let_drive(state: EpisodeState) -> NoReturn:
 async def _follow(
     state: EpisodeState, session: DrivenSession, gate: "_Gate", running: asyncio.Task[object]
 ) -> NoReturn:
+    """Record a step at each of the running agent's model calls, until the episode ends."""
     call_log = state.plan.call_log
     while True:
         started, stop = time.monotonic(), None
@@ -80,7 +80,7 @@ async def _follow(
                 state.answer = state.mask.reveal(said).arguments["text"]
                 state.amend_step(actions=(said,))
         await state.show_step()
-        await session.rest()
+        await session.settle()
         snapshot = await state.observe()
         if ending := await session.poll():
             raise ended(ending)
@@ -92,7 +92,7 @@ async def _follow(
 
 
 class _Gate:
-    """Holds a call that would be the second of its step, until the page has been looked at."""
+    """Holds a self-driving agent's next model call until the runner has observed the page."""
 
     def __init__(self, state: EpisodeState) -> None:
         self.reached = asyncio.Event()
@@ -106,6 +106,7 @@ class _Gate:
 
     @property
     def reply(self) -> str:
+        """The text of the model's replies in the current step."""
         calls = self._call_log.calls[self._calls_before :] if self._call_log else ()
         return "\n".join(call.reply for call in calls)
 
@@ -136,12 +137,14 @@ class _Gate:
         return leave
 
     def open(self) -> None:
+        """Begin the next step, and let the calls that are held go ahead."""
         with self._lock:
             self._begin_step()
             self.reached.clear()
             self._release(True)
 
     def close(self) -> None:
+        """Refuse the calls that are held, and all later ones."""
         with self._lock:
             self._closed = True
             self._release(False)
@@ -156,7 +159,10 @@ class _Gate:
                 leave.set_result(allowed)
 
     def _step_unseen(self) -> bool:
-        """A blocking client on our own loop leaves no time to look, but its calls still count."""
+        """Count a step without observing the page, and return whether its call may go ahead.
+
+        A blocking client on the runner's own loop leaves no time to observe.
+        """
         state = self._state
         if len(state.steps) >= state.plan.limits.max_steps:
             self.refused = self._closed = True

@@ -64,7 +64,7 @@ FAULT_IN_STREAM = (
         (200, {"error": {"code": 502}}),
     ],
 )
-def test_passing_faults_are_not_stored(status, body, server, path, record):
+def test_transient_faults_are_not_stored(status, body, server, path, record):
     def ask_twice():
         with suppress(KeyError, ValueError, httpx2.TransportError):
             server.ask("hi")

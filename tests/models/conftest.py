@@ -5,7 +5,7 @@ from contextlib import ExitStack
 import pytest
 
 from pytest_webagent.core.spec import Spec
-from pytest_webagent.models import dialogue, load_model
+from pytest_webagent.models import load_model, retries
 from tests.support.model_server import ModelServer
 
 PREFIXES = ("ANTHROPIC_", "OPENAI_", "AZURE_", "AWS_", "OPENROUTER_", "MOONSHOT_", "KIMI_")
@@ -70,7 +70,7 @@ def waits(monkeypatch):
     async def pause(seconds):
         asked.append(seconds)
 
-    monkeypatch.setattr(dialogue, "pause", pause)
+    monkeypatch.setattr(retries, "pause", pause)
     return asked
 
 

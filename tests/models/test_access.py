@@ -10,7 +10,7 @@ from pytest_webagent.core.errors import EpisodeStop, InputError
 from pytest_webagent.core.spec import Spec
 from pytest_webagent.models import access, load_model
 from pytest_webagent.models.providers import split_name
-from pytest_webagent.models.settings import Settings
+from pytest_webagent.models.settings import ModelSettings
 from tests.support.model_server import Fault
 
 
@@ -64,8 +64,10 @@ def test_a_damaged_key_is_not_quoted(environment):
 def test_where_the_providers_key_may_go(url, sent, environment):
     environment(OPENAI_API_KEY="dummy", OPENAI_BASE_URL="https://gateway.example/v1")
     provider, _ = split_name("gpt-5")
-    assert bool(access.find_access("m", provider, Settings(base_url=url)).key) == sent
-    assert access.find_access("m", provider, Settings(base_url=url, key_env="OPENAI_API_KEY")).key
+    assert bool(access.find_access("m", provider, ModelSettings(base_url=url)).key) == sent
+    assert access.find_access(
+        "m", provider, ModelSettings(base_url=url, key_env="OPENAI_API_KEY")
+    ).key
 
 
 @pytest.mark.parametrize("spec", ["openai/a", "claude-opus-5", "kimi-k3", "azure/a", "bedrock/a"])

@@ -1,1 +1,1 @@
-"""AgentLab's and BrowserGym's agents, unchanged. `worker/` runs in their environment."""
+"""Run AgentLab's and BrowserGym's agents unchanged. `worker/` runs in their environment."""

@@ -8,13 +8,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, ClassVar
 
-from pytest_webagent.agents.agentlab.dialogue import Dialogue
-from pytest_webagent.agents.agentlab.home import LOAD_SECONDS, Home
+from pytest_webagent.agents.agentlab.chat import Chat
 from pytest_webagent.agents.agentlab.relay import Relay
-from pytest_webagent.agents.agentlab.window import Window
+from pytest_webagent.agents.agentlab.shared_page import SharedPage
+from pytest_webagent.agents.agentlab.source import LOAD_SECONDS, AgentSource
 from pytest_webagent.bridge.worker import Raised, Worker
-from pytest_webagent.browser.lending import LendingSession
 from pytest_webagent.browser.observe.masking import draws_secret
+from pytest_webagent.browser.session import BrowserSession
 from pytest_webagent.cassettes import unrecorded
 from pytest_webagent.core.agent import Decision
 from pytest_webagent.core.clock import off_the_clock
@@ -39,54 +39,57 @@ class AgentLabAgent:
     _roots: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, python: str | None = None) -> None:
-        self._home = Home.find(self._path, self._roots, python)
+        self._source = AgentSource.find(self._path, self._roots, python)
         self._acting = threading.Lock()
-        self._window: Window | None = None
+        self._shared: SharedPage | None = None
         with off_the_clock(), unrecorded():  # A new worker's threads outlive the episode.
-            self._worker: Worker = self._home.pool.take()
+            self._worker: Worker = self._source.pool.take()
 
     @classmethod
     def named(cls, path: str, roots: Sequence[Path]) -> type:
+        """A subclass for the agent at `module:ARGS`, whose module is looked for in `roots`."""
         return type(cls.__name__, (cls,), {"_path": path, "_roots": tuple(map(str, roots))})
 
     @classmethod
     def limits(cls, python: str | None = None) -> dict[str, Any]:
-        """Asked before the run, so this is also where an agent that cannot run is refused."""
-        return Home.find(cls._path, cls._roots, python).limits
+        """The limits that the agent's own action set implies. Refuses an agent that cannot run."""
+        return AgentSource.find(cls._path, cls._roots, python).limits
 
     def embed(self, task: Task, limits: Limits, environment: Environment) -> None:
         self._task, self._limits, self._environment = task, limits, environment
-        self._dialogue, self._loop = Dialogue(task), asyncio.get_running_loop()
+        self._chat, self._loop = Chat(task), asyncio.get_running_loop()
 
     def release(self) -> None:
+        """Return the worker to its pool, or stop it if the agent is still acting."""
         if self._acting.acquire(blocking=False):
-            self._home.pool.give_back(self._worker)
+            self._source.pool.give_back(self._worker)
         else:
             threading.Thread(target=self._worker.stop, name="bridge").start()
 
     def act(self, observation: Observation) -> Decision:
         error = observation.error or ""
-        error = self._window.theirs(error) if self._window else error
+        error = self._shared.with_their_ids(error) if self._shared else error
         with self._acting:
             with off_the_clock():
                 if observation.step == 0:
                     self._begin()
-                self._window = self._show_page(observation)
-            seen = self._dialogue.seen(observation, error)
+                self._shared = self._show_page(observation)
+            seen = self._chat.seen(observation, error)
             reply = self._ask("act", seen=seen, screenshot=observation.screenshot)
         if reply["action"] is None:
             raise EpisodeStop(Ending.UNPARSABLE, "the agent gave no action, which ends its episode")
-        self._dialogue.last_action = reply["action"]
+        self._chat.last_action = reply["action"]
         try:
             actions = parse_actions(reply["action"])
         except ActionError:  # The runner finds the same, and keeps the text and the thought.
             return Decision(reply["action"], reply["thought"])
-        self._dialogue.note(actions)
-        ours = [*map(self._window.ours, actions)] if self._window else actions
+        self._chat.note(actions)
+        ours = [*map(self._shared.with_our_ids, actions)] if self._shared else actions
         return Decision(ours, reply["thought"])
 
     def _begin(self) -> None:
-        self._home.load(self._worker)
+        """Make a new agent in the worker for this episode."""
+        self._source.load(self._worker)
         task = self._task.id.removeprefix("browsergym/").replace("/", ".")
         actions = ActionSet(self._limits.actions)
         self._ask(
@@ -98,29 +101,32 @@ class AgentLabAgent:
             several=self._limits.multi_action,
         )
 
-    def _show_page(self, observation: Observation) -> Window | None:
-        """Only our own observation is sure to hold no secret, and only it can show a dialog."""
+    def _show_page(self, observation: Observation) -> SharedPage | None:
+        """Let the worker read the page, or else send it our observation and return None.
+
+        Only our own observation is sure to hold no secret, and only it can show a dialog.
+        """
         session = self._environment
-        if isinstance(session, LendingSession) and not (
+        if isinstance(session, BrowserSession) and not (
             session.frozen
             or session.mask.has_typed_secrets
             or draws_secret(observation, session.mask)
         ):
-            window = Window(session, self._loop)
-            window.drop_accessibility_tree()
+            shared = SharedPage(session, self._loop)
+            shared.drop_accessibility_tree()
             try:
-                window.places = self._worker.call(
+                shared.locations = self._worker.call(
                     "read_page",
                     {"scale": session.executor.scale},
                     seconds=LOAD_SECONDS,
                     blame=Ending.BROWSER,
-                    services={"use": window.use},
+                    services={"use": shared.use},
                 )
             except Raised:
                 if not session.frozen:
                     raise
             else:
-                return window
+                return shared
         page = {"nodes": [*map(asdict, observation.nodes)], "html": observation.html}
         self._worker.call("take_page", page, seconds=LOAD_SECONDS, blame=Ending.AGENT_CRASH)
         return None
@@ -134,7 +140,7 @@ class AgentLabAgent:
                     arguments,
                     seconds=self._limits.timeout + _BACK_OFF_SECONDS,
                     blame=Ending.AGENT_CRASH,
-                    services={"tape": relay},
+                    services={"cassette": relay},
                 )
             except Raised as error:
                 raise relay.stop or relay.failure or error from None

@@ -1,25 +1,29 @@
-"""Put the HTTP calls that a worker makes on the episode's tape."""
+"""Put the HTTP calls that a worker makes through the episode's cassette."""
 
 import contextvars
-from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import astuple
 from itertools import count
 from typing import Any
 
 from pytest_webagent.cassettes.messages import CassetteStop, Request, Response
-from pytest_webagent.cassettes.routing import current
+from pytest_webagent.cassettes.routing import Keep, current
 from pytest_webagent.core.clock import off_the_clock
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop
 from pytest_webagent.models.faults import Fault, fault_of, redacted
+from pytest_webagent.redaction.traffic import api_keys_in
 
 _AGENTS_OWN = {"overflow": Ending.CONTEXT_OVERFLOW, "filtered": Ending.REFUSED}
-_Live = tuple[contextvars.Context, ExitStack, Callable[[Response], None], Request]
+_Live = tuple[contextvars.Context, ExitStack, Keep, Request]
 
 
 class Relay:
-    """For one request to the worker, which sends the live calls itself, with its own settings."""
+    """The host's side of a worker's HTTP calls, while the worker runs one piece of agent code.
+
+    The relay replays or records each call. The worker sends live ones itself, with its own
+    settings.
+    """
 
     def __init__(self) -> None:
         self.stop: BaseException | None = None
@@ -39,11 +43,13 @@ class Relay:
         return {"stop": str(self.stop)}
 
     def close(self) -> None:
+        """End the live calls that the worker has left unfinished."""
         self._backing_off.close()
         for context, stack, *_ in self._live.values():
             context.run(stack.close)
 
     def _call(self, request: list[Any]) -> dict[str, Any]:
+        """Answer a worker's request with its recorded reply, or with a number for a live call."""
         self._backing_off.close()
         asked, stack = Request(*request), ExitStack()
         # Calls can overlap, and each changes a context variable while it lasts.
@@ -58,6 +64,7 @@ class Relay:
         return {"number": number}
 
     def _done(self, number: int, responses: list[list[Any]]) -> None:
+        """Record the response to a live call. `responses` is empty if it got none."""
         context, stack, keep, asked = self._live.pop(number)
         reply = Response(*responses[0]) if responses else None
         try:
@@ -72,7 +79,10 @@ class Relay:
             self._cassette.unrecordable(what)
 
     def _note(self, asked: Request, response: Response | None) -> None:
-        """AgentLab waits a minute after any error, a wrong key too, and then tries again."""
+        """Note how a model call ended. A failure stops the agent's clock, and a fatal one the run.
+
+        AgentLab waits a minute after any error, a wrong key too, and then tries again.
+        """
         if b'"model"' not in asked.body and b'"messages"' not in asked.body:
             return
         self.failure = None
@@ -82,7 +92,7 @@ class Relay:
             fault = fault_of(response.status, {}, response.body)
         else:
             return
-        keys = [word for name, value in asked.headers if _is_key(name) for word in value.split()]
+        keys = api_keys_in(asked.headers)
         status = f" with status {fault.status}" if fault.status else ""
         message = f"the agent's provider failed{status}: {redacted(fault.text, keys)}"
         ending = _AGENTS_OWN.get(fault.kind, Ending.PROVIDER)
@@ -90,10 +100,6 @@ class Relay:
         if self.failure.fatal:
             raise self.failure
         self._backing_off.enter_context(off_the_clock())
-
-
-def _is_key(header: str) -> bool:
-    return header.lower().endswith(("authorization", "key"))
 
 
 def _forget(response: Response, /) -> None:

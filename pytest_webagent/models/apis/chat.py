@@ -3,8 +3,7 @@
 from typing import Any
 
 from pytest_webagent.core.model import Image, Message, Reply
-from pytest_webagent.models.apis import thinking
-from pytest_webagent.models.call import Call
+from pytest_webagent.models.apis.call import Call, thinking_of, with_thinking
 from pytest_webagent.models.prompt import (
     arguments_text,
     data_url,
@@ -20,6 +19,7 @@ _THINKING = ("reasoning_content", "reasoning_details")  # Kimi's, OpenRouter's
 
 
 def body(call: Call) -> dict[str, Any]:
+    """The JSON body of a Chat Completions request. Fields that are None are not sent."""
     tools = [
         {
             "type": "function",
@@ -85,7 +85,7 @@ def _message(call: Call, message: Message, *, marked: bool) -> dict[str, Any]:
             }
             for used in message.tool_calls
         ]
-    return sent | thinking.recall(call, message, *_THINKING)
+    return sent | thinking_of(call, message, *_THINKING)
 
 
 def _part(part: str | Image) -> dict[str, Any]:
@@ -96,6 +96,7 @@ def _part(part: str | Image) -> dict[str, Any]:
 
 
 def read(reply: dict[str, Any]) -> Reply:
+    """The reply in a Chat Completions response."""
     choice = (reply.get("choices") or [{}])[0]
     message, finish = choice.get("message") or {}, choice.get("finish_reason")
     text = _text(message.get("content"))
@@ -104,7 +105,7 @@ def read(reply: dict[str, Any]) -> Reply:
     calls = [tool_call_from(call) for call in message.get("tool_calls") or ()]
     return Reply(
         text,
-        thinking.attach(calls, {name: message.get(name) for name in _THINKING}),
+        with_thinking(calls, {name: message.get(name) for name in _THINKING}),
         stop_reason="length" if finish == "length" else "end",
         reasoning=_text(message.get("reasoning_content") or message.get("reasoning")),
     )

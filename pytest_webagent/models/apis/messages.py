@@ -4,8 +4,7 @@ import re
 from typing import Any
 
 from pytest_webagent.core.model import Image, Message, Reply, ToolCall
-from pytest_webagent.models.apis import thinking
-from pytest_webagent.models.call import Call
+from pytest_webagent.models.apis.call import Call, thinking_of, with_thinking
 from pytest_webagent.models.prompt import arguments_from, encoded, parts_of
 
 PATH = "/v1/messages"
@@ -24,6 +23,7 @@ _THINKING = ("thinking", "redacted_thinking")
 
 
 def body(call: Call) -> dict[str, Any]:
+    """The JSON body of a Messages request. Fields that are None are not sent."""
     system: list[dict[str, Any]] = []
     turns: list[dict[str, Any]] = []
     marked = call.marked()
@@ -79,7 +79,7 @@ def _blocks(call: Call, message: Message) -> list[dict[str, Any]]:
         arguments = arguments_from(used.arguments)
         given = {"text": arguments} if isinstance(arguments, str) else arguments
         blocks.append({"type": "tool_use", "id": _id(used.id), "name": used.name, "input": given})
-    return [*thinking.recall(call, message, "blocks").get("blocks", []), *blocks]
+    return [*thinking_of(call, message, "blocks").get("blocks", []), *blocks]
 
 
 def _id(text: str) -> str:
@@ -94,6 +94,7 @@ def _block(part: str | Image) -> dict[str, Any]:
 
 
 def read(reply: dict[str, Any]) -> Reply:
+    """The reply in a Messages response."""
     blocks = reply.get("content") or []
     calls = [
         ToolCall(block["name"], arguments_from(block.get("input")), block.get("id") or "")
@@ -104,7 +105,7 @@ def read(reply: dict[str, Any]) -> Reply:
     cut = stop in ("max_tokens", "model_context_window_exceeded")
     return Reply(
         "".join(block["text"] for block in blocks if block["type"] == "text"),
-        thinking.attach(calls, {"blocks": [b for b in blocks if b["type"] in _THINKING]}),
+        with_thinking(calls, {"blocks": [b for b in blocks if b["type"] in _THINKING]}),
         stop_reason="refusal" if stop == "refusal" else "length" if cut else "end",
         reasoning="\n".join(block["thinking"] for block in blocks if block["type"] == "thinking"),
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pytest_webagent.core.model import Image, Message, Reply, ToolCall
-from pytest_webagent.models.call import Call
+from pytest_webagent.models.apis.call import Call
 from pytest_webagent.models.prompt import (
     arguments_from,
     arguments_text,
@@ -18,6 +18,7 @@ PATH = "/responses"
 
 
 def body(call: Call) -> dict[str, Any]:
+    """The JSON body of a Responses request. Fields that are None are not sent."""
     tools = [
         {
             "type": "function",
@@ -66,6 +67,7 @@ def _part(part: str | Image) -> dict[str, Any]:
 
 
 def read(reply: dict[str, Any]) -> Reply:
+    """The reply in a response of the Responses API."""
     items = reply.get("output") or []
     parts = [p for item in items for key in ("summary", "content") for p in item.get(key) or ()]
 

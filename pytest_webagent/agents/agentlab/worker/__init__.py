@@ -1,1 +1,4 @@
-"""The worker's side. It may import upstream's packages, and of ours only what `serve` offers."""
+"""The code that runs in a bridged agent's own environment.
+
+It may import AgentLab and BrowserGym, and those of our modules that need only the standard library.
+"""

@@ -1,4 +1,4 @@
-"""Stand in for the host's tape, so that the agent's HTTP calls are recorded and replayed there."""
+"""Send a bridged agent's HTTP calls to the host's cassette, to be recorded and replayed."""
 
 import sys
 from collections.abc import Iterator
@@ -16,6 +16,8 @@ from pytest_webagent.cassettes.routing import Call, Keep, unrecorded
 
 
 class _RemoteCassette:
+    """A worker's proxy for the episode's cassette, which is in the host."""
+
     closed = replaying = False
 
     def call(self, request: Request) -> Call:
@@ -28,6 +30,9 @@ class _RemoteCassette:
 
     def unrecordable(self, what: str) -> None:
         self._ask("unrecordable", what=what)
+
+    def halt(self, error: BaseException) -> None:
+        self.closed = True
 
     @contextmanager
     def _live(self, number: int | None) -> Iterator[Keep]:
@@ -42,7 +47,7 @@ class _RemoteCassette:
     def _ask(self, name: str, **arguments: object) -> Any:
         if self.closed:
             raise CassetteStop("A call was made after the agent's step had ended.")
-        if "stop" in (answer := ask_host("tape", what_for=name, **arguments)):
+        if "stop" in (answer := ask_host("cassette", what_for=name, **arguments)):
             raise CassetteStop(answer["stop"])
         return answer
 
@@ -65,8 +70,11 @@ def use_host_libraries(folders: dict[str, str]) -> None:
 
 
 @contextmanager
-def taped() -> Iterator[None]:
-    """Ends early, with no error, if the host stops a call: the host knows why."""
+def relayed() -> Iterator[None]:
+    """Send this block's HTTP calls to the host's cassette.
+
+    If the host stops a call, the block ends early with no error: the host knows why.
+    """
     cassette = _RemoteCassette()
     try:
         with routed_to(cassette):

@@ -13,20 +13,22 @@ _ATTEMPTS = 5
 _PROPERTIES = ("main_frame", "frames", "child_frames", "context", "name")
 
 
-class _Far:
-    """One of the host's Playwright objects, in the guise of the sync API."""
+class _Remote:
+    """A proxy with Playwright's sync API for one of the host's Playwright objects."""
 
     def __init__(self, number: int) -> None:
         self._number = number
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Far) and other._number == self._number
+        return isinstance(other, _Remote) and other._number == self._number
 
     def __getattr__(self, name: str) -> Any:
         return self._use(name) if name in _PROPERTIES else partial(self._use, name)
 
     def _use(self, name: str, *arguments: object) -> Any:
-        sent = [{"far": a._number} if isinstance(a, _Far) else {"value": a} for a in arguments]
+        sent = [
+            {"remote": a._number} if isinstance(a, _Remote) else {"value": a} for a in arguments
+        ]
         return _received(ask_host("use", number=self._number, name=name, arguments=sent))
 
 
@@ -35,12 +37,12 @@ def _received(answer: Json) -> Any:
         raise Error(answer["error"])
     if "each" in answer:
         return [*map(_received, answer["each"])]
-    return _Far(answer["far"]) if "far" in answer else answer["value"]
+    return _Remote(answer["remote"]) if "remote" in answer else answer["value"]
 
 
 def extracted(scale: float) -> Json:
-    """By BrowserGym's own code, so that an agent reads what it would read there."""
-    page = _Far(0)
+    """Read the page with BrowserGym's own code, so that an agent sees what it would see there."""
+    page = _Remote(0)
     for attempts_left in reversed(range(_ATTEMPTS)):
         try:
             upstream._pre_extract(page, lenient=not attempts_left)
@@ -57,7 +59,7 @@ def extracted(scale: float) -> Json:
 
 
 def translated(nodes: list[Json], html: str) -> Json:
-    """From the host's tree and HTML, with its ids, where the page must not or cannot be read."""
+    """Build BrowserGym's view of the page from the host's tree and HTML, with the host's ids."""
     tree: list[Json] = []
     path: list[Json] = []
     extra, focused = {}, ""
@@ -93,7 +95,7 @@ def translated(nodes: list[Json], html: str) -> Json:
     return _page(dom, {"nodes": tree}, extra, focused)
 
 
-def places(dom: Json) -> dict[str, list[tuple[str, int]]]:
+def locations(dom: Json) -> dict[str, list[tuple[str, int]]]:
     """For each bid, the frame and backend id of each iframe around it, and then its own."""
     strings, found = dom["strings"], {}
 

@@ -14,7 +14,7 @@ from browsergym.core.action import functions
 from browsergym.core.action.highlevel import ACTION_SUBSETS, HighLevelActionSet
 
 from pytest_webagent.agents.agentlab.worker import page
-from pytest_webagent.agents.agentlab.worker.calls import taped, use_host_libraries
+from pytest_webagent.agents.agentlab.worker.calls import relayed, use_host_libraries
 
 _source: Any = None
 _agent: Any = None
@@ -22,10 +22,12 @@ _page: page.Json = {}
 
 
 class Unsupported(Exception):
-    pass
+    """The named agent is of a kind that the bridge cannot run."""
+
 
 
 def load(module: str, attribute: str, roots: list[str], libraries: dict[str, str]) -> None:
+    """Import the agent's arguments or class, once in a worker's life."""
     global _source
     if _source is not None:
         return
@@ -49,10 +51,10 @@ def close() -> None:
 
 
 def begin(task: str, benchmark: str, subset: str, actions: list[str], several: bool) -> Any:
-    """Returns the names of the agent's actions and whether it takes several, if it says."""
+    """Make an episode's agent. Return its actions' names and whether it takes several, or None."""
     global _agent
     _agent = None
-    with taped():
+    with relayed():
         if hasattr(_source, "make_agent"):
             arguments = copy.deepcopy(_source)  # `set_benchmark` changes them.
             if hasattr(arguments, "set_benchmark"):
@@ -73,24 +75,27 @@ def begin(task: str, benchmark: str, subset: str, actions: list[str], several: b
 
 
 def read_page(scale: float) -> dict[str, Any]:
+    """Read the host's page for the next step, and return where each element is."""
     global _page
     _page = page.extracted(scale)
-    return page.places(_page["dom_object"])
+    return page.locations(_page["dom_object"])
 
 
 def take_page(nodes: list[page.Json], html: str) -> None:
+    """Use the host's own observation of the page for the next step."""
     global _page
     _page = page.translated(nodes, html)
 
 
 def act(seen: dict[str, Any], screenshot: bytes | None) -> dict[str, Any]:
+    """Ask the agent for its next action and thought. The result is empty if a call was stopped."""
     blank = PIL.Image.new("RGB", (1, 1), "white")
     picture = PIL.Image.open(io.BytesIO(screenshot)).convert("RGB") if screenshot else blank
     raw = {key: tuple(v) if isinstance(v, list) else v for key, v in seen.items()} | _page
     raw["screenshot"] = numpy.array(picture)
     for key in ("active_page_index", "elapsed_time"):
         raw[key] = numpy.asarray([seen[key]])
-    with taped():
+    with relayed():
         observation = _agent.obs_preprocessor(raw) if hasattr(_agent, "obs_preprocessor") else raw
         action, info = _agent.get_action(copy.copy(observation))
         if not isinstance(action, str | None):
@@ -100,6 +105,7 @@ def act(seen: dict[str, Any], screenshot: bytes | None) -> dict[str, Any]:
 
 
 def _benchmark(name: str, subset: str, actions: list[str], several: bool) -> Any:
+    """A BrowserGym benchmark with no tasks, which tells the agent its action set."""
     import pandas
     from browsergym.experiments.benchmark.base import Benchmark, HighLevelActionSetArgs
 

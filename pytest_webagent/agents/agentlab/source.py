@@ -18,14 +18,17 @@ LOAD_SECONDS = 300
 
 
 @dataclass(frozen=True)
-class Home:
+class AgentSource:
+    """Where a bridged agent's code is, and the Python that runs it."""
+
     path: str
-    """`module:attribute`."""
+    """The agent's import path, as `module:attribute`."""
     roots: tuple[str, ...]
     python: str
 
     @classmethod
-    def find(cls, path: str, roots: tuple[str, ...], python: str | None) -> "Home":
+    def find(cls, path: str, roots: tuple[str, ...], python: str | None) -> "AgentSource":
+        """The source of the agent at `module:ARGS`, with the interpreter that is to run it."""
         module, _, attribute = path.rpartition(":")
         if not module or not attribute:
             raise InputError(
@@ -36,7 +39,7 @@ class Home:
 
     @property
     def pool(self) -> Pool:
-        """Raises an InputError if the agent cannot be loaded."""
+        """The workers that have loaded the agent. Raises InputError if it cannot be loaded."""
         return _loaded(self)[0]
 
     @property
@@ -44,6 +47,7 @@ class Home:
         return _loaded(self)[1]
 
     def load(self, worker: Worker) -> None:
+        """Import the agent in a worker, which also gets the host's vcrpy."""
         module, _, attribute = self.path.rpartition(":")
         module = module.removesuffix(".py").replace("/", ".").lstrip(".")
         arguments = {"module": module, "attribute": attribute, "roots": self.roots}
@@ -56,6 +60,7 @@ class Home:
         )
 
     def refusal(self, error: Raised) -> InputError:
+        """The InputError to show for an error that the agent raised while it was loaded."""
         if error.kind == "Unsupported":
             return InputError(f"agentlab:{self.path} cannot be run: {error.text}")
         message = f"agentlab:{self.path}: {error.kind}: {error.text}"
@@ -75,35 +80,36 @@ def _folder_with(package: str) -> str:
 
 
 def _interpreter(python: str | None) -> Interpreter:
-    """An agent that needs only BrowserGym does not need AgentLab's gigabytes."""
+    """The environment for a bridged agent: BrowserGym's smaller one if only that is set up."""
     agentlab = replace(AGENTLAB, named=python)
     return BROWSERGYM if BROWSERGYM.exists and not agentlab.exists else agentlab
 
 
 @cache
-def _loaded(home: Home) -> tuple[Pool, dict[str, Any]]:
+def _loaded(source: AgentSource) -> tuple[Pool, dict[str, Any]]:
+    """Load an agent once in this process, and return its pool of workers and its limits."""
     script = Path(__file__).parent / "worker" / "script.py"
-    pool = Pool(lambda: Worker(replace(AGENTLAB, named=home.python), script))
+    pool = Pool(lambda: Worker(replace(AGENTLAB, named=source.python), script))
     try:
-        home.load(worker := pool.take())
+        source.load(worker := pool.take())
         limits = _own_limits(worker)
     except (EpisodeStop, InputError) as error:
         worker.stop()
         if isinstance(error, Raised):
-            raise home.refusal(error) from None
-        raise InputError(f"agentlab:{home.path}: {error}") from None
+            raise source.refusal(error) from None
+        raise InputError(f"agentlab:{source.path}: {error}") from None
     pool.give_back(worker)
     return pool, limits
 
 
 def _own_limits(worker: Worker) -> dict[str, Any]:
-    """In BrowserGym the agent's action set is the rule, whether or not it heeds the benchmark's."""
+    """The limits that an agent's own action set implies. In BrowserGym, that set is the rule."""
     offer = {"subset": "miniwob_liu18", "actions": [], "several": False}
     own = worker.call(
         "begin",
         {"task": "miniwob.click-test", "benchmark": "miniwob", **offer},
         seconds=LOAD_SECONDS,
-        services={"tape": lambda **_: {"stop": "no episode has begun"}},
+        services={"cassette": lambda **_: {"stop": "no episode has begun"}},
     )
     if own is None:
         return {}

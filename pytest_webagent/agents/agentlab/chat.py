@@ -10,8 +10,11 @@ from pytest_webagent.core.task import Task
 from pytest_webagent.models.prompt import data_url
 
 
-class Dialogue:
-    """Times count steps, not seconds: an agent may put them in a prompt, which must replay."""
+class Chat:
+    """An episode's goal, messages and last action, as BrowserGym shows them to an agent.
+
+    Times count steps, not seconds: an agent may put them in a prompt, which must replay.
+    """
 
     def __init__(self, task: Task) -> None:
         self.last_action = ""
@@ -20,6 +23,7 @@ class Dialogue:
         self._chat: list[dict[str, Any]] = []
 
     def seen(self, observation: Observation, error: str) -> dict[str, Any]:
+        """The fields of a BrowserGym observation that do not describe the page."""
         if not self._goal:
             self._start(observation)
         for node in observation.nodes:
@@ -41,6 +45,7 @@ class Dialogue:
         }
 
     def note(self, actions: Sequence[Action]) -> None:
+        """Add the agent's messages to the user to the chat."""
         for action in actions:
             if action.name == "send_msg_to_user":
                 self._say("assistant", action.arguments["text"])

@@ -7,7 +7,7 @@ import pytest
 from pytest_webagent.core.clock import AgentClock
 from pytest_webagent.core.errors import EpisodeStop
 from pytest_webagent.core.model import Image, Message, Tool
-from pytest_webagent.models import dialogue
+from pytest_webagent.models import retries
 from tests.support.model_server import HANG, HANG_UP, Answer, Fault, Raw
 
 CLICK = Tool("click", "Click.", {"type": "object"})
@@ -146,7 +146,7 @@ def test_a_known_context_length_is_kept_from_the_start(load, server):
     assert stop_of(load("gpt-5,context_length=10"), PAGE).ending == "context_overflow"
 
 
-def test_passing_faults_are_waited_out(each_api, load, server, waits):
+def test_transient_faults_are_waited_out(each_api, load, server, waits):
     faults = [
         Fault(429, headers={"Retry-After": "7"}),
         Fault(529, "Overloaded"),
@@ -186,7 +186,7 @@ def test_a_back_off_is_off_the_agents_clock(load, monkeypatch):
     async def pause(seconds):
         readings.extend([clock.remaining, clock.remaining])
 
-    monkeypatch.setattr(dialogue, "pause", pause)
+    monkeypatch.setattr(retries, "pause", pause)
     with clock.running():
         load("gpt-5", Fault(429), "ok").complete_sync("Hi")
     assert readings[0] == readings[1] > clock.remaining

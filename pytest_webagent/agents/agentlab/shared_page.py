@@ -1,4 +1,4 @@
-"""Lend the page to BrowserGym's code in a worker, and turn the ids that it gives into ours."""
+"""Let BrowserGym's code in a worker read the page, and turn the ids that it gives into ours."""
 
 import asyncio
 import inspect
@@ -8,45 +8,47 @@ from typing import Any
 
 from playwright.async_api import Error
 
-from pytest_webagent.browser.lending import LendingSession
 from pytest_webagent.browser.pages.target import Address, Frame
 from pytest_webagent.browser.scripts import script
+from pytest_webagent.browser.session import BrowserSession
 from pytest_webagent.core.action import Action
 
 Json = dict[str, Any]
-Places = Mapping[str, Sequence[tuple[str, int]]]
+Locations = Mapping[str, Sequence[tuple[str, int]]]
 _UNKNOWN = "?"  # No id of ours starts so.
 
 
-class Window:
-    """For one step. Its methods are called off the episode's loop."""
+class SharedPage:
+    """The page as a worker uses it for one step. Its methods are called off the episode's loop."""
 
-    def __init__(self, session: LendingSession, loop: asyncio.AbstractEventLoop) -> None:
-        self.places: Places = {}
+    def __init__(self, session: BrowserSession, loop: asyncio.AbstractEventLoop) -> None:
+        self.locations: Locations = {}
         self._session, self._loop, self._tab = session, loop, session.tab
         self._objects: list[Any] = [session.page]
         self._bids: dict[str, str] = {}
 
     def use(self, number: int, name: str, arguments: list[Json]) -> Json:
-        values = [self._objects[a["far"]] if "far" in a else a["value"] for a in arguments]
+        """Call a method, or read a property, of a Playwright object for the worker."""
+        values = [self._objects[a["remote"]] if "remote" in a else a["value"] for a in arguments]
         if name == "evaluate":
             values[0] = f"{script('real_timers', __package__)}\n{values[0]}"
         return self._run(self._objects[number], name, values)
 
     def drop_accessibility_tree(self) -> None:
-        """Chromium would reuse the one that it built for us, and BrowserGym's marks change it."""
+        """Make Chromium build a new accessibility tree, since BrowserGym's marks change it."""
         for switch in ("enable", "disable"):
             self._run(self._tab.target, "send", [f"Accessibility.{switch}"])
 
-    def ours(self, action: Action) -> Action:
+    def with_our_ids(self, action: Action) -> Action:
+        """The action with our element ids in place of BrowserGym's."""
         arguments = {
             name: self._id_of(value) if name.endswith("bid") else value
             for name, value in action.arguments.items()
         }
         return Action(action.name, **arguments)
 
-    def theirs(self, error: str) -> str:
-        """An error names the elements of the last action, by our ids."""
+    def with_their_ids(self, error: str) -> str:
+        """An error about the last action, with BrowserGym's element ids in place of ours."""
 
         def bid(found: re.Match[str]) -> str:
             return found[1] + self._bids.get(found[2], found[2])
@@ -73,13 +75,14 @@ class Window:
             return {"error": error.message}
 
     def _sent(self, value: Any) -> Json:
+        """A result for the worker, with secrets hidden and Playwright's objects numbered."""
         if isinstance(value, list):
             return {"each": [*map(self._sent, value)]}
         if not type(value).__module__.startswith("playwright."):
             return {"value": self._hidden(value) if self._session.mask else value}
         if value not in self._objects:
             self._objects.append(value)
-        return {"far": self._objects.index(value)}
+        return {"remote": self._objects.index(value)}
 
     def _hidden(self, value: Any) -> Any:
         if isinstance(value, dict):
@@ -89,9 +92,9 @@ class Window:
         return self._session.mask.hide(value) if isinstance(value, str) else value
 
     def _id_of(self, bid: str) -> str:
-        """BrowserGym names every element, so one that our observation left out gets an id now."""
+        """Our id for a BrowserGym id. An element that our observation left out gets one now."""
         address = None
-        for frame_id, backend_id in self.places.get(bid, ()):
+        for frame_id, backend_id in self.locations.get(bid, ()):
             address = Address(Frame(self._tab.target, frame_id, address), backend_id)
         ours = self._tab.ids.of(address.frame, address.backend_id) if address else _UNKNOWN + bid
         self._bids[ours] = bid

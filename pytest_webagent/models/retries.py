@@ -1,7 +1,7 @@
-"""From a call to a usable reply: every retry, and every way to give up.
+"""Get a usable reply to a model call: every retry, and every way to give up.
 
-Nothing is remembered from one call to the next. What is sent depends only on the call and on
-the responses that a cassette stores, so each episode's cassette replays alone, in any order.
+Nothing is remembered from one call to the next. What is sent depends only on the call and on the
+responses that a cassette stores, so each episode's cassette replays alone, in any order.
 """
 
 import asyncio
@@ -17,12 +17,12 @@ from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop
 from pytest_webagent.core.model import Message, Reply, Usage
 from pytest_webagent.models.apis import chat, messages, responses
-from pytest_webagent.models.call import Call
+from pytest_webagent.models.apis.call import Call
 from pytest_webagent.models.connection import Connection
 from pytest_webagent.models.faults import Fault, adapted, fault_inside, redacted
 from pytest_webagent.models.prompt import images_of, parts_of
 from pytest_webagent.models.providers import Provider
-from pytest_webagent.models.settings import Settings
+from pytest_webagent.models.settings import ModelSettings
 from pytest_webagent.models.shrink import shrink, size_of
 from pytest_webagent.models.usage import usage_of
 
@@ -36,16 +36,18 @@ _WAS_CUT = "Your last reply ran out of tokens before it gave an answer. Think le
 
 
 class ModelStop(EpisodeStop):
-    """A call gave no reply. `usage` is what its attempts used all the same."""
+    """Ends an episode whose model call gave no reply. `usage` is what the attempts used."""
 
     usage = Usage()
 
 
 @dataclass
-class Dialogue:
+class RetriedCall:
+    """One model call, sent again and adapted until it gets a usable reply or must be given up."""
+
     name: str
     provider: Provider
-    settings: Settings
+    settings: ModelSettings
     connection: Connection
     offline: bool
     on_adapted: Callable[[str], None]
@@ -53,6 +55,7 @@ class Dialogue:
     spent: Usage = Usage()  # noqa: RUF009  (It is frozen.)
 
     async def reply(self) -> Reply:
+        """The model's reply, asked for again if it is empty. Raises ModelStop."""
         self._fit_context_length()
         for _ in range(1 + _EMPTY_RETRIES):
             reply = await self._accepted()
@@ -78,7 +81,7 @@ class Dialogue:
             raise self._stop(Ending.CONTEXT_OVERFLOW, problem)
 
     def _tell(self, feedback: str) -> None:
-        """Add to the last user message: many chat templates refuse two in a row."""
+        """Add feedback to the last user message: many chat templates refuse two in a row."""
         *earlier, last = self.call.messages
         if last.role == "user":
             told = [replace(last, content=[*parts_of(last), feedback])]
@@ -107,13 +110,13 @@ class Dialogue:
                 self.on_adapted(change)
 
     async def _delivered(self) -> Reply | Fault:
-        """Send the call as it is, waiting out faults that pass."""
+        """Send the call as it is, retrying after transient faults."""
         attempt = 0
         while True:
             try:
                 return await self._exchange()
             except Fault as fault:
-                if fault.kind != "passing" or attempt == self.settings.retries:
+                if fault.kind != "transient" or attempt == self.settings.retries:
                     return fault
                 wait = fault.retry_after
             if wait is None:
@@ -131,6 +134,7 @@ class Dialogue:
         return {key: _plain(x) for key, x in self._api.body(call).items() if x is not None}
 
     async def _exchange(self) -> Reply:
+        """Send the call once, add up its usage and read its reply. Raises Fault."""
         response = await self.connection.post(self._api.PATH, self._body(self.call))
         with off_the_clock():  # The first use loads the price list.
             usage = usage_of(
@@ -157,6 +161,7 @@ class Dialogue:
         return replace(reply, tool_calls=tuple(calls))
 
     def _give_up(self, fault: Fault) -> ModelStop:
+        """The stop that ends the episode after a fault that no retry or change has mended."""
         if fault.refuses_images and any(map(images_of, self.call.messages)):
             problem = "takes no images. Choose another model, or an agent that sends none"
             return self._stop(Ending.PROVIDER, problem, fault.text, fatal=True)
@@ -168,7 +173,7 @@ class Dialogue:
         if fault.kind == "filtered":
             return self._stop(Ending.REFUSED, "refused", fault.text)
         problem = {
-            "passing": f"failed after {self.settings.retries} retries",
+            "transient": f"failed after {self.settings.retries} retries",
             "denied": f"denied access. {self._about_key()}",
             "quota": "has no quota or credit left",
             "no_model": f"was not found at {self.connection.address}. Check the name and the URL",
@@ -176,7 +181,7 @@ class Dialogue:
         }[fault.kind]
         # A score must not be labelled with a level of reasoning that the model did not use.
         bad_setting = self.call.reasoning is not None and fault.says("reasoning|thinking|effort")
-        fatal = fault.kind != "passing" and (fault.kind != "rejected" or bad_setting)
+        fatal = fault.kind != "transient" and (fault.kind != "rejected" or bad_setting)
         said = f"HTTP {fault.status}, {fault.text}" if fault.status else fault.text
         return self._stop(Ending.PROVIDER, problem, said, fatal=fatal)
 
@@ -202,7 +207,7 @@ async def pause(seconds: float) -> None:
 
 
 def _plain(value: Any) -> Any:
-    """As JSON's own types. A page's text can hold half a surrogate pair, which UTF-8 cannot."""
+    """A value in JSON's own types, without the half surrogate pairs that a page can hold."""
     if isinstance(value, str):
         return value if value.isascii() else value.encode(errors="replace").decode()
     if isinstance(value, Mapping):
