@@ -36,7 +36,11 @@ def wrappers_for(module: Any) -> list[tuple[type, str, Callable[..., Any]]]:
             return [(module.ClientSession, "_request", _aiohttp)]
         case "urllib3":
             return [(module.HTTPConnectionPool, "urlopen", _urllib3)]
-    wrappers = {"request": _http_client, "connect": _by_hand, "putrequest": _by_hand}
+    wrappers: dict[str, Any] = {
+        "request": _http_client,
+        "connect": _by_hand,
+        "putrequest": _by_hand,
+    }
     # Inside a user's own `vcr.use_cassette`, the name gives a stub that holds the real class.
     connection = getattr(module.HTTPConnection, "_baseclass", module.HTTPConnection)
     return [(connection, *each) for each in wrappers.items()]

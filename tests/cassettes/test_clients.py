@@ -10,6 +10,7 @@ from contextlib import closing
 
 import aiohttp
 import anthropic
+import boto3
 import httpx
 import httpx2
 import openai
@@ -153,6 +154,37 @@ async def test_an_aiohttp_reply_that_is_cut_short_is_an_error(server, path):
     server.queue({}, content_length=99, connection="close")
     with Cassette(path, "rewrite").active(), pytest.raises(aiohttp.ClientPayloadError):
         await with_aiohttp(server.url, {})
+
+
+def test_an_empty_reply_replays(server, path):
+    server.queue(b"", 204)
+    server.queue(b"")
+    for mode in ("rewrite", "none"):
+        cassette = Cassette(path, mode)
+        with cassette.active():
+            assert requests.post(server.url).content == b""
+            assert urllib3.request("GET", server.url).data == b""
+        cassette.save()
+    assert cassette.replayed_calls == 2
+
+
+def test_boto3_records_and_replays(server, path):
+    client = boto3.client(
+        "bedrock-runtime",
+        "us-east-1",
+        endpoint_url=server.url,
+        aws_access_key_id="dummy",
+        aws_secret_access_key="dummy",
+    )
+    server.gzip = True
+    server.queue({"text": "hello"})
+    for mode in ("rewrite", "none"):
+        cassette = Cassette(path, mode)
+        with cassette.active():
+            reply = client.invoke_model(modelId="m", body=b'{"prompt": "hi"}')
+            assert json.loads(reply["body"].read()) == {"text": "hello"}
+        cassette.save()
+    assert len(server.seen) == 1
 
 
 def test_live_replies_keep_their_cookies(server, path):
