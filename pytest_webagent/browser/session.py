@@ -273,8 +273,6 @@ class BrowserSession:
         """Wait until the page's requests and timers have finished. Virtual time stands still."""
         await self._hang_guard(self._settle(0))
 
-    rest = settle
-
     async def adopt(self, page: Page) -> None:
         """Make a page that was open before the episode began one of its tabs."""
         await self._hang_guard(self._tabs.adopt(page))

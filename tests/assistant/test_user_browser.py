@@ -3,7 +3,7 @@ import socket
 import pytest
 
 from pytest_webagent import arun_goal
-from pytest_webagent.browser.pages.debuggable import CDP_URLS, debuggable_page
+from pytest_webagent.browser.pages.debuggable import debuggable_page
 from pytest_webagent.browser.pages.discovery import find_browser
 from pytest_webagent.browser.pages.launch import Launcher
 from pytest_webagent.core.errors import InputError
@@ -23,7 +23,8 @@ def bank(shop):
 
 async def test_attached_it_acts_as_the_person_and_leaves_their_tabs(folder, bank):
     launcher = Launcher(find_browser())
-    async with debuggable_page(launcher, {}) as theirs:
+    async with debuggable_page(launcher, {}) as opened:
+        theirs = opened.page
         context, dialogs, tabs = theirs.context, [], []
         await theirs.goto(bank.url("/login"))
         context.on("dialog", lambda dialog: dialogs.append(dialog))
@@ -39,7 +40,7 @@ async def test_attached_it_acts_as_the_person_and_leaves_their_tabs(folder, bank
                     await dialogs[0].accept()
                 return await super().act(observation)
 
-        result = await arun_goal("Look", bank.url("/me"), agent=Agent, cdp=CDP_URLS[context])
+        result = await arun_goal("Look", bank.url("/me"), agent=Agent, cdp=opened.cdp_url)
         assert result.finished, result.detail
         assert "user=ada" in result.episode.text
         both = ["me", "cart"]

@@ -6,22 +6,17 @@ import tempfile
 from collections.abc import AsyncIterator, Mapping
 from pathlib import Path
 from typing import Any
-from weakref import WeakKeyDictionary
-
-from playwright.async_api import BrowserContext, Page
 
 from pytest_webagent.browser.pages import launch
+from pytest_webagent.browser.pages.pooled_page import PooledPage
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop, InputError
-
-CDP_URLS: WeakKeyDictionary[BrowserContext, str] = WeakKeyDictionary()
-"""Where another program finds the browser whose default context this is."""
 
 
 @contextlib.asynccontextmanager
 async def debuggable_page(
     launcher: launch.Launcher, context_args: Mapping[str, Any]
-) -> AsyncIterator[Page]:
+) -> AsyncIterator[PooledPage]:
     """Start a browser that listens for DevTools clients on a loopback port, and yield its page.
 
     A CDP client sees every context of a browser, and opens its tabs in the default one. So only
@@ -43,8 +38,8 @@ async def debuggable_page(
         try:
             if state is not None:
                 await context.set_storage_state(state)
-            CDP_URLS[context] = await _address(Path(profile, "DevToolsActivePort"))
-            yield context.pages[0]
+            cdp_url = await _address(Path(profile, "DevToolsActivePort"))
+            yield PooledPage(context.pages[0], cdp_url=cdp_url)
         finally:
             await launch.close_context(context)
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from playwright.async_api import Page
 
-from pytest_webagent.browser.pages.debuggable import CDP_URLS
 from pytest_webagent.browser.pages.tab import Tab
 
 
@@ -25,6 +24,4 @@ class PooledPage:
     @classmethod
     def of(cls, opened: "Page | PooledPage") -> "PooledPage":
         """Wrap a plain Playwright page. A page that is wrapped already is returned as it is."""
-        if isinstance(opened, PooledPage):
-            return opened
-        return cls(opened, cdp_url=CDP_URLS.get(opened.context))
+        return opened if isinstance(opened, PooledPage) else cls(opened)
