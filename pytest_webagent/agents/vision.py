@@ -24,7 +24,6 @@ from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.model import Image, Message, Model, Reply
 from pytest_webagent.core.observation import Element, Observation
 from pytest_webagent.core.printable import literal
-from pytest_webagent.memory.notes import without_notes
 
 _IDLE_STEPS = 3
 _LONG_GOAL = 200
@@ -109,7 +108,7 @@ class VisionAgent(PromptedAgent):
 
     def _hints(self, observation: Observation) -> list[str]:
         """Build the advice that ends the prompt: after an error, idle steps or a long goal."""
-        words, goal = passages("vision"), without_notes(observation.goal)
+        words, goal = passages("vision"), observation.goal_without_notes
         hints = [f"Your last action failed: {note(observation.error)}"] if observation.error else []
         if self._use_hints and self.history.is_idle(_IDLE_STEPS):
             hints.append(words["idle"])

@@ -54,7 +54,7 @@ def _may_hold_at_start(suggested: dict[str, str], episode: Episode, start: str) 
 
 
 def _candidates(episode: Episode, start: str) -> Iterator[tuple[str, str]]:
-    """Checks that might describe what an episode achieved, as a name and a value, the best first."""
+    """Checks that might describe an episode's result, as a name and a value, the best first."""
     answer = " ".join((episode.answer or "").split())
     if len(answer) <= _LONGEST_VALUE:
         yield "answer", answer

@@ -4,7 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from pytest_webagent.assistant.env_file import load_env_file
+from pytest_webagent.assistant.settings import load_env_file
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.memory import Memory, site_of
 from pytest_webagent.memory.notes import account_of, tally

@@ -81,7 +81,7 @@ class Matching:
 
 
 def match(played: Sequence[Record], baseline: Baseline, circumstances: Circumstances) -> Matching:
-    """Find the baseline's line for each episode, and the reason for each line that has no episode."""
+    """Find each episode's baseline line, and the reason for each line that has no episode."""
     matching = Matching()
     held_against: dict[str, dict[str, Record]] = defaultdict(dict)
     for record in played:
@@ -247,7 +247,7 @@ def _large_live_benchmarks(pairs: Iterable[Pair]) -> Iterator[list[Pair]]:
 def _check_exactly(
     verdict: GateVerdict, pairs: Sequence[Pair], new: Sequence[Record], whose: str
 ) -> None:
-    """Apply the exact rule: any regression fails the gate, and so does a new episode that failed."""
+    """Apply the exact rule: any regression fails the gate, as does a new episode that failed."""
     if reward := reward_difference(pairs):
         verdict.figures.append(f"{whose}mean reward {reward.before:.1%} -> {reward.after:.1%}")
     if regressed := sum(pair.direction < 0 for pair in pairs):

@@ -144,7 +144,7 @@ def _letters(name: str) -> str:
 
 
 def _cell(value: object) -> object:
-    """A value as a cell, with an apostrophe before text that a spreadsheet would run as a formula."""
+    """A value as a cell, with an apostrophe before text that a spreadsheet would run."""
     if not isinstance(value, str):
         return value
     line = one_line(value, _LONGEST_CELL)

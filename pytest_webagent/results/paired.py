@@ -47,7 +47,7 @@ class Difference:
 
 
 def paired_difference(scores: Iterable[tuple[str, float, float]]) -> Difference | None:
-    """Run the paired test on each episode's task, earlier score and later score, if there are any."""
+    """Run the paired test on each episode's task and its two scores, if there are any."""
     by_task = defaultdict(list)
     for task, before, after in scores:
         by_task[task].append((before, after))

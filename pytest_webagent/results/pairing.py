@@ -24,7 +24,7 @@ class Pair:
 
     @property
     def direction(self) -> int:
-        """-1 if the later episode did worse than the earlier, 1 if it did better, and otherwise 0."""
+        """-1 if the later episode did worse than the earlier, 1 if better, and otherwise 0."""
         old, new = (
             (record.outcome == "passed", _credit(record) if self.before.partial_credit else 0)
             for record in (self.before, self.after)

@@ -46,7 +46,7 @@ class CircuitBreaker:
         self._latest: deque[Record] = deque(maxlen=_WINDOW)
 
     def add(self, record: Record) -> str | None:
-        """Take in an episode's record, and return the reason to stop the run if there now is one."""
+        """Take in an episode's record, and return the reason to stop the run if there is one."""
         # A miss costs nothing, and each one shows what changed in its own episode.
         if record.outcome == "skipped" or record.ending == "cassette_miss":
             return None

@@ -19,7 +19,7 @@ def versions() -> dict[str, str | None]:
 
 
 def git_state(directory: Path) -> dict[str, object] | None:
-    """A checkout's commit, branch, changed files and untracked Python files, or None outside git."""
+    """A checkout's commit, branch, changed and untracked files, or None outside git."""
     commit = _git(directory, "rev-parse", "--verify", "HEAD")
     if commit is None:
         return None

@@ -44,7 +44,7 @@ class Spend:
         append_line(self._file, _UNKNOWN.decode() if dollars is None else f"{dollars:.10f}")
 
     def check(self) -> None:
-        """Stop the run if the cost limit is reached, or cannot be kept because a price is unknown."""
+        """Stop the run if the cost limit is reached, or cannot be kept for want of a price."""
         if self.limit is None:
             return
         total, unpriced = self.read()

@@ -6,7 +6,8 @@ from pytest_webagent.browser.pages.launch import fresh_page
 from pytest_webagent.browser.session import BrowserSession
 from pytest_webagent.core.episode import Limits
 from pytest_webagent.core.task import Task
-from pytest_webagent.runner import Plan, run_episode
+from pytest_webagent.runner.episode import run_episode
+from pytest_webagent.runner.plan import Plan
 from tests.support.browsing import Visit, scripted
 
 

@@ -15,7 +15,8 @@ from pytest_webagent.core.guard import Guard
 from pytest_webagent.core.spec import Spec
 from pytest_webagent.models import load_model
 from pytest_webagent.models.call_log import CallLog
-from pytest_webagent.runner import Plan, run_episode
+from pytest_webagent.runner.episode import run_episode
+from pytest_webagent.runner.plan import Plan
 from tests.support.browsing import scripted
 from tests.support.episodes import counting, play
 from tests.support.model_server import ModelServer

@@ -10,7 +10,8 @@ from pytest_webagent.core.clock import off_the_clock
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Limits
 from pytest_webagent.core.errors import EpisodeStop, InputError
-from pytest_webagent.runner import Plan, run_episode
+from pytest_webagent.runner.episode import run_episode
+from pytest_webagent.runner.plan import Plan
 from tests.support.browsing import find, on, scripted
 from tests.support.episodes import counting, play
 

@@ -18,7 +18,8 @@ import pytest
 
 from pytest_webagent.browser.pages.launch import fresh_page
 from pytest_webagent.core import model
-from pytest_webagent.runner import Plan, run_episode
+from pytest_webagent.runner.episode import run_episode
+from pytest_webagent.runner.plan import Plan
 from tests.support.browsing import scripted
 from tests.support.shared import SHARED
 from tests.support.site import Reply, Site

@@ -13,7 +13,8 @@ from pytest_webagent.core.errors import ActionError
 from pytest_webagent.core.model import Reply
 from pytest_webagent.core.observation import Element, Observation
 from pytest_webagent.core.task import Task
-from pytest_webagent.runner import Plan, run_episode
+from pytest_webagent.runner.episode import run_episode
+from pytest_webagent.runner.plan import Plan
 from pytest_webagent.runner.registry import find_agent
 
 

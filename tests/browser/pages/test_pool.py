@@ -9,7 +9,8 @@ from pytest_webagent.browser.pages.launch import fresh_page
 from pytest_webagent.browser.pages.pool import PagePool, is_plain
 from pytest_webagent.core.catalog import CUSTOM
 from pytest_webagent.core.episode import Limits
-from pytest_webagent.runner import Plan, run_episode
+from pytest_webagent.runner.episode import run_episode
+from pytest_webagent.runner.plan import Plan
 
 STATE = """async () => [document.cookie, localStorage.length, sessionStorage.length, name,
     history.length, scrollX, scrollY, document.referrer, document.querySelectorAll(':hover').length,

@@ -25,7 +25,6 @@ class Unsupported(Exception):
     """The named agent is of a kind that the bridge cannot run."""
 
 
-
 def load(module: str, attribute: str, roots: list[str], libraries: dict[str, str]) -> None:
     """Import the agent's arguments or class, once in a worker's life."""
     global _source

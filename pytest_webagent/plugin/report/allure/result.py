@@ -24,7 +24,7 @@ _SUITES = ("parentSuite", "suite", "subSuite")
 
 
 def fingerprint(record: Record) -> str:
-    """A hash that tells this playing of an episode from those of earlier runs in a results folder."""
+    """A hash that tells this run of an episode from earlier ones in a results folder."""
     return _hash(f"{record.id} {record.outcome} {record.ending} {record.seconds}")[:12]
 
 
