@@ -61,7 +61,7 @@ def read_rows(path: Path) -> Iterator[tuple[str, object]]:
 class _RowDecoder(json.JSONDecoder):
     """Reads any number of JSON values from one text, and returns each row with its place."""
 
-    def decode(self, s: str, *_: Any) -> list[tuple[str, object]]:  # type: ignore[override]
+    def decode(self, s: str, *_: Any) -> list[tuple[str, object]]:
         rows: list[tuple[str, object]] = []
         end, line = 0, 1
         while found := _CONTENT.search(s, end):
@@ -80,7 +80,7 @@ class _RowDecoder(json.JSONDecoder):
 
 def _json(path: Path, content: bytes) -> Iterator[tuple[str, object]]:
     try:
-        return iter(json.loads(content, cls=_RowDecoder))
+        yield from json.loads(content, cls=_RowDecoder)
     except UnicodeError:
         raise InputError(f"{path} is neither UTF-8 text nor Parquet") from None
     except RecursionError as error:

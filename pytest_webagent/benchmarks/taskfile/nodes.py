@@ -123,7 +123,7 @@ def _advice(text: str, line: int) -> str | None:
 class _Unparsed(json.JSONDecoder):
     """Makes `json.loads` return a file's text, which for JSON Lines is not one JSON value."""
 
-    def decode(self, s: str, *_: Any) -> str:  # type: ignore[override]
+    def decode(self, s: str, *_: Any) -> str:
         return s
 
 
