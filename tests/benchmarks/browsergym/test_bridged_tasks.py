@@ -101,7 +101,7 @@ async def test_a_task_class_of_ones_own(launcher, root, office, tmp_path):
     assert (episode.ending, episode.passed, episode.reward) == ("done", True, 1.0), episode.detail
     assert (episode.task, episode.goal) == ("browsergym/office.desk", "Close ticket 175")
     first, second, _, after_message, _ = (step.observation for step in episode.steps)
-    assert [(tab.title, tab.active) for tab in first.tabs] == [("UserBrowser", False), ("In", True)]
+    assert [(tab.title, tab.active) for tab in first.tabs] == [("Desk", False), ("In", True)]
     assert first.goal_images[0].data.startswith(b"\x89PNG")
     assert "user=ada" in second.tree
     assert "500,de-DE,-540" in second.tree
