@@ -20,7 +20,6 @@ from pytest_webagent.core.errors import ActionError, EpisodeStop, InputError
 from pytest_webagent.core.model import Image, Message, Model, Reply, Tool, ToolCall
 from pytest_webagent.core.observation import Element, Observation
 from pytest_webagent.core.printable import literal
-from pytest_webagent.models.model import ProviderModel
 from pytest_webagent.models.shrink import size_of
 
 LONGEST_NOTE = 1000
@@ -266,8 +265,7 @@ def _room_in(model: Model) -> int | None:
     length: int | None = getattr(model, "context_length", None)
     if not length:
         return None
-    reply = model.spec.settings.get("max_tokens", "") if isinstance(model, ProviderModel) else ""
-    return max(length - (int(reply) if reply.isdecimal() else length // 8), 1)
+    return max(length - (getattr(model, "max_tokens", None) or length // 8), 1)
 
 
 def _joined(message: Message) -> Message:

@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import IO, Any
 
 _BYTES = "\0bytes"
-_STUB_PACKAGES = ("", ".bridge", ".models", ".models.cassettes")
+_STUB_PACKAGES = ("", ".bridge")
 """The packages whose `__init__` a worker skips, as it may need what is not installed there."""
 _server: "_Server"
 

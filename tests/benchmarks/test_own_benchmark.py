@@ -126,7 +126,7 @@ class Talks:
 
 
 def asker(observation):
-    return f"send_msg_to_user('{'plum' if 'plum' in observation.goal else 'Which word?'}')"
+    return f"send_msg_to_user('{'plum' if 'plum' in observation.tree else 'Which word?'}')"
 """
 
 

@@ -16,7 +16,6 @@ from typing import Any, ClassVar
 from pytest_webagent.benchmarks.browsergym.source import IMPORT_SECONDS, TaskSource
 from pytest_webagent.benchmarks.miniwob import pages
 from pytest_webagent.benchmarks.miniwob.task import MiniWoBTask, verdict_for
-from pytest_webagent.browser.pages.pooled_page import PooledPage
 from pytest_webagent.browser.session import BrowserSession
 from pytest_webagent.core.action import Action
 from pytest_webagent.core.ending import Ending
@@ -171,7 +170,7 @@ class BridgedTask(Task):
             # A teardown may use the page, so the browser closes last.
             async with contextlib.AsyncExitStack() as browser, contextlib.aclosing(session):
                 options = await session.create(self.create_arguments)
-                opened = PooledPage.of(await browser.enter_async_context(open_page(options)))
+                opened = await browser.enter_async_context(open_page(options))
                 page = opened.page
                 self._sessions[page.context] = session
                 browser.callback(self._sessions.pop, page.context)

@@ -1,10 +1,8 @@
 """A benchmark whose tasks come from a wheel or the user's file, and run on the user's sites."""
 
-import heapq
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import ClassVar
 
@@ -17,6 +15,7 @@ from pytest_webagent.benchmarks.wheels import Wheel
 from pytest_webagent.core.benchmark import Dependency
 from pytest_webagent.core.errors import InputError, setting
 from pytest_webagent.core.folders import user_path
+from pytest_webagent.core.graph import Graph
 from pytest_webagent.core.selection import repeats_of
 from pytest_webagent.core.task import Task
 
@@ -170,17 +169,8 @@ class SharedSitesBenchmark(HostedBenchmark):
 
     def _order(self) -> list[str]:
         """Return the task names in the file's order, as far as their dependencies allow."""
-        graph = {name: [d.name for d in before] for name, before in self.dependencies().items()}
-        sorter, places = TopologicalSorter(graph), {n: i for i, n in enumerate(self.configs)}
-        try:
-            sorter.prepare()
-        except CycleError as error:
-            raise InputError(f"{self.table}: the tasks {error.args[1]} form a circle") from None
-        order: list[str] = []
-        ready: list[tuple[int, str]] = []
-        while sorter.is_active():
-            for name in sorter.get_ready():
-                heapq.heappush(ready, (places[name], name))
-            order.append(heapq.heappop(ready)[1])
-            sorter.done(order[-1])
-        return order
+        before = self.dependencies()
+        graph = Graph.of({name: [each.name for each in before[name]] for name in self.configs})
+        if cycle := graph.cycle():
+            raise InputError(f"{self.table}: the tasks {cycle} form a circle")
+        return [graph.names[node] for node in graph.in_given_order(range(len(graph.names)))]

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin, urlsplit
@@ -16,6 +15,7 @@ from pytest_webagent.core import checks
 from pytest_webagent.core.benchmark import Dependency
 from pytest_webagent.core.errors import InputError, unknown
 from pytest_webagent.core.folders import user_path
+from pytest_webagent.core.graph import Graph
 from pytest_webagent.core.selection import repeats_of
 from pytest_webagent.core.task import Task, is_address
 from pytest_webagent.redaction.credentials import redacted
@@ -171,12 +171,9 @@ def _dependencies(entries: dict[str, Fields]) -> dict[str, list[Dependency]]:
                 if earlier not in entries:
                     raise Fault(entry.lines[key], f"in {key}: {unknown('task', earlier, entries)}")
                 graph[name][earlier] = key == "requires"
-    try:
-        TopologicalSorter(graph).prepare()
-    except CycleError as error:
-        circle = error.args[1]
-        message = f"these tasks wait for each other in a cycle: {' -> '.join(circle[:20])}"
-        raise Fault(entries[circle[0]].line, message) from None
+    if cycle := Graph.of(graph).cycle():
+        message = f"these tasks wait for each other in a cycle: {' -> '.join(cycle[:20])}"
+        raise Fault(entries[cycle[0]].line, message)
     return {name: [Dependency(*each) for each in before.items()] for name, before in graph.items()}
 
 

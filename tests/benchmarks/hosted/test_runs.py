@@ -80,7 +80,7 @@ def test_a_right_agent_passes_and_a_wrong_one_fails(arena, project, monkeypatch)
     result = project.run(
         *(f"--webagent-benchmark={n},data={TASK_FILES[n]},tasks={t}" for n, t in chosen.items()),
         *("--webagent-agent=agents:Right", "--webagent-agent=agents:Wrong"),
-        *("--webagent-screenshots=off", "-n4"),
+        *("--webagent-screenshots=off", "-n2"),
     )
 
     assert len(result.episodes) == 12, result.text
@@ -107,7 +107,7 @@ def test_verified_tasks_and_their_rescoring(arena, project, capsys):
         "--webagent-benchmark=webarena-verified,tasks=44,400",
         f"--webagent-data={TASK_FILES['webarena-verified']}",
         *("--webagent-agent=agents:Right", "--webagent-agent=agents:Wrong"),
-        *("--webagent-screenshots=off", "-n4"),
+        *("--webagent-screenshots=off", "-n2"),
     )
     outcomes = [each["outcome"] for each in result.episodes]
     assert outcomes == ["passed", "failed"] * 2, result.text
