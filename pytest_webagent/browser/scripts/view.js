@@ -11,8 +11,10 @@
     } catch {} // It holds a picture from another origin.
     return sum;
   };
+  // A form named `querySelectorAll` would take the place of the document's own method.
+  const canvases = Document.prototype.querySelectorAll.call(document, "canvas");
   return {
-    canvases: [...document.querySelectorAll("canvas")].filter((each) => each.checkVisibility()).map(checksum),
+    canvases: [...canvases].filter((each) => each.checkVisibility()).map(checksum),
     width: innerWidth,
     height: innerHeight,
     density: devicePixelRatio,
