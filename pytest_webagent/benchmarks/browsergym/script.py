@@ -183,6 +183,8 @@ def _save_task(path: Path) -> None:
     """Pickle the task, without its pages and WorkArena's configurations of up to 54 MB."""
 
     class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+        """Pickles Playwright's objects as None, and a task without its configurations."""
+
         def reducer_override(self, value: Any) -> Any:
             if type(value).__module__.startswith("playwright."):
                 return type(None), ()
