@@ -10,7 +10,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.errors import InputError, setting
 from pytest_webagent.results.pairing import REWARD_DIGITS, Earlier, Pair
 from pytest_webagent.results.record import Record
@@ -106,13 +105,6 @@ class Baseline:
                 if own["test_passes"]:
                     tolerated.add(record.id)
         return cls(list(records.values()), frozenset(tolerated))
-
-    def write(self, path: Path) -> None:
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(path.resolve(), self.text())
-        except OSError as error:
-            raise InputError(f"the baseline {path} cannot be written: {error.strerror}") from None
 
     def text(self) -> str:
         """The baseline as JSON, in groups of episodes with equal agent, limits and conditions."""

@@ -70,7 +70,7 @@ def test_a_pass_is_not_lost_by_deleting_its_test(project, merge, selection, why)
     project.write(test_suite="def test_one(): pass\ndef test_two(): pass")
     project.write(test_other="def test_other(): pass")
     passes = [Record(case=f"test_suite.py::{n}", task=n, agent="a", outcome="passed") for n in "ab"]
-    Baseline(passes).write(project.path / "baseline.json")
+    (project.path / "baseline.json").write_text(Baseline(passes).text())
     shards = [project.run(f"--webagent-shard={n}/2", *selection).folder for n in (1, 2)]
     RunFolder(shards[0]).append(passes[0])
     code, said = merge(*shards, "--baseline=baseline.json")
@@ -129,7 +129,7 @@ def test_what_is_missing_or_would_be_overwritten_is_refused(tmp_path, merge):
 def test_a_pass_is_not_lost_by_skipping_its_test(tmp_path, merge):
     shards = shard(tmp_path / "a", 1), shard(tmp_path / "b", 2)
     passes = [Record(case=f"t{n}", task="t", agent="a", outcome="passed") for n in (1, 2, 3)]
-    Baseline(passes).write(file := tmp_path / "baseline.json")
+    (file := tmp_path / "baseline.json").write_text(Baseline(passes).text())
     assert merge(*shards, f"--baseline={file}")[0] == 0
     RunFolder(shards[1]).append_event({"test": "t3", "outcome": "skipped"})
     code, said = merge(*shards, f"--baseline={file}")

@@ -82,7 +82,9 @@ def test_a_pass_is_gone_wherever_it_would_have_been_collected(
 ):
     project.pytester.makeini("[pytest]\ntestpaths = tests mor*\nmarkers = slow")
     project.write(**{"tests/test_shop": SHOP, "tests/other/test_other": "def test_it(): pass"})
-    Baseline([*map(passed, CASES.values()), passed("played")]).write(project.path / "base.json")
+    (project.path / "base.json").write_text(
+        Baseline([*map(passed, CASES.values()), passed("played")]).text()
+    )
     words = shlex.split(arguments)
     shard = project.run("--webagent-shard=1/1", "--webagent-tasks=click-test", *words).folder
     RunFolder(shard).append(passed("played"))
@@ -121,7 +123,7 @@ def test_a_deleted_test_or_task_fails_the_gate_until_an_update(project, site):
         }.items()
         for case in cases
     ]
-    Baseline(lines).write(project.path / "base.json")
+    (project.path / "base.json").write_text(Baseline(lines).text())
     result = project.run(".")
     assert result.ret == 1
     for expected in (

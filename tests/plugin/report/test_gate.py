@@ -113,7 +113,7 @@ def test_one_task_lost_turns_the_exit_code(project, monkeypatch, capsys):
 
 def test_a_small_live_run_gets_the_exact_rule_and_cannot_pass_a_paired_one(project):
     before = record("any", case="miniwob/click-test-seed0")
-    Baseline([before]).write(project.path / "baseline.json")
+    (project.path / "baseline.json").write_text(Baseline([before]).text())
     with ModelServer(lambda request: "report_infeasible('no')") as server:
         options = ("click-test", BASELINE, f"--webagent-model=openai/m,base_url={server.url}")
         result = project.miniwob(*options, out="run")
