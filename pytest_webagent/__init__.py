@@ -15,13 +15,13 @@ if TYPE_CHECKING:
     from pytest_webagent.benchmarks.grading.evidence import Evidence as Evidence
     from pytest_webagent.browser.observe.snapshot import PageSnapshot as PageSnapshot
     from pytest_webagent.browser.pages.pool import Stateless as Stateless
-    from pytest_webagent.core.action import Action as Action
+    from pytest_webagent.core.actions import Action as Action
+    from pytest_webagent.core.actions import action as action
     from pytest_webagent.core.agent import Agent as Agent
     from pytest_webagent.core.agent import Decision as Decision
     from pytest_webagent.core.agent import Embedded as Embedded
     from pytest_webagent.core.benchmark import Benchmark as Benchmark
     from pytest_webagent.core.benchmark import Dependency as Dependency
-    from pytest_webagent.core.catalog import action as action
     from pytest_webagent.core.ending import Ending as Ending
     from pytest_webagent.core.environment import Attached as Attached
     from pytest_webagent.core.environment import Conversing as Conversing
@@ -34,8 +34,8 @@ if TYPE_CHECKING:
     from pytest_webagent.core.errors import ActionError as ActionError
     from pytest_webagent.core.errors import EpisodeStop as EpisodeStop
     from pytest_webagent.core.errors import InputError as InputError
-    from pytest_webagent.core.guard import Guard as Guard
-    from pytest_webagent.core.guard import Guarded as Guarded
+    from pytest_webagent.core.hooks import Guard as Guard
+    from pytest_webagent.core.hooks import Guarded as Guarded
     from pytest_webagent.core.model import Image as Image
     from pytest_webagent.core.model import Message as Message
     from pytest_webagent.core.model import Model as Model
@@ -57,8 +57,8 @@ for _finder in sys.meta_path:
 
 # pytest imports this package at every start, so each name is loaded on first use.
 _MODULES = {
-    "Action": "core.action",
-    "action": "core.catalog",
+    "Action": "core.actions",
+    "action": "core.actions",
     "ActionError": "core.errors",
     "Agent": "core.agent",
     "arun_chain": "assistant.functions",
@@ -76,8 +76,8 @@ _MODULES = {
     "Episode": "core.episode",
     "EpisodeStop": "core.errors",
     "Evidence": "benchmarks.grading.evidence",
-    "Guard": "core.guard",
-    "Guarded": "core.guard",
+    "Guard": "core.hooks",
+    "Guarded": "core.hooks",
     "Image": "core.model",
     "InputError": "core.errors",
     "Limits": "core.episode",

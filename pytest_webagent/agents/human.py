@@ -4,13 +4,13 @@ import sys
 import tempfile
 
 from pytest_webagent.agents.prompted import tabs_of
-from pytest_webagent.core.action import Action
+from pytest_webagent.core.actions import Action
 from pytest_webagent.core.clock import off_the_clock
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import ActionError, EpisodeStop, InputError
 from pytest_webagent.core.observation import Observation
 from pytest_webagent.core.parsing import parse_actions
-from pytest_webagent.core.printable import printable
+from pytest_webagent.core.text import printable
 
 _COMMANDS = "Type an action such as click('12'), or: help, html, screenshot, quit"
 

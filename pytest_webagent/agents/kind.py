@@ -7,12 +7,12 @@ from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
 
+from pytest_webagent.core.actions import ActionSet
 from pytest_webagent.core.agent import Driving
 from pytest_webagent.core.episode import Limits
 from pytest_webagent.core.errors import InputError, setting, unknown
 from pytest_webagent.core.model import Model
 from pytest_webagent.core.spec import Spec, settings_of
-from pytest_webagent.core.subsets import ActionSet
 
 _DECLARABLE_LIMITS = ("max_steps", "actions", "multi_action")
 _MOST_NAMED = 8  # Of more, `unknown` gives only the nearest.

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageStat
 
-from pytest_webagent.core.budget import in_view
 from pytest_webagent.core.observation import Box, Element, Observation
+from pytest_webagent.core.truncation import in_view
 
 # All dark enough for white labels.
 _COLOURS = ("#c2185b", "#1565c0", "#2e7d32", "#6a1b9a", "#bf360c", "#00695c", "#4e342e", "#283593")

@@ -10,16 +10,15 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pytest_webagent.core import budget
-from pytest_webagent.core.action import Action
+from pytest_webagent.core import truncation as budget
+from pytest_webagent.core.actions import Action, definition_of
 from pytest_webagent.core.agent import actions_in, arguments_of, text_of
-from pytest_webagent.core.budget import CHARACTERS_PER_TOKEN, shorten
-from pytest_webagent.core.catalog import definition_of
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import ActionError, EpisodeStop, InputError
 from pytest_webagent.core.model import Image, Message, Model, Reply, Tool, ToolCall
 from pytest_webagent.core.observation import Element, Observation
-from pytest_webagent.core.printable import literal
+from pytest_webagent.core.text import literal
+from pytest_webagent.core.truncation import CHARACTERS_PER_TOKEN, shorten
 from pytest_webagent.models.shrink import size_of
 
 LONGEST_NOTE = 1000

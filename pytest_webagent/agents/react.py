@@ -13,7 +13,7 @@ from pytest_webagent.agents.prompted import (
     tree_within,
 )
 from pytest_webagent.agents.prompts import passages
-from pytest_webagent.core.action import Action
+from pytest_webagent.core.actions import Action
 from pytest_webagent.core.agent import Decision, actions_in
 from pytest_webagent.core.errors import ActionError
 from pytest_webagent.core.model import Image, Message, Model, Reply

@@ -19,11 +19,11 @@ from pytest_webagent.agents.prompted import (
 )
 from pytest_webagent.agents.prompts import passages
 from pytest_webagent.core.agent import Decision
-from pytest_webagent.core.budget import CUT, shorten
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.model import Image, Message, Model, Reply
 from pytest_webagent.core.observation import Element, Observation
-from pytest_webagent.core.printable import literal
+from pytest_webagent.core.text import literal
+from pytest_webagent.core.truncation import CUT, shorten
 
 _IDLE_STEPS = 3
 _LONG_GOAL = 200

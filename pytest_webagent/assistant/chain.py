@@ -15,7 +15,7 @@ from pytest_webagent.core.task import Task
 
 
 @dataclass(frozen=True)
-class Link:
+class ChainGoal:
     """One goal of a chain, with the goals that it waits for."""
 
     task: Task
@@ -31,11 +31,11 @@ class Link:
         return ANSWER.findall(self.task.goal)
 
 
-def links_in(path: str | Path) -> list[Link]:
+def read_chain(path: str | Path) -> list[ChainGoal]:
     """The goals of a task file, as a chain."""
     file = TaskFile(str(path))
     return [
-        Link(
+        ChainGoal(
             replace(file.named[name], id=name),
             after=[each.name for each in earlier if not each.required],
             requires=[each.name for each in earlier if each.required],
@@ -46,7 +46,7 @@ def links_in(path: str | Path) -> list[Link]:
 
 async def follow(
     assistant: Assistant,
-    links: Sequence[Link],
+    links: Sequence[ChainGoal],
     *,
     time_limit: float | None = None,
     on_start: Callable[[Task], object] | None = None,
@@ -83,7 +83,7 @@ async def follow(
     return list(results.values())
 
 
-def _obstacle(link: Link, results: dict[str, Result]) -> str | None:
+def _obstacle(link: ChainGoal, results: dict[str, Result]) -> str | None:
     """Why a goal must be skipped, given the results so far, or None if it can run."""
     for name in (*link.requires, *link.quotes):
         if not results[name].finished:
@@ -93,9 +93,9 @@ def _obstacle(link: Link, results: dict[str, Result]) -> str | None:
     return None
 
 
-def _in_order(links: Sequence[Link]) -> list[Link]:
+def _in_order(links: Sequence[ChainGoal]) -> list[ChainGoal]:
     """A chain's goals in the order written, except that each waits for those that it names."""
-    named: dict[str, Link] = {}
+    named: dict[str, ChainGoal] = {}
     for link in links:
         if not link.task.id or named.setdefault(link.task.id, link) is not link:
             raise InputError(f"each goal of a chain needs an id of its own, not {link.task.id!r}")

@@ -8,10 +8,10 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
-from pytest_webagent.assistant.chain import follow, links_in
+from pytest_webagent.assistant.chain import follow, read_chain
 from pytest_webagent.assistant.goals import task_for
 from pytest_webagent.assistant.result import Result
-from pytest_webagent.assistant.saving import Saving
+from pytest_webagent.assistant.saving import TaskSaver
 from pytest_webagent.assistant.session import Assistant, notify
 from pytest_webagent.assistant.settings import read_settings
 from pytest_webagent.core.episode import Step
@@ -47,7 +47,7 @@ async def arun_goal(
     async with _assistant(chosen, on_step, ask) as assistant:
         if save_task is None:
             return await assistant.do(task)
-        return await Saving(Path(save_task), task, chosen).carry_out(assistant)
+        return await TaskSaver(Path(save_task), task, chosen).carry_out(assistant)
 
 
 async def arun_chain(
@@ -60,7 +60,7 @@ async def arun_chain(
 ) -> list[Result]:
     """Run the goals of a task file in one browser, each after those that it names."""
     async with _assistant(read_settings(settings), on_step, ask) as assistant:
-        return await follow(assistant, links_in(Path(path)), time_limit=time_limit)
+        return await follow(assistant, read_chain(Path(path)), time_limit=time_limit)
 
 
 def _assistant(settings: Settings, on_step: OnStep | None, ask: Ask | None) -> Assistant:

@@ -10,7 +10,7 @@ from pytest_webagent.core.task import NOWHERE, Task
 
 
 @dataclass(frozen=True)
-class Onward(Task):
+class CurrentTabTask(Task):
     """A task that starts wherever the tab is, and opens no page."""
 
     async def open(self, page: Any) -> str:
@@ -29,4 +29,4 @@ def task_for(
     values = {name: os.environ.get(name, "") for name in secrets}
     if values and not url:
         raise InputError("a secret is typed only on the site of --url, and there is none")
-    return (Task if url else Onward)(goal.strip(), url or NOWHERE, id=id, secrets=values)
+    return (Task if url else CurrentTabTask)(goal.strip(), url or NOWHERE, id=id, secrets=values)

@@ -1,9 +1,9 @@
 """Steps and results in a person's words. Page text in them is made printable."""
 
 from pytest_webagent.assistant.result import Result
-from pytest_webagent.core.budget import shorten
 from pytest_webagent.core.episode import Step
-from pytest_webagent.core.printable import printable
+from pytest_webagent.core.text import printable
+from pytest_webagent.core.truncation import shorten
 
 _LONGEST_LINE = 200
 

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from pytest_webagent.assistant.goals import Onward
+from pytest_webagent.assistant.goals import CurrentTabTask
 from pytest_webagent.assistant.result import Result
 from pytest_webagent.assistant.session import Assistant
-from pytest_webagent.assistant.suggestion import Suggesting
+from pytest_webagent.assistant.suggestion import CheckFindingTask
 from pytest_webagent.benchmarks.taskfile import TaskFile, nodes
 from pytest_webagent.benchmarks.taskfile.appending import appended
 from pytest_webagent.cassettes import cassette_path
@@ -31,7 +31,7 @@ SITE_VARIABLE = "WEBAGENT_SITE"
 _WORDS_IN_ID = 6
 
 
-class Saving:
+class TaskSaver:
     """Adds a goal to a task file once it has finished.
 
     `task` is the goal as pytest will read it.
@@ -45,7 +45,7 @@ class Saving:
             raise InputError(f"--save-task: {str(path)!r} must end in {', '.join(TASK_FILES)}")
         credentials = credentials_of(goal.url)
         in_login = any(value.written.endswith("@") for value in credentials.values())
-        if isinstance(goal, Onward) or in_login:
+        if isinstance(goal, CurrentTabTask) or in_login:
             raise InputError("--save-task needs a --url, with no password in it")
         if goal != Task(goal.goal, goal.url, secrets=goal.secrets):
             raise InputError("save_task takes a goal and a URL. Put other settings in the file.")
@@ -66,7 +66,7 @@ class Saving:
             self._entry["secrets"] = {name: f"${{{name}}}" for name in goal.secrets}
         if not self._is_below_base(goal.url):
             self._entry["url"] = self._url_text(goal.url)
-        self.task = Suggesting.like(self._draft(self._entry)[1])
+        self.task = CheckFindingTask.like(self._draft(self._entry)[1])
 
     async def carry_out(self, assistant: Assistant) -> Result:
         """Run the goal, and save it if it finishes. The memory's notes stay out of its cassette."""
@@ -144,7 +144,7 @@ class Saving:
             return ""
         try:
             text = nodes.text_in(self.path)
-        except nodes.Fault as fault:
+        except nodes.TaskFileError as fault:
             raise InputError(f"--save-task: {self.path}: {fault}") from None
         return text if text.strip() else ""
 

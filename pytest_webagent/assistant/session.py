@@ -9,7 +9,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Self
 
-from pytest_webagent.assistant.goals import Onward
+from pytest_webagent.assistant.goals import CurrentTabTask
 from pytest_webagent.assistant.result import Result
 from pytest_webagent.assistant.settings import input_errors
 from pytest_webagent.assistant.user_browser import UserBrowser
@@ -98,7 +98,7 @@ class Assistant:
         browser.admit(task)
         await self._open()
         # A secret stays bound to the site that the person named, wherever the tab has gone.
-        if isinstance(task, Onward) and is_address(browser.url) and not secrets_of(task):
+        if isinstance(task, CurrentTabTask) and is_address(browser.url) and not secrets_of(task):
             task = replace(task, url=browser.url)
         spec = EpisodeSpec(self.settings, task, self._pair, self._identify(task))
         try:

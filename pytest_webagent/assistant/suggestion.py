@@ -7,12 +7,12 @@ from typing import Any, Self
 from urllib.parse import urljoin, urlsplit
 
 from pytest_webagent.core import checks
-from pytest_webagent.core.budget import CUT
 from pytest_webagent.core.checks.matching import same_place
 from pytest_webagent.core.episode import Episode
 from pytest_webagent.core.model import Model
-from pytest_webagent.core.portable import without_ports
 from pytest_webagent.core.task import Task
+from pytest_webagent.core.text import without_ports
+from pytest_webagent.core.truncation import CUT
 from pytest_webagent.redaction import mask_of
 
 _LONGEST_VALUE = 100
@@ -20,7 +20,7 @@ _MOST_LINES = 5
 
 
 @dataclass(frozen=True)
-class Suggesting(Task):
+class CheckFindingTask(Task):
     """A task that, in place of being graded, tries checks on its last page and keeps those that
     hold.
     """

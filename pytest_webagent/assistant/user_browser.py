@@ -9,12 +9,12 @@ from typing import Any
 from playwright.async_api import BrowserContext, Dialog, Error, Page
 
 from pytest_webagent.assistant import contexts
-from pytest_webagent.browser.pages.brands import BRANDS, find_everyday_browser
+from pytest_webagent.browser.pages.discovery import BRANDS, find_everyday_browser
+from pytest_webagent.browser.pages.episode_page import EpisodePage
 from pytest_webagent.browser.pages.launch import best_effort, fresh_page
-from pytest_webagent.browser.pages.pooled_page import PooledPage
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.folders import data_folder, user_path
-from pytest_webagent.core.guard import Guard
+from pytest_webagent.core.hooks import Guard
 from pytest_webagent.core.task import Task
 from pytest_webagent.settings import Settings, has_screen
 
@@ -78,18 +78,18 @@ class UserBrowser(Guard):
             self.context = context
 
     @contextlib.asynccontextmanager
-    async def episode_page(self, task: Task) -> AsyncIterator[PooledPage]:
+    async def episode_page(self, task: Task) -> AsyncIterator[EpisodePage]:
         """Yield a task's page: the last goal's tab, or one in a new context if need be."""
         assert self.context is not None
         if task.context_options:
             assert self.context.browser is not None
             options = {**self._options, **task.context_options}
             async with fresh_page(self.context.browser, options) as page:
-                yield PooledPage(page)
+                yield EpisodePage(page)
         else:
             async with self.page() as page:
                 shared = self._settings.visible  # Then the person may open tabs of their own.
-                yield PooledPage(page, agent_pages=self._agent_pages if shared else None)
+                yield EpisodePage(page, agent_pages=self._agent_pages if shared else None)
 
     @contextlib.asynccontextmanager
     async def page(self) -> AsyncIterator[Page]:

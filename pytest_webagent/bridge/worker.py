@@ -1,4 +1,4 @@
-"""A process that runs a script in another interpreter, and the calls to its functions."""
+"""Worker processes that run a script in another Python, and a pool that keeps them for reuse."""
 
 import asyncio
 import contextlib
@@ -24,7 +24,7 @@ _LOG_TAIL_BYTES = 1500
 Services = Mapping[str, Callable[..., object]]
 
 
-class Raised(EpisodeStop):
+class ScriptError(EpisodeStop):
     """A function of a worker's script raised an exception. The worker is still usable."""
 
     def __init__(self, ending: Ending, culprit: str, kind: str, text: str, trace: str) -> None:
@@ -71,9 +71,9 @@ class Worker:
     ) -> Any:
         """Call a function of the script, and return its result.
 
-        An exception in the script raises `Raised` with the ending `blame`. A death or a hang ends
-        the episode as `worker_crash`. `services` answer the script's `ask_host`, in this thread and
-        outside the time limit.
+        An exception in the script raises `ScriptError` with the ending `blame`. A death or a hang
+        ends the episode as `worker_crash`. `services` answer the script's `ask_host`, in this
+        thread and outside the time limit.
         """
         name, request = self._interpreter.name, {"call": function, "arguments": arguments or {}}
         with self._calling:
@@ -94,7 +94,7 @@ class Worker:
                 process.stop()
                 raise
         if "raised" in reply:
-            raise Raised(blame, f"{name}'s {function}", **reply["raised"])
+            raise ScriptError(blame, f"{name}'s {function}", **reply["raised"])
         return reply["result"]
 
     async def acall(
@@ -250,3 +250,22 @@ def _kill(child: subprocess.Popen[bytes]) -> None:
             child.kill()
         else:
             os.killpg(child.pid, signal.SIGKILL)
+
+
+class WorkerPool:
+    """The idle workers of one kind. Each serves one episode at a time."""
+
+    def __init__(self, make: Callable[[], Worker]) -> None:
+        self._make = make
+        self._idle: queue.SimpleQueue[Worker] = queue.SimpleQueue()
+
+    def take(self) -> Worker:
+        """Return an idle worker that is still alive, or else a new one."""
+        try:
+            worker = self._idle.get_nowait()
+        except queue.Empty:
+            return self._make()
+        return worker if worker.alive else self._make()
+
+    def give_back(self, worker: Worker) -> None:
+        self._idle.put(worker)

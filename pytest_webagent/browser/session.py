@@ -26,20 +26,20 @@ from pytest_webagent.browser.observe.capture import capture
 from pytest_webagent.browser.observe.excerpt import Extent
 from pytest_webagent.browser.observe.masking import masked, masked_lines
 from pytest_webagent.browser.observe.snapshot import PageSnapshot, snapshot_of
+from pytest_webagent.browser.pages.devtools import call_of, run_in_frames
 from pytest_webagent.browser.pages.dialog import OpenDialog
+from pytest_webagent.browser.pages.episode_page import EpisodePage
 from pytest_webagent.browser.pages.hang_guard import HangGuard
 from pytest_webagent.browser.pages.launch import best_effort, cause_of
-from pytest_webagent.browser.pages.pooled_page import PooledPage
 from pytest_webagent.browser.pages.tab import VIRTUAL_STEP_MS, Tab, Timing
 from pytest_webagent.browser.pages.tabs import Tabs
-from pytest_webagent.browser.pages.target import call_of, run_in_frames
 from pytest_webagent.browser.record.downloads import keep_download
-from pytest_webagent.core import budget
-from pytest_webagent.core.action import Action
+from pytest_webagent.core import truncation as budget
+from pytest_webagent.core.actions import Action
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.environment import Environment
 from pytest_webagent.core.errors import ActionError, EpisodeStop, InputError
-from pytest_webagent.core.instrument import Instrument
+from pytest_webagent.core.hooks import Instrument
 from pytest_webagent.core.observation import Element, Observation
 from pytest_webagent.core.task import Task
 from pytest_webagent.redaction import secrets_of
@@ -64,7 +64,7 @@ class BrowserSession:
 
     def __init__(
         self,
-        page: Page | PooledPage,
+        page: Page | EpisodePage,
         task: Task,
         *,
         own_context: bool,
@@ -79,7 +79,7 @@ class BrowserSession:
         `own_context` says that the page's context was made for this episode alone. With `clock`,
         pages run on the virtual clock from that instant (UTC by default).
         """
-        self._first = PooledPage.of(page)
+        self._first = EpisodePage.of(page)
         page, self.cdp_url = self._first.page, self._first.cdp_url
         self._task, self._own_context, self._hang_seconds = task, own_context, hang_seconds
         clock = clock or (VIRTUAL_EPOCH if task.virtual_clock else None)
@@ -265,7 +265,7 @@ class BrowserSession:
             raise ActionError(refusal)
         return result
 
-    async def unhindered(self, work: Coroutine[Any, Any, T]) -> T | None:
+    async def run_with_hang_limit(self, work: Coroutine[Any, Any, T]) -> T | None:
         """Run code that reads the page, within the hang limit. Return None if a dialog opened."""
         return await self._hang_guard(work)
 

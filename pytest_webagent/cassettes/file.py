@@ -18,7 +18,7 @@ from pytest_webagent.cassettes.content import as_json
 from pytest_webagent.cassettes.messages import Recording, Response
 from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.errors import InputError
-from pytest_webagent.core.portable import file_name
+from pytest_webagent.core.text import file_name
 
 FORMAT = 1
 MAX_MEGABYTES = 100

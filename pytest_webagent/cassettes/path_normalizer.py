@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from pytest_webagent.cassettes.content import as_json, map_text
 from pytest_webagent.cassettes.replies import substitute
-from pytest_webagent.core.portable import without_ports
+from pytest_webagent.core.text import without_ports
 
 _ADDRESS = re.compile(r"((?:127(?:\.\d{1,3}){3}|localhost|\[::1\])(?::|%3A))(\d{1,5})(?!\d)")
 _MARK = re.compile(rb"(:|%3A)<port-(\d{1,6})>")

@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 from pytest_webagent.cassettes.content import map_text
 from pytest_webagent.cassettes.messages import Headers, Recording, Request, Response
 from pytest_webagent.cassettes.replies import substitute
-from pytest_webagent.core.portable import without_ports
+from pytest_webagent.core.text import without_ports
 from pytest_webagent.redaction import traffic
 from pytest_webagent.redaction.credentials import Credential
 from pytest_webagent.redaction.mask import SECRET as SECRET

@@ -9,7 +9,13 @@ from typing import Any
 
 from pytest_webagent.results import wording
 from pytest_webagent.results.analysis import load_run
-from pytest_webagent.results.comparison import Comparison, Contest, Flip, Parting, compare
+from pytest_webagent.results.comparison import (
+    BenchmarkComparison,
+    Comparison,
+    Divergence,
+    Flip,
+    compare,
+)
 from pytest_webagent.results.paired import Difference
 from pytest_webagent.results.wording import counted, one_line
 
@@ -118,12 +124,12 @@ def _code(text: str) -> str:
     return f"{ticks}{pad}{line}{pad}{ticks}" if line else ""
 
 
-def _title(contest: Contest) -> str:
+def _title(contest: BenchmarkComparison) -> str:
     entrants = contest.a if contest.a == contest.b else f"{contest.a} -> {contest.b}"
     return f"{contest.benchmark}, {entrants}"
 
 
-def _figures(contest: Contest) -> Iterator[str]:
+def _figures(contest: BenchmarkComparison) -> Iterator[str]:
     """The lines that give one agent's change in score, and what the paired test makes of it."""
     for name, difference in (("success", contest.success), ("mean reward", contest.reward)):
         if difference is None:
@@ -137,7 +143,7 @@ def _figures(contest: Contest) -> Iterator[str]:
         yield wording.sensitivity(difference)
 
 
-def _where(parting: Parting) -> str:
+def _where(parting: Divergence) -> str:
     if parting.step is None:
         return parting.what
     return f"they part at step {parting.step}, in the {parting.what}"

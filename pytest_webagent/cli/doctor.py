@@ -8,7 +8,7 @@ from importlib import metadata
 
 from pytest_webagent.benchmarks.miniwob import pages
 from pytest_webagent.benchmarks.osworld import INTERPRETER as OSWORLD
-from pytest_webagent.bridge.upstream import AGENTLAB, BROWSERGYM
+from pytest_webagent.bridge.interpreter import AGENTLAB, BROWSERGYM
 from pytest_webagent.cli.probe import add_browser_arguments, working_browser
 from pytest_webagent.core.errors import EpisodeStop, InputError
 from pytest_webagent.models.providers import PROVIDERS

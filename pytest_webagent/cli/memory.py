@@ -8,7 +8,7 @@ from pytest_webagent.assistant.settings import load_env_file
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.memory import Memory, site_of
 from pytest_webagent.memory.notes import account_of, tally
-from pytest_webagent.memory.sites import domain_of
+from pytest_webagent.memory.store import domain_of
 from pytest_webagent.results.wording import counted, one_line
 
 _LONGEST = 2000

@@ -13,7 +13,7 @@ from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.results.decision import Gate
 from pytest_webagent.results.folder import RunFolder
-from pytest_webagent.results.gate import Circumstances
+from pytest_webagent.results.gate import RunFacts
 from pytest_webagent.results.resume import RunHistory, changed_settings
 from pytest_webagent.results.summary import scores
 from pytest_webagent.results.update import Recordings
@@ -104,7 +104,7 @@ def run(arguments: argparse.Namespace) -> int:
         return 1 if unfinished else 0
 
     tests = [test for shard in shards for test in shard.history.tests]
-    circumstances = Circumstances(
+    circumstances = RunFacts(
         complete=not unfinished,
         failures=failures,
         absence=shards[0].history.scope.absences(records, tests),

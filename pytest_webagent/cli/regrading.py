@@ -19,10 +19,10 @@ from pytest_webagent.core.errors import EpisodeStop, InputError
 from pytest_webagent.core.model import Usage
 from pytest_webagent.core.spec import Spec
 from pytest_webagent.models import load_model
-from pytest_webagent.models.call_log import CallLog
 from pytest_webagent.results.folder import RunFolder
 from pytest_webagent.results.record import FAILED_BY_TEST, Identity, Record
 from pytest_webagent.results.spend import Spend
+from pytest_webagent.runner.call_log import CallLog
 from pytest_webagent.runner.registry import BENCHMARKS
 
 _JUDGE_CASSETTE = "rescore.yaml"

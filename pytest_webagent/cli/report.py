@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pytest_webagent.core.errors import InputError, unknown
-from pytest_webagent.core.portable import file_name
+from pytest_webagent.core.text import file_name
 from pytest_webagent.results.folder import RunFolder
 from pytest_webagent.results.record import Record
 from pytest_webagent.viewer.build import build, export, latest

@@ -5,18 +5,18 @@ import json
 import os
 from pathlib import Path
 
-from pytest_webagent.assistant.chain import follow, links_in
+from pytest_webagent.assistant.chain import follow, read_chain
 from pytest_webagent.assistant.goals import task_for
 from pytest_webagent.assistant.narration import one_line, verdict_on
 from pytest_webagent.assistant.result import Result
-from pytest_webagent.assistant.saving import Saving
+from pytest_webagent.assistant.saving import TaskSaver
 from pytest_webagent.assistant.session import Assistant
 from pytest_webagent.cli import terminal
 from pytest_webagent.cli.flags import add_secrets, add_settings, settings_from
 from pytest_webagent.cli.terminal import say
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import InputError
-from pytest_webagent.core.printable import printable
+from pytest_webagent.core.text import printable
 from pytest_webagent.redaction import mask_of
 from pytest_webagent.runner.registry import TASK_FILES
 
@@ -79,7 +79,7 @@ async def _goal(assistant: Assistant, arguments: argparse.Namespace) -> None:
     """Carry out one goal, and save it as a task if that is asked for."""
     settings = assistant.settings
     task = task_for(arguments.goal, arguments.url, secrets=arguments.secret or ())
-    saving = arguments.save_task and Saving(arguments.save_task, task, settings)
+    saving = arguments.save_task and TaskSaver(arguments.save_task, task, settings)
     async with assistant:
         result = await (saving.carry_out(assistant) if saving else assistant.do(task))
     _conclude(result)
@@ -108,7 +108,7 @@ async def _chain(assistant: Assistant, arguments: argparse.Namespace) -> None:
     async with assistant:
         await follow(
             assistant,
-            links_in(arguments.goal),
+            read_chain(arguments.goal),
             time_limit=arguments.time_limit,
             on_start=lambda task: say(one_line(f"{task.id}: {mask_of(task).hide(task.goal)}")),
             on_result=conclude,

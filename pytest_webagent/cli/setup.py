@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from pytest_webagent.bridge.upstream import AGENTLAB
+from pytest_webagent.bridge.interpreter import AGENTLAB
 from pytest_webagent.browser.pages.discovery import find_browser
 from pytest_webagent.cli.probe import add_browser_arguments, working_browser
 from pytest_webagent.core.errors import EpisodeStop, InputError

@@ -1,17 +1,17 @@
-"""The record of one agent on one task."""
+"""The record of one agent on one task, and a copy of it that notes what a check reads."""
 
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
-from pytest_webagent.core.action import Action
+from pytest_webagent.core.actions import Action
 from pytest_webagent.core.ending import Ending, Outcome
 from pytest_webagent.core.model import Usage
 from pytest_webagent.core.observation import Observation
-from pytest_webagent.core.portable import without_ports
+from pytest_webagent.core.text import without_ports
 
 Scoring = Literal["strict", "upstream"]
 
@@ -154,3 +154,24 @@ class Episode:
 
     def __repr__(self) -> str:
         return f"<Episode {self.task}: {self.outcome}, {self.ending}, {len(self.steps)} steps>"
+
+
+def watch(episode: Episode) -> tuple[Episode, set[str]]:
+    """Return a copy of the episode, and the set that collects the names read from that copy."""
+    copy = _WatchedEpisode(**{each.name: getattr(episode, each.name) for each in fields(episode)})
+    read: set[str] = set()
+    object.__setattr__(copy, "_read", read)
+    return copy, read
+
+
+class _WatchedEpisode(Episode):
+    """An episode that adds the name of each attribute that is read to its `_read` set."""
+
+    def __getattribute__(self, name: str) -> Any:
+        # One that `dataclasses.replace` made is not watched.
+        super().__getattribute__("__dict__").get("_read", set()).add(name)
+        return super().__getattribute__(name)
+
+    def __repr__(self) -> str:
+        """Print the episode without counting that as a read, because printing checks nothing."""
+        return repr(Episode(**{each.name: vars(self)[each.name] for each in fields(Episode)}))

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from pytest_webagent.core.actions import ActionSet
 from pytest_webagent.core.model import Image, Tool
-from pytest_webagent.core.printable import literal
-from pytest_webagent.core.subsets import ActionSet
+from pytest_webagent.core.text import literal
 
 # Their role says that they can be clicked, so the tree does not repeat it.
 WIDGET_ROLES = frozenset(

@@ -6,8 +6,7 @@ import warnings
 from dataclasses import dataclass
 from enum import IntEnum
 
-from pytest_webagent.core.action import Action
-from pytest_webagent.core.catalog import definition_of
+from pytest_webagent.core.actions import Action, definition_of
 from pytest_webagent.core.errors import ActionError
 
 MAX_REPLY_CHARACTERS = 200_000

@@ -7,14 +7,14 @@ from typing import Any
 
 from pytest_webagent.browser.network.filter import Write
 from pytest_webagent.browser.session import BrowserSession, session_of
-from pytest_webagent.core.action import Action
-from pytest_webagent.core.budget import shorten
+from pytest_webagent.core.actions import Action
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.environment import Environment
 from pytest_webagent.core.errors import EpisodeStop
-from pytest_webagent.core.guard import Guard
+from pytest_webagent.core.hooks import Guard
 from pytest_webagent.core.observation import Observation
-from pytest_webagent.core.printable import printable
+from pytest_webagent.core.text import printable
+from pytest_webagent.core.truncation import shorten
 from pytest_webagent.guards.control import Control
 from pytest_webagent.guards.effects import Effect, effects_of
 from pytest_webagent.guards.rules import is_harmless_action, rules_named

@@ -16,13 +16,12 @@ from playwright.async_api import Error, Frame
 
 from pytest_webagent.browser.scripts import script
 from pytest_webagent.browser.session import BrowserSession
-from pytest_webagent.core.action import Action
+from pytest_webagent.core.actions import ENDING_ACTIONS, Action
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.environment import Environment
 from pytest_webagent.core.errors import ActionError, EpisodeStop, InputError
-from pytest_webagent.core.guard import Guard
-from pytest_webagent.core.printable import printable
-from pytest_webagent.core.subsets import ENDING_ACTIONS
+from pytest_webagent.core.hooks import Guard
+from pytest_webagent.core.text import printable
 
 _POLL_SECONDS = 0.25
 _LOOKS = 3
@@ -72,7 +71,7 @@ class Captchas(Guard):
         message = f"Please clear {found}. The agent waits for up to {self._limit:g} s."
         notice = asyncio.create_task(notify(message)) if self._desktop else None
         try:
-            await session.unhindered(session.page.bring_to_front())
+            await session.run_with_hang_limit(session.page.bring_to_front())
             if self._tell and inspect.isawaitable(told := self._tell(message)):
                 await told
             await self._wait(session, found)
@@ -104,7 +103,7 @@ async def _on_page(session: BrowserSession) -> str | None:
                 return await captcha_in(session.page.main_frame)
         return None
 
-    return None if session.frozen else await session.unhindered(look())
+    return None if session.frozen else await session.run_with_hang_limit(look())
 
 
 async def captcha_in(frame: Frame) -> str | None:

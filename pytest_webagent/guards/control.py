@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
-from pytest_webagent.browser.pages.target import Address, Json, value_of
+from pytest_webagent.browser.pages.devtools import Address, Json, value_of
 from pytest_webagent.browser.scripts import script
 
 Use = Literal["press", "drop", "enter", "type", "choose"]

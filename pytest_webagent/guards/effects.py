@@ -7,12 +7,12 @@ from pathlib import Path
 
 from playwright.async_api import Error
 
+from pytest_webagent.browser.act.elements import Handle, Point, element_at
 from pytest_webagent.browser.act.execute import as_list
-from pytest_webagent.browser.act.handle import Handle, Point, element_at
+from pytest_webagent.browser.pages.devtools import Address
 from pytest_webagent.browser.pages.dialog import OpenDialog
-from pytest_webagent.browser.pages.target import Address
 from pytest_webagent.browser.session import BrowserSession
-from pytest_webagent.core.action import Action
+from pytest_webagent.core.actions import Action
 from pytest_webagent.core.errors import ActionError
 from pytest_webagent.guards import fields, rules, wording
 from pytest_webagent.guards.control import Control, Field, Use
@@ -46,7 +46,7 @@ async def effects_of(
     It may scroll and move the pointer, as the action itself would. It presses nothing.
     """
     if not session.dialog:
-        effects = await session.unhindered(_EffectFinder(session, used).of(action))
+        effects = await session.run_with_hang_limit(_EffectFinder(session, used).of(action))
         if effects is not None:
             return effects
     assert session.dialog is not None

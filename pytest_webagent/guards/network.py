@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from pytest_webagent.core.errors import InputError
-from pytest_webagent.core.instrument import Instrument
+from pytest_webagent.core.hooks import Instrument
 
 _FORM = "http://, https:// or socks5://, then [user:password@]host:port"
 

@@ -6,15 +6,14 @@ import re
 from random import Random
 from typing import Any
 
+from pytest_webagent.browser.act.elements import Point
 from pytest_webagent.browser.act.execute import InputDevice
-from pytest_webagent.browser.act.handle import Point
 from pytest_webagent.browser.pages.tab import Tab
 from pytest_webagent.browser.session import BrowserSession, session_of
-from pytest_webagent.core.action import Action
+from pytest_webagent.core.actions import ENDING_ACTIONS, Action
 from pytest_webagent.core.environment import Environment
-from pytest_webagent.core.guard import Guard
+from pytest_webagent.core.hooks import Guard
 from pytest_webagent.core.observation import Observation
-from pytest_webagent.core.subsets import ENDING_ACTIONS
 
 _KEY_SECONDS = (0.04, 0.3)
 _MOST_KEYS = 300

@@ -10,10 +10,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from pytest_webagent.browser.network.filter import MESSAGE, Write
-from pytest_webagent.core.action import Action
-from pytest_webagent.core.catalog import CUSTOM
+from pytest_webagent.core.actions import CUSTOM, ENDING_ACTIONS, Action
 from pytest_webagent.core.errors import InputError, unknown
-from pytest_webagent.core.subsets import ENDING_ACTIONS
 from pytest_webagent.guards import fields, wording
 from pytest_webagent.guards.control import Control, Form
 

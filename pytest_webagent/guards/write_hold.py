@@ -12,12 +12,11 @@ from playwright.async_api import APIResponse, Page
 
 from pytest_webagent.browser.network.filter import READ_METHODS, Write
 from pytest_webagent.browser.pages.activity import without_numbers
+from pytest_webagent.browser.pages.devtools import run_in_frames
 from pytest_webagent.browser.pages.tab import Tab
-from pytest_webagent.browser.pages.target import run_in_frames
 from pytest_webagent.browser.playwright_internals import Fetch, wrapped_api_calls
 from pytest_webagent.browser.session import BrowserSession
-from pytest_webagent.core.action import Action
-from pytest_webagent.core.catalog import CUSTOM
+from pytest_webagent.core.actions import CUSTOM, Action
 from pytest_webagent.core.errors import ActionError
 from pytest_webagent.guards.rules import is_harmless_write
 

@@ -1,18 +1,56 @@
-"""What is remembered of an episode, and what a model is asked after a failure."""
+"""What is remembered of an episode, with no secret in it, and the lesson asked of a model."""
 
 import json
+from collections.abc import Iterable, Iterator
 from importlib.resources import files
 
 from pytest_webagent.core.ending import Ending, Outcome
 from pytest_webagent.core.episode import Episode, Step
 from pytest_webagent.core.model import Message, Reply
-from pytest_webagent.memory.redaction import Redaction
+from pytest_webagent.core.observation import Element
+from pytest_webagent.core.text import printable, without_ports
 from pytest_webagent.memory.store import Entry, result_of, timestamp
+from pytest_webagent.redaction.prose import ProseMask, names_secret
 
+_LONGEST_READ = 20_000
 LONGEST_LESSON = 1000
 _LONGEST_LINE = 200
 _LONGEST_PAGE = 1500
 _MOST_STEPS = 15
+
+
+class Redaction:
+    """Turns an episode's texts into short lines that are safe to remember."""
+
+    def __init__(self, episode: Episode, secrets: Iterable[str] = ()) -> None:
+        self._mask = ProseMask(_flat(episode.goal), secrets, _typed_secrets(episode))
+
+    def line(self, text: str, longest: int) -> str:
+        """Return a text as one printable line of at most `longest` characters, with no secret."""
+        text = printable(without_ports(self._mask.hide(_flat(text))), keep="")
+        return text if len(text) <= longest else f"{text[: longest - 1]}…"
+
+
+def _flat(text: str) -> str:
+    return " ".join(text[:_LONGEST_READ].split())
+
+
+def _typed_secrets(episode: Episode) -> Iterator[str]:
+    """Yield what the agent typed, or may have typed, into fields that ask for a secret."""
+    for step in episode.steps:
+        fields = {each.id for each in step.observation.elements if _is_sensitive(each)}
+        for action in step.actions if fields else ():
+            if action.name == "fill" and action.arguments["bid"] in fields:
+                yield action.arguments["value"]
+            elif action.name.startswith("keyboard_") and "text" in action.arguments:
+                yield action.arguments["text"]  # The focus may have been on any field.
+
+
+def _is_sensitive(element: Element) -> bool:
+    """Whether an element is a password field, or a field whose label asks for a secret."""
+    label = f"{element.name} {element.properties.get('placeholder', '')}"
+    named = element.role in ("textbox", "spinbutton") and names_secret(label)
+    return bool(named) or element.properties.get("type") == "password"
 
 
 def entry_of(site: str, episode: Episode, redaction: Redaction) -> Entry:

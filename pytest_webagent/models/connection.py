@@ -10,7 +10,7 @@ import httpx2
 
 from pytest_webagent.core.clock import off_the_clock
 from pytest_webagent.models.access import Access
-from pytest_webagent.models.faults import Fault, fault_of
+from pytest_webagent.models.faults import ProviderError, fault_of
 from pytest_webagent.models.providers import Provider
 from pytest_webagent.models.settings import ModelSettings
 
@@ -89,7 +89,7 @@ class Connection:
         return ["OpenAI-Organization", "OpenAI-Project", *names]
 
     async def post(self, path: str, body: Mapping[str, Any]) -> httpx2.Response:
-        """Send one request and return its successful response. Any failure raises Fault."""
+        """Send one request and return its successful response. Any failure raises ProviderError."""
         await self._sign_in()
         try:
             async with asyncio.timeout(self._timeout):
@@ -101,9 +101,11 @@ class Connection:
             failed = error.response
             fault = fault_of(failed.status_code, failed.headers, failed.content)
         except TimeoutError:
-            fault = Fault(None, f"no reply within timeout={self._timeout:g} seconds")
+            fault = ProviderError(None, f"no reply within timeout={self._timeout:g} seconds")
         except (self._sdk.APIConnectionError, httpx2.RequestError) as error:
-            fault = Fault(None, f"no reply from {self.address}: {error.__cause__ or error!r}")
+            fault = ProviderError(
+                None, f"no reply from {self.address}: {error.__cause__ or error!r}"
+            )
         raise fault  # Out here, it is not chained to the SDK's error, which may quote the key.
 
     @property
@@ -133,5 +135,5 @@ async def _fetch(credentials: Callable[[], T]) -> T:
         with off_the_clock():
             return await loop.run_in_executor(None, contextvars.Context().run, credentials)
     except Exception as error:
-        fault = Fault(401, f"could not sign in: {error}")
+        fault = ProviderError(401, f"could not sign in: {error}")
     raise fault

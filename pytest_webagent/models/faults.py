@@ -43,7 +43,7 @@ _LONGEST_READ = 4000
 _LONGEST_SHOWN = 500
 
 
-class Fault(Exception):
+class ProviderError(Exception):
     """A model request that got no reply. `status` is None when it got no response at all."""
 
     def __init__(self, status: int | None, text: str, retry_after: float | None = None) -> None:
@@ -81,15 +81,15 @@ class Fault(Exception):
         return self.kind in ("rejected", "no_model") and self.says(_NO_IMAGES)
 
 
-def fault_of(status: int, headers: Mapping[str, str], content: bytes) -> Fault:
+def fault_of(status: int, headers: Mapping[str, str], content: bytes) -> ProviderError:
     """The fault that a provider's error response describes."""
     text = content.decode(errors="replace")
     with suppress(ValueError, RecursionError):
         text = _summary(json.loads(text)) or text
-    return Fault(status, text, _retry_after(headers))
+    return ProviderError(status, text, _retry_after(headers))
 
 
-def fault_inside(reply: Mapping[str, Any]) -> Fault | None:
+def fault_inside(reply: Mapping[str, Any]) -> ProviderError | None:
     """The fault in a 200 response, if any. OpenRouter sends 200 before its upstream answers."""
     choices = reply.get("choices")
     first = choices[0] if isinstance(choices, list) and choices else None
@@ -97,7 +97,7 @@ def fault_inside(reply: Mapping[str, Any]) -> Fault | None:
     if not error:
         return None
     code = error.get("code") if isinstance(error, dict) else None
-    fault = Fault(code if isinstance(code, int) and code >= 400 else 400, _summary(error))
+    fault = ProviderError(code if isinstance(code, int) and code >= 400 else 400, _summary(error))
     if fault.kind == "rejected" and not isinstance(code, int):
         fault.status = 502
     return fault
@@ -131,7 +131,7 @@ def redacted(text: str, secrets: Iterable[str]) -> str:
     return text if len(text) <= _LONGEST_SHOWN else f"{text[:_LONGEST_SHOWN]}..."
 
 
-def adapted(call: Call, fault: Fault) -> tuple[Call, str] | None:
+def adapted(call: Call, fault: ProviderError) -> tuple[Call, str] | None:
     """A rejected call in a form that the endpoint may take and what changed, or else None."""
     if call.must_call_tool and fault.says(r"tool.choice"):
         return replace(call, must_call_tool=False), "without tool_choice=required"

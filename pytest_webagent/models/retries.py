@@ -11,15 +11,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pytest_webagent.core.budget import CHARACTERS_PER_TOKEN
 from pytest_webagent.core.clock import off_the_clock
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop
 from pytest_webagent.core.model import Message, Reply, Usage
+from pytest_webagent.core.truncation import CHARACTERS_PER_TOKEN
 from pytest_webagent.models.apis import chat, messages, responses
 from pytest_webagent.models.apis.call import Call
 from pytest_webagent.models.connection import Connection
-from pytest_webagent.models.faults import Fault, adapted, fault_inside, redacted
+from pytest_webagent.models.faults import ProviderError, adapted, fault_inside, redacted
 from pytest_webagent.models.prompt import images_of, parts_of
 from pytest_webagent.models.providers import Provider
 from pytest_webagent.models.settings import ModelSettings
@@ -109,13 +109,13 @@ class RetriedCall:
             if change:
                 self.on_adapted(change)
 
-    async def _delivered(self) -> Reply | Fault:
+    async def _delivered(self) -> Reply | ProviderError:
         """Send the call as it is, retrying after transient faults."""
         attempt = 0
         while True:
             try:
                 return await self._exchange()
-            except Fault as fault:
+            except ProviderError as fault:
                 if fault.kind != "transient" or attempt == self.settings.retries:
                     return fault
                 wait = fault.retry_after
@@ -134,7 +134,7 @@ class RetriedCall:
         return {key: _plain(x) for key, x in self._api.body(call).items() if x is not None}
 
     async def _exchange(self) -> Reply:
-        """Send the call once, add up its usage and read its reply. Raises Fault."""
+        """Send the call once, add up its usage and read its reply. Raises ProviderError."""
         response = await self.connection.post(self._api.PATH, self._body(self.call))
         with off_the_clock():  # The first use loads the price list.
             usage = usage_of(
@@ -154,13 +154,15 @@ class RetriedCall:
             reply: Reply = self._api.read(data)
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
             # Not the model's doing, so it must not be scored as an empty reply.
-            raise Fault(502, f"the response is not a model's reply: {response.text}") from None
+            raise ProviderError(
+                502, f"the response is not a model's reply: {response.text}"
+            ) from None
         if usage is None:
             self.spent += Usage(cost=None)
         calls = [replace(c, id=c.id or f"call_{n}") for n, c in enumerate(reply.tool_calls)]
         return replace(reply, tool_calls=tuple(calls))
 
-    def _give_up(self, fault: Fault) -> ModelStop:
+    def _give_up(self, fault: ProviderError) -> ModelStop:
         """The stop that ends the episode after a fault that no retry or change has mended."""
         if fault.refuses_images and any(map(images_of, self.call.messages)):
             problem = "takes no images. Choose another model, or an agent that sends none"

@@ -4,8 +4,8 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pytest_webagent.core.budget import CHARACTERS_PER_TOKEN
 from pytest_webagent.core.model import Image, Message
+from pytest_webagent.core.truncation import CHARACTERS_PER_TOKEN
 from pytest_webagent.models.prompt import arguments_text, parts_of
 
 # The same for every image: its bytes must not change the text that a replay sends.

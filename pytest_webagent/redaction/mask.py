@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from urllib.parse import urljoin
 
-from pytest_webagent.core.action import Action
+from pytest_webagent.core.actions import Action
 from pytest_webagent.core.errors import ActionError
 from pytest_webagent.redaction.credentials import SHORTEST_DISTINCT, Credential, is_plain, origin_of
 from pytest_webagent.redaction.search import Finding, SecretSearch

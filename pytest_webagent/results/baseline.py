@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from pytest_webagent.core.errors import InputError, setting
-from pytest_webagent.results.pairing import REWARD_DIGITS, Earlier, Pair
+from pytest_webagent.results.pairing import REWARD_DIGITS, EarlierEpisodes, Pair
 from pytest_webagent.results.record import Record
 
 BASELINE_FORMAT = 1
@@ -47,8 +47,8 @@ class Baseline:
     """The ids of failed episodes whose test passed all the same. They excuse no failed test."""
 
     @cached_property
-    def earlier(self) -> Earlier:
-        return Earlier(self.records)
+    def earlier(self) -> EarlierEpisodes:
+        return EarlierEpisodes(self.records)
 
     def knows_failure(self, record: Record) -> bool:
         """Whether the baseline has this failed episode as failing too, with no higher reward."""

@@ -8,12 +8,12 @@ from itertools import zip_longest
 from typing import Any
 
 from pytest_webagent.core.errors import InputError
-from pytest_webagent.core.portable import without_ports
 from pytest_webagent.core.spec import Spec
+from pytest_webagent.core.text import without_ports
 from pytest_webagent.results.analysis import StoredRun
 from pytest_webagent.results.paired import Difference
 from pytest_webagent.results.pairing import (
-    Earlier,
+    EarlierEpisodes,
     Pair,
     changed_limits,
     reward_difference,
@@ -30,7 +30,7 @@ _INCIDENTAL = (
 
 
 @dataclass(frozen=True)
-class Parting:
+class Divergence:
     """The first point at which two episodes of one task differ, with what each had there."""
 
     step: int | None
@@ -45,11 +45,11 @@ class Flip:
     """An episode whose result differs between two runs, and where the two went apart."""
 
     pair: Pair
-    parting: Parting
+    parting: Divergence
 
 
 @dataclass(frozen=True)
-class Contest:
+class BenchmarkComparison:
     """How one agent and model did on one benchmark in run B, against its counterpart in run A."""
 
     benchmark: str
@@ -67,7 +67,7 @@ class Comparison:
 
     a: StoredRun
     b: StoredRun
-    contests: Sequence[Contest]
+    contests: Sequence[BenchmarkComparison]
     settings: Mapping[str, tuple[str | None, str | None]]
     """Each setting that differs, with its value in A and in B."""
     only_in_a: Sequence[Record]
@@ -77,7 +77,7 @@ class Comparison:
 
 def compare(a: StoredRun, b: StoredRun) -> Comparison:
     """Compare two runs on the episodes that count in both. An error counts as a miss."""
-    earlier = Earlier(a)
+    earlier = EarlierEpisodes(a)
     groups: dict[tuple[str, str, str], list[Pair]] = defaultdict(list)
     for after in b:
         found = earlier.candidates(after)
@@ -89,7 +89,7 @@ def compare(a: StoredRun, b: StoredRun) -> Comparison:
     if not groups:
         raise InputError(f"{a.path} and {b.path} have no graded episode in common")
     contests = [
-        Contest(
+        BenchmarkComparison(
             *key,
             success=success,
             reward=reward_difference(pairs),
@@ -117,22 +117,22 @@ def compare(a: StoredRun, b: StoredRun) -> Comparison:
     )
 
 
-def parting(a: StoredRun, b: StoredRun, pair: Pair) -> Parting:
+def parting(a: StoredRun, b: StoredRun, pair: Pair) -> Divergence:
     """Find the first goal, page, action, error or verdict in which a pair's traces differ."""
     try:
         old, new = a.trace(pair.before), b.trace(pair.after)
         if old is None or new is None:
-            return Parting(None, "no trace to compare")
+            return Divergence(None, "no trace to compare")
         for (step, what, mine), (_, other, theirs) in zip(
             _events(old, pair.before), _events(new, pair.after), strict=False
         ):
             if what != other:  # One has ended, and the other goes on.
-                return Parting(step, "action", mine, theirs)
+                return Divergence(step, "action", mine, theirs)
             if without_ports(mine) != without_ports(theirs):
-                return Parting(step, what, *_first_difference(mine, theirs))
+                return Divergence(step, what, *_first_difference(mine, theirs))
     except (InputError, KeyError, TypeError):
-        return Parting(None, "a trace is unreadable")
-    return Parting(len(new["steps"]), "verdict", _verdict(pair.before), _verdict(pair.after))
+        return Divergence(None, "a trace is unreadable")
+    return Divergence(len(new["steps"]), "verdict", _verdict(pair.before), _verdict(pair.after))
 
 
 def _events(trace: Mapping[str, Any], record: Record) -> Iterator[tuple[int, str, str]]:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from pytest_webagent.core.atomic import why_unwritable
 from pytest_webagent.core.errors import InputError, setting
 from pytest_webagent.results.baseline import Baseline
-from pytest_webagent.results.gate import Circumstances, judge
+from pytest_webagent.results.gate import RunFacts, judge
 from pytest_webagent.results.record import Record
 from pytest_webagent.results.update import Recordings, place_recordings, update_baseline
 from pytest_webagent.results.verdict import GateVerdict
@@ -59,7 +59,7 @@ class Gate:
     def decide(
         self,
         records: Iterable[Record],
-        circumstances: Circumstances,
+        circumstances: RunFacts,
         tolerated: Collection[str],
         recordings: Recordings,
     ) -> GateVerdict:
@@ -74,7 +74,7 @@ class Gate:
     def _decide(
         self,
         records: Iterable[Record],
-        circumstances: Circumstances,
+        circumstances: RunFacts,
         tolerated: Collection[str],
         recordings: Recordings,
     ) -> GateVerdict:

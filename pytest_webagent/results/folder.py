@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.folders import RUNS
-from pytest_webagent.core.portable import file_name
+from pytest_webagent.core.text import file_name
 from pytest_webagent.results.record import Record
 
 RUN_FORMAT = 1

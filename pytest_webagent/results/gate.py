@@ -29,7 +29,7 @@ _ACCEPT = f"accept with {setting('baseline_update')}"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Circumstances:
+class RunFacts:
     """What the gate must know about a run besides its records."""
 
     complete: bool
@@ -43,7 +43,7 @@ class Circumstances:
 def judge(
     records: Iterable[Record],
     baseline: Baseline | None,
-    circumstances: Circumstances,
+    circumstances: RunFacts,
     *,
     rule: Rule = "auto",
     fail_under: float | None = None,
@@ -80,7 +80,7 @@ class Matching:
     missing: dict[Record, Absence] = field(default_factory=dict)
 
 
-def match(played: Sequence[Record], baseline: Baseline, circumstances: Circumstances) -> Matching:
+def match(played: Sequence[Record], baseline: Baseline, circumstances: RunFacts) -> Matching:
     """Find each episode's baseline line, and the reason for each line that has no episode."""
     matching = Matching()
     held_against: dict[str, dict[str, Record]] = defaultdict(dict)
@@ -116,7 +116,7 @@ def match(played: Sequence[Record], baseline: Baseline, circumstances: Circumsta
 def check_soundness(
     verdict: GateVerdict,
     played: Sequence[Record],
-    circumstances: Circumstances,
+    circumstances: RunFacts,
     *,
     allow_drift: bool,
 ) -> None:

@@ -51,7 +51,7 @@ class Pair:
         return f"{before.outcome} -> {after.outcome}" + (f", {after.ending}" * bool(after.ending))
 
 
-class Earlier:
+class EarlierEpisodes:
     """The episodes that later ones are held against: a baseline's, or the first of two runs'."""
 
     def __init__(self, records: Iterable[Record]) -> None:

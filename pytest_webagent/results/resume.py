@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from pytest_webagent.core.errors import InputError, setting
-from pytest_webagent.core.portable import without_ports
+from pytest_webagent.core.text import without_ports
 from pytest_webagent.results.folder import RunFolder
 from pytest_webagent.results.record import Record
 from pytest_webagent.results.scope import Scope

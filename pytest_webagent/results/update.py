@@ -21,7 +21,7 @@ Recordings = Mapping[Path, Path | None]
 def update_baseline(
     path: Path,
     records: Iterable[Record],
-    circumstances: gate.Circumstances,
+    circumstances: gate.RunFacts,
     *,
     fail_under: float | None = None,
     fail_under_reward: float | None = None,
@@ -86,7 +86,7 @@ def place_recordings(
     recordings: Recordings,
     records: Iterable[Record],
     baseline: Baseline,
-    circumstances: gate.Circumstances,
+    circumstances: gate.RunFacts,
     *,
     accept_regressions: bool,
 ) -> None:
@@ -152,7 +152,7 @@ def _has_credit(line: Record) -> bool:
 
 
 def _refuse(
-    verdict: GateVerdict, lost: Sequence[Record], what: str, circumstances: gate.Circumstances
+    verdict: GateVerdict, lost: Sequence[Record], what: str, circumstances: gate.RunFacts
 ) -> None:
     lines = list(dict.fromkeys(lost))
     verdict.list_episodes("would be lost", [(line, "") for line in lines])

@@ -2,7 +2,7 @@
 
 import re
 
-from pytest_webagent.core.printable import printable
+from pytest_webagent.core.text import printable
 from pytest_webagent.results.paired import Difference
 
 _LONGEST_LINE = 300

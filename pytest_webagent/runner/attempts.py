@@ -7,7 +7,7 @@ from inspect import isclass, isroutine
 
 from playwright.async_api import Browser, Page
 
-from pytest_webagent.browser.pages.pooled_page import PooledPage
+from pytest_webagent.browser.pages.episode_page import EpisodePage
 from pytest_webagent.browser.pages.supervision import is_responsive
 from pytest_webagent.core.clock import AgentClock
 from pytest_webagent.core.ending import Ending
@@ -39,7 +39,7 @@ class Attempt:
 
     async def play(
         self,
-        page: AbstractAsyncContextManager[Page | PooledPage],
+        page: AbstractAsyncContextManager[Page | EpisodePage],
         *,
         own_context: bool,
         give_up: Callable[[], None] = lambda: None,

@@ -12,20 +12,19 @@ from typing import Any, cast
 
 from pytest_webagent.agents.kind import AgentKind
 from pytest_webagent.cassettes import Cassette, Mode
+from pytest_webagent.core.actions import ActionSet
 from pytest_webagent.core.ending import Ending, Outcome
 from pytest_webagent.core.episode import Episode, Limits
 from pytest_webagent.core.errors import EpisodeStop, InputError
-from pytest_webagent.core.guard import Guard
-from pytest_webagent.core.instrument import Instrument
+from pytest_webagent.core.hooks import Guard, Instrument
 from pytest_webagent.core.model import Model
-from pytest_webagent.core.subsets import ActionSet
 from pytest_webagent.core.task import Task
-from pytest_webagent.models.call_log import CallLog
 from pytest_webagent.models.model import ProviderModel
 from pytest_webagent.redaction import secrets_of
 from pytest_webagent.results.folder import RunFolder
 from pytest_webagent.results.record import Identity
 from pytest_webagent.results.spend import Spend
+from pytest_webagent.runner.call_log import CallLog
 from pytest_webagent.runner.cassette_folder import CassetteFolder, cassette_of
 from pytest_webagent.runner.pairs import AgentModelPair, ModelCache
 from pytest_webagent.runner.plan import Plan

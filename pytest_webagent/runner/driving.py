@@ -8,12 +8,12 @@ from dataclasses import replace
 from typing import NoReturn
 
 from pytest_webagent.browser.session import DrivenSession
-from pytest_webagent.core.action import Action
+from pytest_webagent.core.actions import Action
 from pytest_webagent.core.checkpoint import gated_by
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Step
 from pytest_webagent.core.errors import EpisodeStop, InputError
-from pytest_webagent.core.guard import Guard
+from pytest_webagent.core.hooks import Guard
 from pytest_webagent.core.task import Task
 from pytest_webagent.runner.state import EpisodeState, ended
 

@@ -10,8 +10,8 @@ from playwright.async_api import Error, Page
 
 from pytest_webagent.agents.host import describe_crash
 from pytest_webagent.browser.network.headers import scoped_headers
+from pytest_webagent.browser.pages.episode_page import EpisodePage
 from pytest_webagent.browser.pages.launch import cause_of
-from pytest_webagent.browser.pages.pooled_page import PooledPage
 from pytest_webagent.browser.session import HANG_SECONDS, BrowserSession, DrivenSession
 from pytest_webagent.core.clock import AgentClock
 from pytest_webagent.core.ending import Ending
@@ -19,6 +19,7 @@ from pytest_webagent.core.environment import Environment, Standalone
 from pytest_webagent.core.episode import Episode
 from pytest_webagent.core.errors import EpisodeStop, InputError
 from pytest_webagent.redaction import secrets_of
+from pytest_webagent.redaction.episode import without_secrets
 from pytest_webagent.runner.driving import let_drive
 from pytest_webagent.runner.grading import (
     grade,
@@ -27,7 +28,6 @@ from pytest_webagent.runner.grading import (
 )
 from pytest_webagent.runner.plan import Plan
 from pytest_webagent.runner.remembering import recall, remember
-from pytest_webagent.runner.secrecy import without_secrets
 from pytest_webagent.runner.stages import run_stage
 from pytest_webagent.runner.state import EpisodeState
 from pytest_webagent.runner.stepping import take_steps
@@ -37,7 +37,7 @@ _SHORTEST_HANG_SECONDS = 10.0
 
 async def run_episode(
     plan: Plan,
-    page: AbstractAsyncContextManager[Page | PooledPage],
+    page: AbstractAsyncContextManager[Page | EpisodePage],
     *,
     own_context: bool = True,
     on_start: Callable[[AgentClock, Callable[[EpisodeStop], Episode]], None] | None = None,
@@ -112,14 +112,14 @@ async def _play(state: EpisodeState, opening: AbstractAsyncContextManager[Enviro
 
 @contextlib.asynccontextmanager
 async def _environment(
-    plan: Plan, opening: AbstractAsyncContextManager[Page | PooledPage], own_context: bool
+    plan: Plan, opening: AbstractAsyncContextManager[Page | EpisodePage], own_context: bool
 ) -> AsyncIterator[Environment]:
     """What the agent acts on, a browser session or the task's own, between set-up and teardown."""
     task = plan.task
     async with contextlib.AsyncExitStack() as stack:
         page = None
         if not isinstance(task, Standalone):
-            opened = PooledPage.of(await stack.enter_async_context(opening))
+            opened = EpisodePage.of(await stack.enter_async_context(opening))
             page = opened.page
             await stack.enter_async_context(scoped_headers(page, task, own_context=own_context))
             for instrument in plan.instruments:

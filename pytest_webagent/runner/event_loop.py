@@ -17,7 +17,7 @@ _waiting: dict[Future[Any], asyncio.AbstractEventLoop] = {}
 _abandoned: set[asyncio.AbstractEventLoop] = set()
 
 
-class Abandoned(Exception):
+class LoopBlocked(Exception):
     """Raised in whoever waits for an event loop that an agent has blocked for good."""
 
     def __init__(self) -> None:
@@ -54,7 +54,7 @@ class LoopThread:
                 pipe.close()
         for future in [each for each, loop in _waiting.copy().items() if loop is self.loop]:
             with suppress(InvalidStateError):
-                future.set_exception(Abandoned())
+                future.set_exception(LoopBlocked())
 
     def close(self) -> None:
         self.loop.call_soon_threadsafe(self.loop.stop)
@@ -118,4 +118,4 @@ def _submit(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]) -> Fu
 def _refuse_if_abandoned(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, Any]) -> None:
     if loop in _abandoned:
         work.close()
-        raise Abandoned
+        raise LoopBlocked

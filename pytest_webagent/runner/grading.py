@@ -12,10 +12,9 @@ from pytest_webagent.browser.session import HANG_SECONDS, BrowserSession
 from pytest_webagent.core import checks
 from pytest_webagent.core.checks.page import visible_text
 from pytest_webagent.core.ending import Ending
-from pytest_webagent.core.episode import Episode, Verdict
+from pytest_webagent.core.episode import Episode, Verdict, watch
 from pytest_webagent.core.errors import EpisodeStop, InputError
 from pytest_webagent.core.task import Task
-from pytest_webagent.core.watched import watch
 from pytest_webagent.runner.state import EpisodeState
 
 _PAGE_CHECKS = ("url", "text", "script")
@@ -100,7 +99,7 @@ async def refuse_checks_that_hold_at_start(state: EpisodeState) -> None:
             return False
         return True
 
-    if await session.unhindered(all_hold()):
+    if await session.run_with_hang_limit(all_hold()):
         names = ", ".join(wanted)
         message = f"the task's checks ({names}) already hold before the first action, {_REMEDY}"
         raise EpisodeStop(Ending.GRADER, message)

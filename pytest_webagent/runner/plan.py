@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from pytest_webagent.core.agent import Driving
 from pytest_webagent.core.episode import Limits, Step
-from pytest_webagent.core.guard import Guard
-from pytest_webagent.core.instrument import Instrument
+from pytest_webagent.core.hooks import Guard, Instrument
 from pytest_webagent.core.model import Model
 from pytest_webagent.core.task import Task
-from pytest_webagent.models.call_log import CallLog
+from pytest_webagent.runner.call_log import CallLog
 
 if TYPE_CHECKING:
     from pytest_webagent.memory import Memory

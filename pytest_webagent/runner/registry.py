@@ -59,7 +59,7 @@ AGENTS = Registry(
     {
         "agentlab": "pytest_webagent.agents.agentlab.agent:AgentLabAgent",
         "basic": "pytest_webagent.agents.basic:BasicAgent",
-        "generic": "pytest_webagent.agents.generic.agent:GenericAgent",
+        "generic": "pytest_webagent.agents.generic:GenericAgent",
         "human": "pytest_webagent.agents.human:HumanAgent",
         "react": "pytest_webagent.agents.react:ReactAgent",
         "vision": "pytest_webagent.agents.vision:VisionAgent",

@@ -45,8 +45,7 @@ async def remember(plan: Plan, episode: Episode) -> Episode:
 
 async def _store(plan: Plan, site: str, episode: Episode) -> None:
     """Add the episode's entry to the memory and, after a failure, ask the model for a lesson."""
-    from pytest_webagent.memory.lesson import entry_of, lesson_in, question_about
-    from pytest_webagent.memory.redaction import Redaction
+    from pytest_webagent.memory.lesson import Redaction, entry_of, lesson_in, question_about
 
     memory = plan.memory
     assert memory is not None

@@ -14,16 +14,16 @@ from playwright.async_api import Error
 from pytest_webagent.agents.host import AgentHost, describe_crash
 from pytest_webagent.browser.observe.snapshot import PageSnapshot
 from pytest_webagent.browser.session import BrowserSession
+from pytest_webagent.core.actions import ActionSet
 from pytest_webagent.core.agent import Embedded
 from pytest_webagent.core.clock import AgentClock
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.environment import Conversing, Environment
 from pytest_webagent.core.episode import Episode, Step
 from pytest_webagent.core.errors import ActionError, EpisodeStop, InputError
-from pytest_webagent.core.guard import Guarded
+from pytest_webagent.core.hooks import Guarded
 from pytest_webagent.core.model import Image
 from pytest_webagent.core.observation import Element
-from pytest_webagent.core.subsets import ActionSet
 from pytest_webagent.core.task import NOWHERE, Task
 from pytest_webagent.redaction import secrets_of
 from pytest_webagent.redaction.mask import Mask, placeholder

@@ -11,17 +11,16 @@ from playwright.async_api import Error
 from pytest_webagent.agents.host import describe_crash
 from pytest_webagent.browser.pages.launch import cause_of
 from pytest_webagent.browser.session import BrowserSession
-from pytest_webagent.core.action import Action
+from pytest_webagent.core.actions import CUSTOM, Action, Custom
 from pytest_webagent.core.agent import actions_in, text_of, thought_of
-from pytest_webagent.core.budget import shorten
-from pytest_webagent.core.catalog import CUSTOM, Custom
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.environment import Conversing
 from pytest_webagent.core.episode import Step
 from pytest_webagent.core.errors import ActionError, EpisodeStop
 from pytest_webagent.core.observation import Element, Observation
-from pytest_webagent.core.progress import LoopDetector
 from pytest_webagent.core.threads import call_off_loop
+from pytest_webagent.core.truncation import shorten
+from pytest_webagent.runner.loop_detection import LoopDetector
 from pytest_webagent.runner.state import EpisodeState, ended
 
 MAX_UNREADABLE_REPLIES = 3

@@ -18,7 +18,7 @@ from pytest_webagent.results.analysis import cause_of
 from pytest_webagent.results.folder import RunFolder
 from pytest_webagent.results.record import Record
 from pytest_webagent.viewer.episode import StoredEpisode
-from pytest_webagent.viewer.standing import Standing, Standings
+from pytest_webagent.viewer.totals import AgentTotals, TotalsByAgent
 
 _PAGE, _DATA = "index.html", "episode-data"
 _ROW_FIELDS = (
@@ -54,7 +54,7 @@ def export(run: RunFolder, record: Record, out: Path) -> Path:
     """Write one episode as a single HTML file with its screenshots, and return the path."""
     if out.is_dir() or (out.exists() and not _is_report(out)):
         raise InputError(f"{out} exists and is not an exported episode. Name another with --out.")
-    standing = Standings().add(record)
+    standing = TotalsByAgent().add(record)
     data = {
         "runs": _describe_runs([run]),
         "episodes": [_row(record, standing)],
@@ -74,7 +74,7 @@ def latest(run: RunFolder) -> Iterator[Record]:
 
 def _data(runs: Sequence[RunFolder], described: object, out: Path) -> Iterator[str]:
     """Yield the overview's JSON in pieces, and write each episode's own data file on the way."""
-    standings, count = Standings(), 0
+    standings, count = TotalsByAgent(), 0
     yield f'{{"runs":{to_json(described)},"episodes":['
     for number, run in enumerate(runs):
         for record in latest(run):
@@ -90,7 +90,7 @@ def _data(runs: Sequence[RunFolder], described: object, out: Path) -> Iterator[s
     yield f'],"entries":{to_json([_entry(each) for each in standings])}}}'
 
 
-def _row(record: Record, standing: Standing) -> dict[str, Any]:
+def _row(record: Record, standing: AgentTotals) -> dict[str, Any]:
     """Return the data for an episode's row in the overview's table."""
     return {
         "entry": standing.number,
@@ -101,7 +101,7 @@ def _row(record: Record, standing: Standing) -> dict[str, Any]:
     }
 
 
-def _entry(standing: Standing) -> dict[str, Any]:
+def _entry(standing: AgentTotals) -> dict[str, Any]:
     """Return the overview's totals for one agent and model on one benchmark."""
     own = ("run", "benchmark", "cost", "judge_cost", "live_calls", "replayed_calls")
     derived = ("mean_reward", "completion_rate", "limits")

@@ -14,7 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import psutil
 from benchmark_parts.running import STEPS, TASKS, Pytest, peer, per_second, result_of
 
-from pytest_webagent.bridge.upstream import AGENTLAB
+from pytest_webagent.bridge.interpreter import AGENTLAB
 
 WORKERS = 8
 CALL_SECONDS = 1.0

@@ -6,7 +6,7 @@ import time
 
 from benchmark_parts.running import STEPS, TASKS, Pytest, peer, per_second, result_of
 
-from pytest_webagent.bridge.upstream import BROWSERGYM
+from pytest_webagent.bridge.interpreter import BROWSERGYM
 
 TARGETS = {"on": 10, "off": 20}
 

@@ -9,13 +9,13 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 from benchmark_parts.running import peer, result_of
 
-from pytest_webagent.bridge.upstream import BROWSERGYM
+from pytest_webagent.bridge.interpreter import BROWSERGYM
 from pytest_webagent.browser.pages.discovery import find_browser
 from pytest_webagent.browser.pages.launch import Launcher, fresh_page
 from pytest_webagent.browser.session import BrowserSession
-from pytest_webagent.core.budget import DEFAULT_TOKENS
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.task import Task
+from pytest_webagent.core.truncation import DEFAULT_TOKENS
 
 REPEATS = 3
 

@@ -14,7 +14,7 @@ from pytest_webagent.benchmarks.mind2web_live import Mind2WebLive
 from pytest_webagent.benchmarks.mind2web_live.key_nodes import KeyNode, site_of
 from pytest_webagent.browser.pages.discovery import find_browser
 from pytest_webagent.browser.pages.launch import Launcher
-from pytest_webagent.core.guard import Guard
+from pytest_webagent.core.hooks import Guard
 from pytest_webagent.core.model import Reply
 from tests.support.episodes import play
 from tests.support.site import Site

@@ -7,8 +7,8 @@ from pytest_webagent.benchmarks.miniwob.task import MiniWoBTask
 from pytest_webagent.cassettes import Cassette
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.task import Task
-from pytest_webagent.models.call_log import CallLog
 from pytest_webagent.results.spend import Spend
+from pytest_webagent.runner.call_log import CallLog
 from pytest_webagent.runner.registry import find_agent
 from tests.support.bridge import PYTHON, needs_browsergym
 from tests.support.episodes import counting, play

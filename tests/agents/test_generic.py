@@ -6,13 +6,12 @@ import PIL.Image
 import pytest
 
 from pytest_webagent import Action, Image, Reply, ToolCall
-from pytest_webagent.agents.generic.agent import PRESETS, Flags, GenericAgent
+from pytest_webagent.agents.generic import PRESETS, Flags, GenericAgent
 from pytest_webagent.agents.prompts import passages
 from pytest_webagent.benchmarks.miniwob.task import MiniWoBTask
-from pytest_webagent.core.catalog import DEFINITIONS
+from pytest_webagent.core.actions import DEFINITIONS, ActionSet
 from pytest_webagent.core.errors import EpisodeStop
 from pytest_webagent.core.parsing import parse_actions
-from pytest_webagent.core.subsets import ActionSet
 from pytest_webagent.models.shrink import size_of
 from pytest_webagent.runner.registry import find_agent
 from tests.support.browsing import scripted

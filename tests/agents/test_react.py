@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from pytest_webagent.agents.react import ReactAgent
-from pytest_webagent.core.subsets import ActionSet
+from pytest_webagent.core.actions import ActionSet
 from tests.support.episodes import ScriptedModel
 from tests.support.observations import SHOP
 

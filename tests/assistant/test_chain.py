@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from pytest_webagent import arun_chain
-from pytest_webagent.assistant.chain import Link, follow
+from pytest_webagent.assistant.chain import ChainGoal, follow
 from pytest_webagent.assistant.goals import task_for
 from pytest_webagent.assistant.session import Assistant
 from pytest_webagent.assistant.settings import read_settings
@@ -59,7 +59,7 @@ async def test_a_goal_goes_on_in_the_same_tab_until_time_is_up(folder, shop):
     ) as assistant:
         await assistant.do(task_for("Say hello", shop.url()))
         assert (await assistant.do(task_for("Read the price"))).answer == "12.50"
-        links = [Link(task_for("Hang", id="a")), Link(task_for("Say b", id="b"))]
+        links = [ChainGoal(task_for("Hang", id="a")), ChainGoal(task_for("Say b", id="b"))]
         first, second = await follow(assistant, links, time_limit=0.5)
     assert shop.paths == ["/"]
     assert (first.ending, second.record.outcome) == ("timeout", "skipped")
@@ -78,5 +78,5 @@ async def test_a_goal_goes_on_in_the_same_tab_until_time_is_up(folder, shop):
 async def test_a_bad_chain_runs_nothing(folder, goals, message):
     assistant = Assistant(read_settings({"agent": Reader, "memory": False}))
     with pytest.raises(InputError, match=message):
-        await follow(assistant, [Link(task_for(goal, id=name)) for name, goal in goals])
+        await follow(assistant, [ChainGoal(task_for(goal, id=name)) for name, goal in goals])
     assert not [*folder.iterdir()]

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from pytest_webagent.assistant.goals import task_for
-from pytest_webagent.assistant.saving import Saving
+from pytest_webagent.assistant.saving import TaskSaver
 from pytest_webagent.assistant.settings import read_settings
 from pytest_webagent.benchmarks.taskfile import TaskFile
 from pytest_webagent.core.errors import InputError
@@ -26,7 +26,7 @@ FILES = {
 
 
 def saved(path):
-    saving = Saving(path, task_for(GOAL, URL), read_settings({}))
+    saving = TaskSaver(path, task_for(GOAL, URL), read_settings({}))
     path.write_bytes(saving._draft(saving._entry)[0].encode())
     return [(task.goal, task.url) for task in TaskFile(str(path)).named.values()]
 
@@ -52,7 +52,7 @@ def test_a_new_file_lets_a_variable_move_the_site(tmp_path, name, monkeypatch):
 def test_the_goal_runs_with_the_files_defaults_and_no_secret_is_written(tmp_path, monkeypatch):
     monkeypatch.setenv("PIN", "hunter2")
     (path := tmp_path / "t.yaml").write_text(f"defaults: {{locale: fr-FR}}\ntasks:\n{BLOCK}")
-    saving = Saving(path, task_for("Type {{PIN}}", URL, secrets=["PIN"]), read_settings({}))
+    saving = TaskSaver(path, task_for("Type {{PIN}}", URL, secrets=["PIN"]), read_settings({}))
     assert (saving.task.locale, saving.task.secrets) == ("fr-FR", {"PIN": "hunter2"})
     assert "hunter2" not in saving._draft(saving._entry)[0]
 
@@ -60,14 +60,14 @@ def test_the_goal_runs_with_the_files_defaults_and_no_secret_is_written(tmp_path
 def test_a_faulty_file_is_refused_before_the_goal_runs(tmp_path):
     (path := tmp_path / "t.yaml").write_text("tasks:\n- id: a\n  gaol: x\n")
     with pytest.raises(InputError, match=r"t\.yaml, line 3"):
-        Saving(path, task_for(GOAL, URL), read_settings({}))
+        TaskSaver(path, task_for(GOAL, URL), read_settings({}))
 
 
 def test_a_credential_of_the_address_is_saved_as_a_variable(tmp_path, monkeypatch):
     path, url = tmp_path / "t.yaml", "http://shop.test/in?q=Zq7&token=Zq7%2FxK9mP#top"
     monkeypatch.setenv("PIN", "hunter2")
     for _ in range(2):
-        saving = Saving(path, task_for("Type hunter2", url, secrets=["PIN"]), read_settings({}))
+        saving = TaskSaver(path, task_for("Type hunter2", url, secrets=["PIN"]), read_settings({}))
         path.write_text(saving._draft(saving._entry)[0])
     assert (saving.task.goal, saving.task.url) == ("Type hunter2", url)
     assert "/in?q=Zq7&token=${WEBAGENT_URL_TOKEN}#top" in path.read_text()

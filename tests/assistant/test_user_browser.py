@@ -3,9 +3,8 @@ import socket
 import pytest
 
 from pytest_webagent import arun_goal
-from pytest_webagent.browser.pages.debuggable import debuggable_page
 from pytest_webagent.browser.pages.discovery import find_browser
-from pytest_webagent.browser.pages.launch import Launcher
+from pytest_webagent.browser.pages.launch import Launcher, debuggable_page
 from pytest_webagent.core.errors import InputError
 from tests.support.browsing import on, scripted
 from tests.support.site import Reply

@@ -9,7 +9,7 @@ from pytest_webagent.benchmarks.timewarp.checks import normal
 from pytest_webagent.benchmarks.webarena.pictures import similarity
 from pytest_webagent.benchmarks.webarena.published import word_tokens
 from pytest_webagent.benchmarks.weblinx import scoring
-from pytest_webagent.core.action import Action
+from pytest_webagent.core.actions import Action
 
 PDF = b"""%PDF-1.4
 1 0 obj <</Type /Catalog /Pages 2 0 R>> endobj

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from pytest_webagent.bridge.interpreter import Interpreter
-from pytest_webagent.bridge.worker import Raised, Worker
+from pytest_webagent.bridge.worker import ScriptError, Worker
 from pytest_webagent.core.errors import EpisodeStop, InputError
 
 SCRIPT = """
@@ -80,7 +80,7 @@ def test_values_cross_whatever_the_script_prints(worker):
     value = {"bytes": bytes(range(256)) * 4000, "text": "é\n\ud800", "list": [1, None, 2.5]}
     assert worker.call("echo", {"value": value}, seconds=60) == [value]
     assert worker.call("ask", seconds=60, services={"double": lambda value: value * 2}) == b"abab"
-    with pytest.raises(Raised, match="demo's fail raised KeyError: 'no such thing'") as raised:
+    with pytest.raises(ScriptError, match="demo's fail raised KeyError: 'no such thing'") as raised:
         worker.call("fail", seconds=60)
     assert (raised.value.ending, raised.value.kind) == ("site", "KeyError")
     assert worker.call("echo", {"value": 2}, seconds=60) == [value, 2]

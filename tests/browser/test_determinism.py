@@ -2,7 +2,7 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 
-from pytest_webagent.core.action import Action
+from pytest_webagent.core.actions import Action
 from tests.support.browsing import NOON
 from tests.support.site import Reply
 

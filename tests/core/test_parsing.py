@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_webagent import Action, Reply, ToolCall
+from pytest_webagent.core.actions import DEFINITIONS
 from pytest_webagent.core.agent import actions_in
-from pytest_webagent.core.catalog import DEFINITIONS
 from pytest_webagent.core.errors import ActionError
 from pytest_webagent.core.parsing import MAX_REPLY_CHARACTERS, parse_actions
 

@@ -3,9 +3,9 @@ from typing import Literal
 import pytest
 
 from pytest_webagent import Action, action
+from pytest_webagent.core.actions import SUBSETS, ActionSet
 from pytest_webagent.core.errors import ActionError, InputError
 from pytest_webagent.core.parsing import parse_actions
-from pytest_webagent.core.subsets import SUBSETS, ActionSet
 
 ALWAYS = {"noop", "send_msg_to_user", "report_infeasible"}
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from PIL import ImageColor
 
 from pytest_webagent import Action, ActionError, Element
+from pytest_webagent.core.actions import Definition
 from pytest_webagent.core.colours import name_of, rgb_of
-from pytest_webagent.core.definition import Definition
-from pytest_webagent.core.printable import literal
+from pytest_webagent.core.text import literal
 
 seeded = settings(derandomize=True, database=None, deadline=None)
 

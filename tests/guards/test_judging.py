@@ -4,10 +4,10 @@ import contextlib
 
 import pytest
 
+from pytest_webagent.browser.pages.devtools import Frame
 from pytest_webagent.browser.pages.launch import fresh_page
-from pytest_webagent.browser.pages.target import Frame
 from pytest_webagent.browser.session import BrowserSession
-from pytest_webagent.core.action import Action
+from pytest_webagent.core.actions import Action
 from pytest_webagent.core.errors import ActionError
 from pytest_webagent.core.task import Task
 from pytest_webagent.guards.effects import effects_of

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_webagent.core.action import Action
+from pytest_webagent.core.actions import Action
 from pytest_webagent.core.observation import Element
-from pytest_webagent.memory.redaction import Redaction
+from pytest_webagent.memory.lesson import Redaction
 
 FIELDS = (
     Element("1", "textbox", "Search"),

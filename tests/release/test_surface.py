@@ -18,7 +18,9 @@ from pytest_webagent import plugin
 from pytest_webagent.assistant.mcp.jobs import Jobs
 from pytest_webagent.assistant.mcp.server import server_for
 from pytest_webagent.cli import COMMANDS
-from pytest_webagent.core import catalog, ending, episode, observation, subsets
+from pytest_webagent.core import actions as catalog
+from pytest_webagent.core import actions as subsets
+from pytest_webagent.core import ending, episode, observation
 from pytest_webagent.core.spec import settings_of
 from pytest_webagent.guards.approvals import Request
 from pytest_webagent.plugin.collect.matrix import MARKER_SETTINGS

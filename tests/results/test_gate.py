@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from pytest_webagent.results.baseline import Baseline
-from pytest_webagent.results.gate import Circumstances, judge
+from pytest_webagent.results.gate import RunFacts, judge
 from tests.support.records import record, records
 
 REMEMBERING = records("P", conditions={"memory": True})
@@ -14,7 +14,7 @@ REMEMBERING = records("P", conditions={"memory": True})
 
 def gate(before, after, *, complete=True, failures=(), absent="not selected", **options):
     before, after = (records(x) if isinstance(x, str) else x for x in (before, after))
-    circumstances = Circumstances(complete=complete, failures=failures, absence=lambda _: absent)
+    circumstances = RunFacts(complete=complete, failures=failures, absence=lambda _: absent)
     return judge(after, None if before is None else Baseline(before), circumstances, **options)
 
 

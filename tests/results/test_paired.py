@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from pytest_webagent.results import paired
 from pytest_webagent.results.baseline import Baseline
-from pytest_webagent.results.gate import Circumstances, judge
+from pytest_webagent.results.gate import RunFacts, judge
 from pytest_webagent.results.paired import p_of_drop, paired_difference
 from tests.support.records import record
 
@@ -32,7 +32,7 @@ def alarms(after):
     def play(agent):
         return [task[luck.random() < chance] for task, chance in zip(tasks, agent, strict=True)]
 
-    whole = Circumstances(complete=True)
+    whole = RunFacts(complete=True)
     return fmean(not judge(play(after), Baseline(play(AGENT)), whole).passed for _ in range(TRIALS))
 
 

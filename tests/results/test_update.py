@@ -1,7 +1,7 @@
 import pytest
 
 from pytest_webagent.results.baseline import Baseline
-from pytest_webagent.results.gate import Circumstances, judge
+from pytest_webagent.results.gate import RunFacts, judge
 from pytest_webagent.results.update import update_baseline
 from tests.support.records import records
 
@@ -9,7 +9,7 @@ from tests.support.records import records
 @pytest.fixture
 def path(tmp_path):
     path = tmp_path / "new" / "baseline.json"
-    assert update_baseline(path, records("PPF"), Circumstances(complete=True)).passed
+    assert update_baseline(path, records("PPF"), RunFacts(complete=True)).passed
     return path
 
 
@@ -48,7 +48,7 @@ def held(path):
 def test_an_update_merges_and_a_broken_run_loses_nothing(
     path, run, absent, complete, passed, expected
 ):
-    circumstances = Circumstances(complete=complete, absence=lambda _: absent)
+    circumstances = RunFacts(complete=complete, absence=lambda _: absent)
     verdict = update_baseline(path, run, circumstances, accept_regressions=True)
     assert (verdict.passed, held(path)) == (passed, expected)
     assert not passed or judge(run, Baseline.read(path), circumstances).passed
@@ -75,14 +75,14 @@ def test_an_update_merges_and_a_broken_run_loses_nothing(
 def test_nothing_is_replaced_if_a_pass_would_be_lost(path, run, absent, complete, replaced):
     before, cassette, recording = path.read_text(), path.with_name("old"), path.with_name("new")
     recording.write_text("recorded")
-    circumstances = Circumstances(complete=complete, absence=lambda _: absent)
+    circumstances = RunFacts(complete=complete, absence=lambda _: absent)
     verdict = update_baseline(path, run, circumstances, recordings={cassette: recording})
     assert (path.read_text() != before, cassette.exists()) == (replaced, replaced)
     assert ("--webagent-accept-regressions" in verdict.headline) != replaced
 
 
 def test_lower_credit_and_a_test_that_now_fails_are_losses_too(tmp_path):
-    path, whole = tmp_path / "baseline.json", Circumstances(complete=True)
+    path, whole = tmp_path / "baseline.json", RunFacts(complete=True)
     [better], [worse] = (records("F", reward=r, partial_credit=True) for r in (0.8, 0.4))
     assert update_baseline(path, [better], whole, tolerated=[better.id]).passed
     assert not update_baseline(path, [worse], whole, tolerated=[worse.id]).passed
@@ -92,13 +92,13 @@ def test_lower_credit_and_a_test_that_now_fails_are_losses_too(tmp_path):
 def test_a_file_that_cannot_be_written_leaves_all_the_others(path):
     before, cassette = path.read_text(), path.with_name("cassette")
     recordings = {cassette: path, path / "under-a-file": path}
-    whole = Circumstances(complete=True)
+    whole = RunFacts(complete=True)
     assert not update_baseline(path, records("PPP"), whole, recordings=recordings).passed
     assert (path.read_text(), list(path.parent.iterdir())) == (before, [path])
 
 
 def test_one_agents_update_keeps_the_others(path):
-    whole = Circumstances(complete=True, absence=lambda _: "gone")
+    whole = RunFacts(complete=True, absence=lambda _: "gone")
     update_baseline(path, [*records("PPF"), *records("FFP", agent="new")], whole)
     update_baseline(path, records("PPP"), whole)
     assert held(path) == "mine:0P mine:1P mine:2P new:0F new:1F new:2P"
@@ -106,6 +106,6 @@ def test_one_agents_update_keeps_the_others(path):
 
 def test_a_damaged_file_is_not_written_over(path):
     path.write_text("<<<<<<< HEAD\n")
-    verdict = update_baseline(path, records("P"), Circumstances(complete=True))
+    verdict = update_baseline(path, records("P"), RunFacts(complete=True))
     assert "merge-conflict" in verdict.headline
     assert path.read_text() == "<<<<<<< HEAD\n"

@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from pytest_webagent.cassettes import Cassette
-from pytest_webagent.models.call_log import CallLog
 from pytest_webagent.results.spend import Spend
+from pytest_webagent.runner.call_log import CallLog
 from tests.support.episodes import counting, play
 from tests.support.model_server import ModelServer, Raw
 
@@ -93,7 +93,7 @@ PATCHES = """
 import asyncio, functools, http.client, logging, pathlib, sys, threading, urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from pytest_webagent.cassettes import Cassette
-from pytest_webagent.models.call_log import CallLog
+from pytest_webagent.runner.call_log import CallLog
 from pytest_webagent.results.spend import Spend
 from tests.support.episodes import counting, play
 

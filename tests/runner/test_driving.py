@@ -7,14 +7,14 @@ import pytest
 
 from pytest_webagent import Task
 from pytest_webagent.benchmarks.miniwob.task import MiniWoBTask
-from pytest_webagent.browser.pages.debuggable import debuggable_page
+from pytest_webagent.browser.pages.launch import debuggable_page
 from pytest_webagent.cassettes import Cassette
 from pytest_webagent.core.episode import Limits
 from pytest_webagent.core.errors import InputError
-from pytest_webagent.core.guard import Guard
+from pytest_webagent.core.hooks import Guard
 from pytest_webagent.core.spec import Spec
 from pytest_webagent.models import load_model
-from pytest_webagent.models.call_log import CallLog
+from pytest_webagent.runner.call_log import CallLog
 from pytest_webagent.runner.episode import run_episode
 from pytest_webagent.runner.plan import Plan
 from tests.support.browsing import scripted

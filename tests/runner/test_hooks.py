@@ -5,7 +5,7 @@ import pytest
 from pytest_webagent import ActionError, Task, action
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop
-from pytest_webagent.core.guard import Guard
+from pytest_webagent.core.hooks import Guard
 from tests.support.browsing import on, scripted
 from tests.support.episodes import CounterTask, counting, play
 

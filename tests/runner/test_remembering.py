@@ -10,13 +10,13 @@ from pytest_webagent.cassettes import Cassette
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Verdict
 from pytest_webagent.core.errors import EpisodeStop
-from pytest_webagent.core.guard import Guard
+from pytest_webagent.core.hooks import Guard
 from pytest_webagent.core.spec import Spec
 from pytest_webagent.core.task import NOWHERE
 from pytest_webagent.memory import Memory
 from pytest_webagent.models import load_model
-from pytest_webagent.models.call_log import CallLog
 from pytest_webagent.results.spend import Spend
+from pytest_webagent.runner.call_log import CallLog
 from tests.support.episodes import Counter, ScriptedModel, counting, play
 from tests.support.model_server import Answer, Fault, ModelServer
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pytest_webagent.bridge.upstream import BROWSERGYM
+from pytest_webagent.bridge.interpreter import BROWSERGYM
 from pytest_webagent.core.spec import Spec
 from pytest_webagent.runner.registry import find_benchmark
 

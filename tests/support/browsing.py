@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from pytest_webagent.core.action import Action
+from pytest_webagent.core.actions import Action
 
 NOON = datetime(2031, 5, 6, 12)
 

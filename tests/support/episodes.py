@@ -4,8 +4,7 @@ import contextlib
 from dataclasses import dataclass, field
 
 from pytest_webagent.browser.observe.snapshot import PageSnapshot
-from pytest_webagent.browser.pages.debuggable import debuggable_page
-from pytest_webagent.browser.pages.launch import fresh_page
+from pytest_webagent.browser.pages.launch import debuggable_page, fresh_page
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.environment import Attached, Environment
 from pytest_webagent.core.episode import Limits

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from pytest_webagent.cli import main
-from pytest_webagent.core.action import Action
+from pytest_webagent.core.actions import Action
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode, Limits, ModelCall, Step, Verdict
 from pytest_webagent.core.model import Usage

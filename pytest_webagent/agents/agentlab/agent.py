@@ -12,10 +12,11 @@ from pytest_webagent.agents.agentlab.chat import Chat
 from pytest_webagent.agents.agentlab.relay import Relay
 from pytest_webagent.agents.agentlab.shared_page import SharedPage
 from pytest_webagent.agents.agentlab.source import LOAD_SECONDS, AgentSource
-from pytest_webagent.bridge.worker import Raised, Worker
+from pytest_webagent.bridge.worker import ScriptError, Worker
 from pytest_webagent.browser.observe.masking import draws_secret
 from pytest_webagent.browser.session import BrowserSession
 from pytest_webagent.cassettes import unrecorded
+from pytest_webagent.core.actions import ActionSet
 from pytest_webagent.core.agent import Decision
 from pytest_webagent.core.clock import off_the_clock
 from pytest_webagent.core.ending import Ending
@@ -24,7 +25,6 @@ from pytest_webagent.core.episode import Limits
 from pytest_webagent.core.errors import ActionError, EpisodeStop
 from pytest_webagent.core.observation import Observation
 from pytest_webagent.core.parsing import parse_actions
-from pytest_webagent.core.subsets import ActionSet
 from pytest_webagent.core.task import Task
 
 _BACK_OFF_SECONDS = 900
@@ -122,7 +122,7 @@ class AgentLabAgent:
                     blame=Ending.BROWSER,
                     services={"use": shared.use},
                 )
-            except Raised:
+            except ScriptError:
                 if not session.frozen:
                     raise
             else:
@@ -142,7 +142,7 @@ class AgentLabAgent:
                     blame=Ending.AGENT_CRASH,
                     services={"cassette": relay},
                 )
-            except Raised as error:
+            except ScriptError as error:
                 raise relay.stop or relay.failure or error from None
         if relay.stop:
             raise relay.stop

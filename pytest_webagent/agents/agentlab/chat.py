@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pytest_webagent.core.action import Action
+from pytest_webagent.core.actions import Action
 from pytest_webagent.core.environment import Conversing
 from pytest_webagent.core.observation import Observation
 from pytest_webagent.core.task import Task

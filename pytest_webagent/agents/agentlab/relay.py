@@ -11,7 +11,7 @@ from pytest_webagent.cassettes.routing import Keep, current
 from pytest_webagent.core.clock import off_the_clock
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop
-from pytest_webagent.models.faults import Fault, fault_of, redacted
+from pytest_webagent.models.faults import ProviderError, fault_of, redacted
 from pytest_webagent.redaction.traffic import api_keys_in
 
 _AGENTS_OWN = {"overflow": Ending.CONTEXT_OVERFLOW, "filtered": Ending.REFUSED}
@@ -87,7 +87,7 @@ class Relay:
             return
         self.failure = None
         if response is None:
-            fault = Fault(None, "it could not be reached")
+            fault = ProviderError(None, "it could not be reached")
         elif response.status >= 400:
             fault = fault_of(response.status, {}, response.body)
         else:

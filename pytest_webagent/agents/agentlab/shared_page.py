@@ -8,10 +8,10 @@ from typing import Any
 
 from playwright.async_api import Error
 
-from pytest_webagent.browser.pages.target import Address, Frame
+from pytest_webagent.browser.pages.devtools import Address, Frame
 from pytest_webagent.browser.scripts import script
 from pytest_webagent.browser.session import BrowserSession
-from pytest_webagent.core.action import Action
+from pytest_webagent.core.actions import Action
 
 Json = dict[str, Any]
 Locations = Mapping[str, Sequence[tuple[str, int]]]
@@ -62,7 +62,9 @@ class SharedPage:
     async def _unless_frozen(self, owner: Any, name: str, values: list[Any]) -> Json:
         session = self._session
         answer = (
-            None if session.frozen else await session.unhindered(self._use(owner, name, values))
+            None
+            if session.frozen
+            else await session.run_with_hang_limit(self._use(owner, name, values))
         )
         return answer or {"error": "a dialog is open"}
 

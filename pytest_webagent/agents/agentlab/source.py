@@ -6,11 +6,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from pytest_webagent.bridge.interpreter import Interpreter
-from pytest_webagent.bridge.pool import Pool
-from pytest_webagent.bridge.upstream import AGENTLAB, BROWSERGYM
-from pytest_webagent.bridge.worker import Raised, Worker
-from pytest_webagent.core.catalog import definition_of
+from pytest_webagent.bridge.interpreter import AGENTLAB, BROWSERGYM, Interpreter
+from pytest_webagent.bridge.worker import ScriptError, Worker, WorkerPool
+from pytest_webagent.core.actions import definition_of
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop, InputError
 
@@ -38,7 +36,7 @@ class AgentSource:
         return cls(path, roots, _interpreter(python).python())
 
     @property
-    def pool(self) -> Pool:
+    def pool(self) -> WorkerPool:
         """The workers that have loaded the agent. Raises InputError if it cannot be loaded."""
         return _loaded(self)[0]
 
@@ -59,7 +57,7 @@ class AgentSource:
             blame=Ending.AGENT_CRASH,
         )
 
-    def refusal(self, error: Raised) -> InputError:
+    def refusal(self, error: ScriptError) -> InputError:
         """The InputError to show for an error that the agent raised while it was loaded."""
         if error.kind == "Unsupported":
             return InputError(f"agentlab:{self.path} cannot be run: {error.text}")
@@ -86,16 +84,16 @@ def _interpreter(python: str | None) -> Interpreter:
 
 
 @cache
-def _loaded(source: AgentSource) -> tuple[Pool, dict[str, Any]]:
+def _loaded(source: AgentSource) -> tuple[WorkerPool, dict[str, Any]]:
     """Load an agent once in this process, and return its pool of workers and its limits."""
     script = Path(__file__).parent / "worker" / "script.py"
-    pool = Pool(lambda: Worker(replace(AGENTLAB, named=source.python), script))
+    pool = WorkerPool(lambda: Worker(replace(AGENTLAB, named=source.python), script))
     try:
         source.load(worker := pool.take())
         limits = _own_limits(worker)
     except (EpisodeStop, InputError) as error:
         worker.stop()
-        if isinstance(error, Raised):
+        if isinstance(error, ScriptError):
             raise source.refusal(error) from None
         raise InputError(f"agentlab:{source.path}: {error}") from None
     pool.give_back(worker)

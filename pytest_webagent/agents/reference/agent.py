@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from pytest_webagent.agents.reference.solutions import SOLUTIONS
 from pytest_webagent.agents.reference.view import Solution, Steps, UnexpectedPage, View
-from pytest_webagent.core.action import Action
+from pytest_webagent.core.actions import Action
 from pytest_webagent.core.agent import Actions
 from pytest_webagent.core.errors import InputError, setting
 from pytest_webagent.core.observation import Observation

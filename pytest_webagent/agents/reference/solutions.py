@@ -44,7 +44,7 @@ from pytest_webagent.agents.reference.view import (
     submit,
     wait,
 )
-from pytest_webagent.core.action import Action
+from pytest_webagent.core.actions import Action
 from pytest_webagent.core.colours import rgb_of
 from pytest_webagent.core.observation import Box, Element
 

@@ -9,16 +9,16 @@ from importlib.resources import files
 from playwright.async_api import Error
 
 from pytest_webagent.assistant.chat.window import Window
-from pytest_webagent.assistant.goals import Onward
+from pytest_webagent.assistant.goals import CurrentTabTask
 from pytest_webagent.assistant.narration import lines_of, one_line
 from pytest_webagent.assistant.result import Result
 from pytest_webagent.assistant.session import Assistant
 from pytest_webagent.browser.pages.launch import cause_of
-from pytest_webagent.core.budget import shorten
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Step
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.task import Task
+from pytest_webagent.core.truncation import shorten
 from pytest_webagent.guards.approvals import Request
 from pytest_webagent.redaction import mask_of
 from pytest_webagent.settings import Settings
@@ -64,7 +64,7 @@ class Conversation:
     async def _open_first_page(self) -> None:
         async with self.assistant.user_browser.page() as page:
             try:
-                if not isinstance(self._start, Onward):
+                if not isinstance(self._start, CurrentTabTask):
                     await page.goto(self._start.url, wait_until="commit")
             except Error as error:
                 cause = mask_of(self._start).hide(cause_of(error))
@@ -99,7 +99,7 @@ class Conversation:
 
     async def _take_turn(self, message: str) -> None:
         """Carry out the person's message as a goal, and show how it went."""
-        task = Onward(message, self._start.url, id="chat", secrets=self._start.secrets)
+        task = CurrentTabTask(message, self._start.url, id="chat", secrets=self._start.secrets)
         briefing = self._briefing()
         self._transcript.append(f"The person said: {message}")
         try:

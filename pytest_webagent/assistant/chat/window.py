@@ -11,7 +11,7 @@ from playwright.async_api import Error, Page
 
 from pytest_webagent.assistant import contexts
 from pytest_webagent.assistant.settings import input_errors
-from pytest_webagent.browser.pages.brands import find_everyday_browser
+from pytest_webagent.browser.pages.discovery import find_everyday_browser
 from pytest_webagent.settings import Settings
 
 _WIDTH, _MOST_HEIGHT = 440, 860

@@ -23,7 +23,7 @@ from pytest_webagent.assistant.narration import verdict_on
 from pytest_webagent.assistant.result import Result
 from pytest_webagent.assistant.session import Assistant
 from pytest_webagent.core.errors import InputError
-from pytest_webagent.core.printable import printable
+from pytest_webagent.core.text import printable
 from pytest_webagent.memory import Memory, site_of
 from pytest_webagent.memory.notes import account_of
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from pytest_webagent.assistant.chain import Link
+from pytest_webagent.assistant.chain import ChainGoal
 from pytest_webagent.assistant.goals import task_for
 from pytest_webagent.benchmarks.taskfile import nodes
 from pytest_webagent.core.errors import InputError
@@ -34,7 +34,7 @@ def _parsed(spec: object) -> object:
         return spec
     try:
         documents = nodes.parse(spec, ".yaml")
-    except nodes.Fault as fault:
+    except nodes.TaskFileError as fault:
         raise ValueError(f"line {fault.line}: {fault}") from None
     if len(documents) != 1 or not isinstance(documents[0].value, dict):
         raise ValueError("it must be an object with `nodes`, or YAML text of one, and not a path")
@@ -50,7 +50,7 @@ def _plain(node: nodes.Node) -> object:
 Spec = Annotated[Chain, BeforeValidator(_parsed)]
 
 
-def links_of(chain: Chain) -> list[Link]:
+def links_of(chain: Chain) -> list[ChainGoal]:
     links = []
     for node in chain.nodes:
         inputs = "".join(f"\n{name}: {value}" for name, value in node.inputs.items())
@@ -58,5 +58,5 @@ def links_of(chain: Chain) -> list[Link]:
             task = task_for(node.goal.strip() and node.goal + inputs, node.url, node.id)
         except InputError as error:
             raise InputError(f"in {node.id}: {error}") from None
-        links.append(Link(task, after=node.depends_on, on_failure=node.on_failure))
+        links.append(ChainGoal(task, after=node.depends_on, on_failure=node.on_failure))
     return links

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 from pytest_webagent.benchmarks.browsergym.source import TaskSource
 from pytest_webagent.benchmarks.browsergym.task import BridgedTask, task_of
-from pytest_webagent.bridge.upstream import BROWSERGYM
+from pytest_webagent.bridge.interpreter import BROWSERGYM
 from pytest_webagent.core.errors import InputError, unknown
 from pytest_webagent.core.selection import repeats_of
 from pytest_webagent.core.task import Task

@@ -6,9 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from pytest_webagent.bridge.pool import Pool
-from pytest_webagent.bridge.upstream import BROWSERGYM
-from pytest_webagent.bridge.worker import Raised, Worker
+from pytest_webagent.bridge.interpreter import BROWSERGYM
+from pytest_webagent.bridge.worker import ScriptError, Worker, WorkerPool
 from pytest_webagent.core.errors import EpisodeStop, InputError
 
 IMPORT_SECONDS = 300
@@ -27,7 +26,7 @@ class TaskSource:
     roots: tuple[str, ...] = ()
 
     @property
-    def pool(self) -> Pool:
+    def pool(self) -> WorkerPool:
         named = replace(BROWSERGYM, named=self.python)
         return _pool(named.python(), os.environ.get("SNOW_INSTANCE_POOL") or _NO_POOL)
 
@@ -40,14 +39,14 @@ class TaskSource:
         worker = self.pool.take()
         try:
             return worker.call(function, arguments, seconds=IMPORT_SECONDS)
-        except Raised as error:
+        except ScriptError as error:
             raise InputError(f"{about}: {error.kind}: {error.text}{self._advice(error)}") from None
         except EpisodeStop as stop:
             raise InputError(f"{about}: {stop}") from None
         finally:
             self.pool.give_back(worker)
 
-    def _advice(self, error: Raised) -> str:
+    def _advice(self, error: ScriptError) -> str:
         if error.kind != "ModuleNotFoundError":
             return ""
         python = replace(BROWSERGYM, named=self.python).python()
@@ -55,9 +54,9 @@ class TaskSource:
 
 
 @cache
-def _pool(python: str, instances: str) -> Pool:
+def _pool(python: str, instances: str) -> WorkerPool:
     """Return this process's pool of BrowserGym workers for one Python and one instance file."""
-    return Pool(
+    return WorkerPool(
         lambda: Worker(
             replace(BROWSERGYM, named=python),
             Path(__file__).with_name("script.py"),

@@ -17,13 +17,13 @@ from pytest_webagent.benchmarks.browsergym.source import IMPORT_SECONDS, TaskSou
 from pytest_webagent.benchmarks.miniwob import pages
 from pytest_webagent.benchmarks.miniwob.task import MiniWoBTask, verdict_for
 from pytest_webagent.browser.session import BrowserSession
-from pytest_webagent.core.action import Action
+from pytest_webagent.core.actions import Action
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.environment import Environment
 from pytest_webagent.core.episode import Episode, Limits, Verdict
 from pytest_webagent.core.errors import EpisodeStop, InputError
 from pytest_webagent.core.folders import user_path
-from pytest_webagent.core.guard import Guard
+from pytest_webagent.core.hooks import Guard
 from pytest_webagent.core.model import Image, Model
 from pytest_webagent.core.task import NOWHERE, Task, is_address
 

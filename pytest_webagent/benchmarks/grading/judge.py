@@ -8,8 +8,7 @@ from importlib.resources import files
 from importlib.resources.abc import Traversable
 from typing import Literal, NamedTuple
 
-from pytest_webagent.core.checks.judging import consult
-from pytest_webagent.core.checks.rulings import Scale, ruling_in
+from pytest_webagent.core.checks.judging import Scale, consult, ruling_in
 from pytest_webagent.core.errors import EpisodeStop
 from pytest_webagent.core.model import Message, Model
 

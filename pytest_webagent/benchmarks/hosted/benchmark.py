@@ -8,9 +8,9 @@ from typing import ClassVar
 
 from pytest_webagent.benchmarks.datafile import Config, placeholders_in
 from pytest_webagent.benchmarks.hosted import control
-from pytest_webagent.benchmarks.hosted.listing import read_table, read_tasks, start_urls, texts
 from pytest_webagent.benchmarks.hosted.sites import RESET_URL, Sites
 from pytest_webagent.benchmarks.hosted.task import HostedTask, TaskOptions
+from pytest_webagent.benchmarks.hosted.task_files import read_table, read_tasks, start_urls, texts
 from pytest_webagent.benchmarks.wheels import Wheel
 from pytest_webagent.core.benchmark import Dependency
 from pytest_webagent.core.errors import InputError, setting

@@ -8,9 +8,9 @@ from typing import Any, ClassVar, Self
 
 from pytest_webagent.benchmarks.datafile import Config, filled, placeholders_in
 from pytest_webagent.benchmarks.grading.evidence import Evidence
-from pytest_webagent.benchmarks.hosted.listing import start_urls, texts
 from pytest_webagent.benchmarks.hosted.login import ACCOUNTS, log_in
 from pytest_webagent.benchmarks.hosted.sites import ALIASES, Sites, host_of
+from pytest_webagent.benchmarks.hosted.task_files import start_urls, texts
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode, Limits, Verdict
 from pytest_webagent.core.errors import EpisodeStop

@@ -20,7 +20,7 @@ from pytest_webagent.benchmarks.mind2web_live.key_nodes import (
 from pytest_webagent.benchmarks.openweb.benchmark import Entry, OpenWebBenchmark
 from pytest_webagent.benchmarks.openweb.rows import Row
 from pytest_webagent.core.episode import Episode, Limits, Verdict
-from pytest_webagent.core.guard import Guard
+from pytest_webagent.core.hooks import Guard
 from pytest_webagent.core.model import Model
 from pytest_webagent.core.task import Task
 

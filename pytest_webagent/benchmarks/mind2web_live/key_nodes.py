@@ -14,14 +14,14 @@ from playwright.async_api import Error
 
 from pytest_webagent.benchmarks.grading.judge import Judge
 from pytest_webagent.benchmarks.openweb.rows import Row
-from pytest_webagent.browser.act.handle import Handle
+from pytest_webagent.browser.act.elements import Handle
 from pytest_webagent.browser.session import session_of
-from pytest_webagent.core.action import Action
-from pytest_webagent.core.checks.rulings import Scale
+from pytest_webagent.core.actions import Action
+from pytest_webagent.core.checks.judging import Scale
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.environment import Environment
 from pytest_webagent.core.errors import ActionError, EpisodeStop, unknown
-from pytest_webagent.core.guard import Guard
+from pytest_webagent.core.hooks import Guard
 from pytest_webagent.core.observation import Element, Observation
 
 _FUNCTIONS = {
@@ -187,7 +187,7 @@ class ElementWatcher(PageWatcher):
         if page is not None and (element := _target(observation, action)):
             with contextlib.suppress(ActionError, Error):
                 events = self._events(page.url, element, action)
-                self._pending = await self._session.unhindered(events) or ()
+                self._pending = await self._session.run_with_hang_limit(events) or ()
 
     async def after_action(self, page: Any, action: Action, error: str | None) -> None:
         self._history += ({**each, "failed": True} if error else each for each in self._pending)

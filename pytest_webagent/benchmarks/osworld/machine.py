@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 
 from pytest_webagent.benchmarks.datafile import Config
 from pytest_webagent.bridge.interpreter import Interpreter
-from pytest_webagent.bridge.worker import Raised, Worker
+from pytest_webagent.bridge.worker import ScriptError, Worker
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop, InputError
 from pytest_webagent.core.folders import cache_folder
@@ -54,7 +54,7 @@ class Machine:
             arguments = {"root": self._root, "names": evaluators}
             return set(self._worker.call("lacks", arguments, seconds=STEP_SECONDS))
         except EpisodeStop as stop:
-            cause = f"{stop.kind}: {stop.text}" if isinstance(stop, Raised) else stop
+            cause = f"{stop.kind}: {stop.text}" if isinstance(stop, ScriptError) else stop
             raise InputError(
                 f"osworld: desktop-env does not load in {self._interpreter.python()} ({cause}). "
                 f"Run `{self._interpreter.command}`, or name another in "
@@ -100,7 +100,7 @@ class Machine:
         try:
             arguments = {"root": self._root, "options": self._options}
             await self._worker.acall("start", arguments, seconds=START_SECONDS)
-        except Raised as error:
+        except ScriptError as error:
             await asyncio.to_thread(self._worker.stop)
             raise EpisodeStop(
                 Ending.SITE,

@@ -17,8 +17,8 @@ from pytest_webagent.browser.observe.placement import intersection
 from pytest_webagent.browser.observe.semantics import tidy
 from pytest_webagent.browser.observe.snapshot import PageSnapshot
 from pytest_webagent.browser.session import LONGEST_WAIT_MS
-from pytest_webagent.core import budget
-from pytest_webagent.core.action import Action
+from pytest_webagent.core import truncation as budget
+from pytest_webagent.core.actions import Action
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.environment import Environment
 from pytest_webagent.core.episode import Episode, Limits, Verdict

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import urljoin, urlsplit
 
 from pytest_webagent.benchmarks.taskfile import nodes
-from pytest_webagent.benchmarks.taskfile.nodes import Fault, Node
+from pytest_webagent.benchmarks.taskfile.nodes import Node, TaskFileError
 from pytest_webagent.benchmarks.taskfile.schema import Fields, validate, version_in
 from pytest_webagent.core import checks
 from pytest_webagent.core.benchmark import Dependency
@@ -40,7 +40,7 @@ class TaskFile:
             for name, entry in entries.items():
                 self._add(name, _with_defaults(entry, file.get("defaults")), _base_url(file))
             self._dependencies = _dependencies(entries)
-        except Fault as fault:
+        except TaskFileError as fault:
             line = f", line {fault.line}" if fault.line else ""
             raise InputError(f"{path}{line}: {fault}") from None
 
@@ -89,13 +89,13 @@ def _at(line: int) -> Iterator[None]:
     try:
         yield
     except (InputError, ValueError, OSError, RuntimeError) as error:  # The last three: a bad path.
-        raise Fault(line, str(error)) from None
+        raise TaskFileError(line, str(error)) from None
 
 
 def _file_in(documents: list[Node]) -> Fields:
     """Validate a file: a mapping with `tasks`, a list, or single tasks after an optional head."""
     if not documents:
-        raise Fault(None, "the file holds no tasks")
+        raise TaskFileError(None, "the file holds no tasks")
     first, *rest = documents
     head = first.value if isinstance(first.value, dict) else {}
     keys = {key.strip().lower(): node for key, node in head.items()}
@@ -104,14 +104,16 @@ def _file_in(documents: list[Node]) -> Fields:
     elif not head or "goal" in keys or "id" in keys:
         head = {"tasks": Node(documents, first.line)}
     elif rest and "tasks" in keys:
-        raise Fault(rest[0].line, "a second document begins here. Put all tasks in one list")
+        raise TaskFileError(
+            rest[0].line, "a second document begins here. Put all tasks in one list"
+        )
     elif rest:
         head = {**head, "tasks": Node(rest, rest[0].line)}
     if version := keys.get("version"):  # Before all else: a later format has keys of its own.
         number = version_in(version)
         if number > VERSION:
             message = f"the file has version {number}, and this release reads up to {VERSION}"
-            raise Fault(version.line, f"{message}. Upgrade pytest-webagent.")
+            raise TaskFileError(version.line, f"{message}. Upgrade pytest-webagent.")
     return validate(Node(head, first.line))
 
 
@@ -122,7 +124,7 @@ def _by_id(tasks: list[Fields]) -> dict[str, Fields]:
         name = task["id"].strip()
         if (first := entries.setdefault(name, task)) is not task:
             message = f"duplicate id {name!r}: the task on line {first.lines['id']} has it too"
-            raise Fault(task.lines["id"], message)
+            raise TaskFileError(task.lines["id"], message)
     return entries
 
 
@@ -143,7 +145,7 @@ def _base_url(file: Fields) -> str:
         return base
     if not is_address(base):
         message = "base_url must be an address that starts with http:// or https://"
-        raise Fault(file.lines["base_url"], f"{message}, not {redacted(base)!r}")
+        raise TaskFileError(file.lines["base_url"], f"{message}, not {redacted(base)!r}")
     return base
 
 
@@ -169,11 +171,13 @@ def _dependencies(entries: dict[str, Fields]) -> dict[str, list[Dependency]]:
         for key in ("after", "requires"):
             for earlier in _each(entry.get(key)):
                 if earlier not in entries:
-                    raise Fault(entry.lines[key], f"in {key}: {unknown('task', earlier, entries)}")
+                    raise TaskFileError(
+                        entry.lines[key], f"in {key}: {unknown('task', earlier, entries)}"
+                    )
                 graph[name][earlier] = key == "requires"
     if cycle := Graph.of(graph).cycle():
         message = f"these tasks wait for each other in a cycle: {' -> '.join(cycle[:20])}"
-        raise Fault(entries[cycle[0]].line, message)
+        raise TaskFileError(entries[cycle[0]].line, message)
     return {name: [Dependency(*each) for each in before.items()] for name, before in graph.items()}
 
 

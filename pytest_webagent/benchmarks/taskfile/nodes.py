@@ -14,7 +14,7 @@ from typing import Any
 from ruamel.yaml import YAML, events
 from ruamel.yaml.composer import Composer, MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError
-from ruamel.yaml.reader import Reader, ReaderError
+from ruamel.yaml.reader import ReaderError
 from ruamel.yaml.scanner import Scanner
 
 MAX_BYTES = 5_000_000
@@ -33,7 +33,7 @@ _COMMON_MISTAKES = {
 }
 
 
-class Fault(Exception):
+class TaskFileError(Exception):
     """A mistake in a task file, with its line if it has one."""
 
     def __init__(self, line: int | None, message: str) -> None:
@@ -55,20 +55,21 @@ def bytes_in(path: Path) -> bytes:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise Fault(None, f"the file cannot be read: {error.strerror}") from None
+        raise TaskFileError(None, f"the file cannot be read: {error.strerror}") from None
     if len(data) > MAX_BYTES:
-        raise Fault(None, f"the file is over the limit of {MAX_BYTES // 10**6} MB")
+        raise TaskFileError(None, f"the file is over the limit of {MAX_BYTES // 10**6} MB")
     return data
 
 
 def text_in(path: Path) -> str:
-    """Read a task file as the text that its parser sees, for editing."""
-    return _text_of(bytes_in(path), path.suffix)
+    """Read a task file as text, for editing."""
+    return _text_of(bytes_in(path))
 
 
 def parse(content: str | bytes, suffix: str) -> list[Node]:
     """Parse a file's documents, in the format of its suffix. JSON Lines has one on each line."""
-    text, builder = re.sub(r"\r\n?", "\n", _text_of(content, suffix)), _NodeBuilder()
+    text = _text_of(content) if isinstance(content, bytes) else content.removeprefix("\ufeff")
+    text, builder = re.sub(r"\r\n?", "\n", text), _NodeBuilder()
     if suffix.lower() in _JSON_SUFFIXES:
         parts = text.split("\n") if suffix.lower() == ".jsonl" else [text]
         found = [builder.parse_json(part, n) for n, part in enumerate(parts, 1) if part.strip()]
@@ -84,32 +85,28 @@ def compose_yaml(text: str) -> Iterator[Any]:
     try:
         yield from yaml.compose_all(text)
     except MaxDepthExceededError as error:
-        raise Fault(error.problem_mark.line + 1, _TOO_DEEP) from None
+        raise TaskFileError(error.problem_mark.line + 1, _TOO_DEEP) from None
+    except ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        raise TaskFileError(line, "this is not YAML: it holds a control character") from None
     except MarkedYAMLError as error:  # Its own text quotes the file, which may hold a secret.
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         start = error.context_mark.line + 1 if error.context_mark else line
         since = f" in what begins on line {start}" if start != line else ""
         advice = _advice(text, line) or _QUOTE
-        raise Fault(line, f"this is not YAML: {error.problem}{since}. {advice}") from None
+        raise TaskFileError(line, f"this is not YAML: {error.problem}{since}. {advice}") from None
     except (AssertionError, ValueError, OverflowError):  # As for `%YAML 1.9` or "\UFFFFFFFF".
-        raise Fault(None, "this is not YAML: a directive or an escape is out of range") from None
+        raise TaskFileError(
+            None, "this is not YAML: a directive or an escape is out of range"
+        ) from None
 
 
-def _text_of(content: str | bytes, suffix: str) -> str:
-    """Have the format's own parser decode a file. Messages and edits need the text."""
+def _text_of(data: bytes) -> str:
+    """Decode a file as `json.loads` would. YAML's specification has the same rule."""
     try:
-        if suffix.lower() in _JSON_SUFFIXES:
-            return str(json.loads(content, cls=_Unparsed))
-        return str(Reader(content).buffer).removeprefix("\ufeff").removesuffix("\0")
+        return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
-        raise Fault(error.object.count(b"\n", 0, error.start) + 1, _NOT_TEXT) from None
-    except ReaderError as error:
-        before = content[: error.position]
-        line = 1 + (before.count(b"\n") if isinstance(before, bytes) else before.count("\n"))
-        if error.encoding != "unicode":
-            raise Fault(line, _NOT_TEXT) from None
-        advice = "" if error.character else ". Save the file as UTF-8"  # UTF-16 with no BOM.
-        raise Fault(line, f"this is not YAML: it holds a control character{advice}") from None
+        raise TaskFileError(error.object.count(b"\n", 0, error.start) + 1, _NOT_TEXT) from None
 
 
 def _advice(text: str, line: int) -> str | None:
@@ -118,13 +115,6 @@ def _advice(text: str, line: int) -> str | None:
     return next(
         (fix for sign, fix in _COMMON_MISTAKES.items() if re.search(sign, near, re.M)), None
     )
-
-
-class _Unparsed(json.JSONDecoder):
-    """Makes `json.loads` return a file's text, which for JSON Lines is not one JSON value."""
-
-    def decode(self, s: str, *_: Any) -> str:
-        return s
 
 
 class _TabScanner(Scanner):
@@ -170,10 +160,10 @@ class _PlainComposer(Composer):
         self._size.count(line)
         if tag not in (None, "!", *_PLAIN_TAGS):
             tag = str(tag).replace("tag:yaml.org,2002:", "!!")
-            raise Fault(line, f"the tag {tag} is not allowed: a task file holds plain data")
+            raise TaskFileError(line, f"the tag {tag} is not allowed: a task file holds plain data")
         is_alias = isinstance(event, events.AliasEvent)
         if is_alias and getattr(self.anchors.get(event.anchor), "end_mark", None) is None:
-            raise Fault(line, f"*{event.anchor} names no anchor that has ended. {_QUOTE}")
+            raise TaskFileError(line, f"*{event.anchor} names no anchor that has ended. {_QUOTE}")
         node = super().compose_node(parent, index)
         is_bare = isinstance(event, events.ScalarEvent) and not (event.style or tag)
         if is_bare and event.value in ("", "~", "null"):
@@ -193,7 +183,9 @@ class _SizeLimit:
         self.characters += len(value) if isinstance(value, str) else 0
         if self.values > MAX_VALUES or self.characters > MAX_BYTES:
             limit = f"{MAX_VALUES:,} values or {MAX_BYTES // 10**6} MB"
-            raise Fault(line, f"with any aliases expanded, the file is over the limit of {limit}")
+            raise TaskFileError(
+                line, f"with any aliases expanded, the file is over the limit of {limit}"
+            )
 
 
 class _NodeBuilder:
@@ -221,9 +213,9 @@ class _NodeBuilder:
         except json.JSONDecodeError as error:
             usual = "Look for a comma too many or too few, or a comment."
             message = f"this is not JSON: {error.msg}. {_advice(text, error.lineno) or usual}"
-            raise Fault(first_line + error.lineno - 1, message) from None
+            raise TaskFileError(first_line + error.lineno - 1, message) from None
         except RecursionError:
-            raise Fault(first_line, _TOO_DEEP) from None
+            raise TaskFileError(first_line, _TOO_DEEP) from None
         # The parser tells no lines, but it gives the keys and values in the order of the text.
         rows = enumerate(text.split("\n"), first_line)
         lines = (line for line, row in rows for _ in _JSON_VALUE_START.finditer(row))
@@ -242,7 +234,7 @@ class _NodeBuilder:
         """Count a value against the limits, and tell whether it has nothing inside it."""
         self._size.count(line, value)
         if isinstance(value, list | tuple) and depth > MAX_DEPTH:
-            raise Fault(line, _TOO_DEEP)
+            raise TaskFileError(line, _TOO_DEEP)
         return not isinstance(value, list | tuple)
 
 
@@ -252,14 +244,14 @@ def _mapping(items: list[Node]) -> dict[str, Node]:
     merged: dict[str, Node] = {}
     for key, node in zip(items[::2], items[1::2], strict=True):
         if not isinstance(key.value, str):
-            raise Fault(key.line, f"a key must be a text. {_QUOTE}")
+            raise TaskFileError(key.line, f"a key must be a text. {_QUOTE}")
         if first := own.get(key.value):
-            raise Fault(key.line, f"{key.value} is given twice, first on line {first.line}")
+            raise TaskFileError(key.line, f"{key.value} is given twice, first on line {first.line}")
         if key.value != "<<":
             own[key.value] = Node(node.value, key.line)
             continue
         for source in node.value if isinstance(node.value, list) else [node]:
             if not isinstance(source.value, dict):
-                raise Fault(key.line, "<< merges only mappings")
+                raise TaskFileError(key.line, "<< merges only mappings")
             merged = source.value | merged
     return merged | own

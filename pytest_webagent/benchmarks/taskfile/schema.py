@@ -24,7 +24,7 @@ from pydantic import (
 )
 from pydantic.json_schema import GenerateJsonSchema
 
-from pytest_webagent.benchmarks.taskfile.nodes import Fault, Node
+from pytest_webagent.benchmarks.taskfile.nodes import Node, TaskFileError
 from pytest_webagent.core.errors import unknown
 
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
@@ -148,7 +148,9 @@ class _Mapping(BaseModel):
             if (key := written.strip().lower()) not in known:
                 raise _UnknownKey(line, unknown("key", written[:100], known))
             if key in fields:
-                raise Fault(line, f"{key} is given twice, first on line {fields.lines[key]}")
+                raise TaskFileError(
+                    line, f"{key} is given twice, first on line {fields.lines[key]}"
+                )
             fields[key], fields.lines[key] = given[written], line
         if cls is Check and not fields:
             raise ValueError("is empty")
@@ -306,7 +308,7 @@ def _fields(node: Node, validated: Any = ...) -> Any:
     return fields
 
 
-def _fault(node: Node, error: Any) -> Fault:
+def _fault(node: Node, error: Any) -> TaskFileError:
     """Reword one of pydantic's errors, with its line. No value is repeated: it may be a secret."""
     name = "the file"
     for part in error["loc"]:  # It also holds the tags of unions, which match nothing.
@@ -317,13 +319,13 @@ def _fault(node: Node, error: Any) -> Fault:
             node, name = (children[part], part) if part in children else (node, name)
     cause = error.get("ctx", {}).get("error")
     if isinstance(cause, _UnknownKey):
-        return Fault(cause.line, f"in {name}: {cause}")
+        return TaskFileError(cause.line, f"in {name}: {cause}")
     if isinstance(cause, _VariableError):
-        return Fault(node.line, str(cause))
+        return TaskFileError(node.line, str(cause))
     if error["type"] == "missing":
-        return Fault(node.line, f"{name} has no {error['loc'][-1]}")
+        return TaskFileError(node.line, f"{name} has no {error['loc'][-1]}")
     problem = cause or _WORDING.get(error["type"], error["msg"])
-    return Fault(node.line, f"{name} {'has no value' if node.value is None else problem}")
+    return TaskFileError(node.line, f"{name} {'has no value' if node.value is None else problem}")
 
 
 class _SchemaGenerator(GenerateJsonSchema):

@@ -10,9 +10,9 @@ from typing import Any, ClassVar
 from pytest_webagent.benchmarks.datafile import filled
 from pytest_webagent.benchmarks.grading.evidence import Evidence
 from pytest_webagent.benchmarks.hosted import control
-from pytest_webagent.benchmarks.hosted.listing import texts
 from pytest_webagent.benchmarks.hosted.sites import RESET_TOKEN
 from pytest_webagent.benchmarks.hosted.task import HostedTask
+from pytest_webagent.benchmarks.hosted.task_files import texts
 from pytest_webagent.benchmarks.webarena import scoring
 from pytest_webagent.benchmarks.webarena.checks import parse
 from pytest_webagent.benchmarks.webarena.reading import read_pages

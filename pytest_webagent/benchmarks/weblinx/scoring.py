@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from pytest_webagent.benchmarks.weblinx.demonstrations import CALLS, Turn
-from pytest_webagent.core.action import Action
+from pytest_webagent.core.actions import Action
 from pytest_webagent.core.errors import InputError
 
 VERSION = "0.3.2"

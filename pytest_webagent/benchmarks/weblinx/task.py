@@ -23,9 +23,8 @@ from pytest_webagent.browser.observe.capture import Capture
 from pytest_webagent.browser.observe.dom import Document, Node, Style
 from pytest_webagent.browser.observe.placement import intersection
 from pytest_webagent.browser.observe.snapshot import PageSnapshot, snapshot_of
-from pytest_webagent.browser.pages.target import Json
-from pytest_webagent.core.action import Action
-from pytest_webagent.core.budget import shorten
+from pytest_webagent.browser.pages.devtools import Json
+from pytest_webagent.core.actions import Action
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.environment import Environment
 from pytest_webagent.core.episode import Episode, Limits, Verdict
@@ -33,6 +32,7 @@ from pytest_webagent.core.errors import EpisodeStop
 from pytest_webagent.core.model import Model
 from pytest_webagent.core.observation import Box
 from pytest_webagent.core.task import NOWHERE, Task
+from pytest_webagent.core.truncation import shorten
 
 _NOTE = "\n" + files(__package__).joinpath("note.txt").read_text(encoding="utf-8").strip()
 _SHOWN = 200

@@ -12,13 +12,12 @@ from urllib.parse import urljoin
 from playwright.async_api import Error, Page
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
-from pytest_webagent.browser.act.handle import Handle, Point
+from pytest_webagent.browser.act.elements import Handle, Point
 from pytest_webagent.browser.network.hosts import AllowedHosts
 from pytest_webagent.browser.pages.tab import Tab
 from pytest_webagent.browser.pages.tabs import Tabs
 from pytest_webagent.browser.scripts import script
-from pytest_webagent.core.action import Action
-from pytest_webagent.core.catalog import Button, Modifiers
+from pytest_webagent.core.actions import Action, Button, Modifiers
 from pytest_webagent.core.errors import ActionError
 
 _DRAG_STEPS = 5  # Sortable lists and most drag libraries ignore a single jump.

@@ -5,13 +5,13 @@ from urllib.parse import urlsplit
 
 from playwright.async_api import BrowserContext
 
-from pytest_webagent.browser.act.handle import Handle
+from pytest_webagent.browser.act.elements import Handle
 from pytest_webagent.browser.network.hosts import secret_hosts
 from pytest_webagent.browser.network.leaks import LeakDetector
 from pytest_webagent.browser.pages.launch import close_context
 from pytest_webagent.browser.pages.tabs import Tabs
 from pytest_webagent.browser.scripts import script
-from pytest_webagent.core.action import Action
+from pytest_webagent.core.actions import Action
 from pytest_webagent.core.errors import ActionError
 from pytest_webagent.core.task import Task
 

@@ -25,9 +25,9 @@ from pytest_webagent.browser.network.interception import (
     is_response,
 )
 from pytest_webagent.browser.network.leaks import LeakDetector
+from pytest_webagent.browser.pages.devtools import Json, call_of, run_in_frames
 from pytest_webagent.browser.pages.tabs import Tabs
-from pytest_webagent.browser.pages.target import Json, call_of, run_in_frames
-from pytest_webagent.core.instrument import Instrument
+from pytest_webagent.core.hooks import Instrument
 from pytest_webagent.core.task import Task
 from pytest_webagent.redaction import secrets_of
 

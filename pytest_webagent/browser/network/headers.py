@@ -15,8 +15,8 @@ from playwright.async_api import APIResponse, BrowserContext, Error, Page, WebSo
 
 from pytest_webagent.browser.network.hosts import AllowedHosts, is_same_origin
 from pytest_webagent.browser.network.interception import Interception, changed_headers, headers_of
+from pytest_webagent.browser.pages.devtools import Json
 from pytest_webagent.browser.pages.launch import best_effort
-from pytest_webagent.browser.pages.target import Json
 from pytest_webagent.browser.playwright_internals import (
     Fetch,
     creation_options,

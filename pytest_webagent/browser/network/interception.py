@@ -12,7 +12,7 @@ from collections.abc import Awaitable, Callable, Iterable
 
 from playwright.async_api import Error, Frame, Page
 
-from pytest_webagent.browser.pages.target import Json
+from pytest_webagent.browser.pages.devtools import Json
 from pytest_webagent.core.errors import InputError
 
 _FRAME_TREE_SECONDS = 5

@@ -10,8 +10,7 @@ from pytest_webagent.browser.observe import dom, excerpt
 from pytest_webagent.browser.observe.dom import Document, Node
 from pytest_webagent.browser.observe.excerpt import Extent
 from pytest_webagent.browser.observe.placement import place
-from pytest_webagent.browser.pages.tab import Tab
-from pytest_webagent.browser.pages.target import (
+from pytest_webagent.browser.pages.devtools import (
     Address,
     ElementIds,
     Frame,
@@ -20,6 +19,7 @@ from pytest_webagent.browser.pages.target import (
     call_of,
     value_of,
 )
+from pytest_webagent.browser.pages.tab import Tab
 
 _ATTEMPTS = 10
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pytest_webagent.browser.pages.target import Frame, Json
+from pytest_webagent.browser.pages.devtools import Frame, Json
 from pytest_webagent.core.observation import Box
 
 MAX_DEPTH = 150

@@ -14,7 +14,7 @@ from playwright.async_api import Error
 
 from pytest_webagent.browser.observe import dom
 from pytest_webagent.browser.observe.dom import Document, Node, Style
-from pytest_webagent.browser.pages.target import Json, Target, call_of, value_of
+from pytest_webagent.browser.pages.devtools import Json, Target, call_of, value_of
 
 LARGE_ELEMENTS = 3000
 _PARTS = 6

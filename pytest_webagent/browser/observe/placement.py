@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from pytest_webagent.browser.observe.dom import Document, Node
-from pytest_webagent.browser.pages.target import ElementIds, Json
+from pytest_webagent.browser.pages.devtools import ElementIds, Json
 from pytest_webagent.core.observation import Box
 
 # Pages make these transparent and draw their own picture over them.

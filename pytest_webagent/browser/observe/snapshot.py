@@ -10,7 +10,7 @@ from pytest_webagent.browser.observe.capture import Capture
 from pytest_webagent.browser.observe.dom import CUT_TAG, Document, Node
 from pytest_webagent.browser.observe.semantics import tidy
 from pytest_webagent.browser.observe.tree import tree_of
-from pytest_webagent.core import budget
+from pytest_webagent.core import truncation as budget
 from pytest_webagent.core.observation import Element, Observation, Tab
 
 LONGEST_TITLE = 500

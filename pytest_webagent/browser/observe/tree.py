@@ -6,8 +6,8 @@ from typing import Any
 
 from pytest_webagent.browser.observe import semantics
 from pytest_webagent.browser.observe.dom import CUT_TAG, Document, Node, Style
-from pytest_webagent.core.budget import CUT
 from pytest_webagent.core.observation import WIDGET_ROLES, Box, Element
+from pytest_webagent.core.truncation import CUT
 
 TEXT = "StaticText"
 _TOOL_CURSORS = ("move", "grab", "grabbing", "all-scroll", "crosshair", "-resize")

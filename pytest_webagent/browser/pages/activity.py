@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
-from pytest_webagent.browser.pages.target import Json, Target
+from pytest_webagent.browser.pages.devtools import Json, Target
 
 NEVER_AWAITED = frozenset({"EventSource", "Media", "Ping", "Prefetch", "CSPViolationReport"})
 _LOAD = "load"

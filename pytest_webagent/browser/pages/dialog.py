@@ -4,7 +4,7 @@ from functools import partial
 
 from playwright.async_api import Dialog
 
-from pytest_webagent.core.action import Action
+from pytest_webagent.core.actions import Action
 from pytest_webagent.core.errors import ActionError
 from pytest_webagent.core.observation import Element
 

@@ -1,15 +1,19 @@
-"""Start one browser, or connect to one, and start it again if it dies."""
+"""Start a browser or connect to one, and open the pages that episodes run in."""
 
 import asyncio
 import contextlib
 import os
+import tempfile
 from collections.abc import AsyncIterator, Awaitable, Mapping
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from playwright.async_api import Browser, BrowserContext, Error, Page, Playwright, async_playwright
 
+from pytest_webagent.browser.pages import launch
 from pytest_webagent.browser.pages.discovery import Location
+from pytest_webagent.browser.pages.episode_page import EpisodePage
 from pytest_webagent.browser.scripts import script
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop, InputError
@@ -157,3 +161,45 @@ async def best_effort(call: Awaitable[object], seconds: float = CLOSE_SECONDS) -
     """Await a call to a browser that may have closed or hung, and ignore its failure."""
     with contextlib.suppress(Error, TimeoutError):
         await asyncio.wait_for(call, seconds)
+
+
+@contextlib.asynccontextmanager
+async def debuggable_page(
+    launcher: launch.Launcher, context_args: Mapping[str, Any]
+) -> AsyncIterator[EpisodePage]:
+    """Start a browser that listens for DevTools clients on a loopback port, and yield its page.
+
+    A CDP client sees every context of a browser, and opens its tabs in the default one. So only
+    here do the episode's cookies and allowed hosts cover all that such a client does.
+    """
+    if launcher.location.is_remote:
+        raise InputError("a CDP URL needs a browser on this machine: name one by its path")
+    chromium = (await launcher.browser()).browser_type
+    options: dict[str, Any] = {**launch.CONTEXT_DEFAULTS, **context_args}
+    state = options.pop("storage_state", None)
+    usual = launch.launch_options(
+        launcher.location, "--remote-debugging-port=0", headed=launcher.headed
+    )
+    with tempfile.TemporaryDirectory(prefix="webagent-", ignore_cleanup_errors=True) as profile:
+        try:
+            context = await chromium.launch_persistent_context(profile, **usual, **options)
+        except (TypeError, OSError, ValueError) as error:
+            raise InputError(f"the browser context's options are wrong: {error}") from None
+        try:
+            if state is not None:
+                await context.set_storage_state(state)
+            cdp_url = await _address(Path(profile, "DevToolsActivePort"))
+            yield EpisodePage(context.pages[0], cdp_url=cdp_url)
+        finally:
+            await launch.close_context(context)
+
+
+async def _address(file: Path) -> str:
+    """Read the browser's DevTools URL from the file that Chromium writes at start-up."""
+    # Chromium gives no event for it.
+    for _ in range(1000):
+        with contextlib.suppress(OSError, ValueError):
+            port, path = file.read_text().split()
+            return f"ws://127.0.0.1:{port}{path}"
+        await asyncio.sleep(0.01)
+    raise EpisodeStop(Ending.BROWSER, "the browser opened no debugging port")

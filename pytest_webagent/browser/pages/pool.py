@@ -11,12 +11,11 @@ from typing import Any, NamedTuple
 
 from playwright.async_api import Browser, Page
 
+from pytest_webagent.browser.pages.devtools import call_of, value_of
+from pytest_webagent.browser.pages.episode_page import EpisodePage
 from pytest_webagent.browser.pages.launch import close_context, empty_page
-from pytest_webagent.browser.pages.pooled_page import PooledPage
 from pytest_webagent.browser.pages.tab import VIRTUAL_STEP_MS, Tab
-from pytest_webagent.browser.pages.target import call_of, value_of
-from pytest_webagent.core.catalog import CUSTOM
-from pytest_webagent.core.subsets import ActionSet
+from pytest_webagent.core.actions import CUSTOM, ActionSet
 from pytest_webagent.core.task import Task
 
 _MOST_USES = 100  # A renderer grows a little with each document.
@@ -44,7 +43,7 @@ class _ReusablePage:
     """A page of the pool, which is discarded as soon as anything leaves state in it."""
 
     def __init__(self, page: Page, options: Mapping[str, Any]) -> None:
-        self.pooled, self._options = PooledPage(page), options
+        self.pooled, self._options = EpisodePage(page), options
         self._uses, self._discarded = 0, False
         self._resetting: asyncio.Task[None] | None = None
         emitter: Any
@@ -135,7 +134,7 @@ class PagePool:
         options: Mapping[str, Any],
         task: Task,
         following: Task | None = None,
-    ) -> AsyncIterator[PooledPage]:
+    ) -> AsyncIterator[EpisodePage]:
         """Yield a page for `task`, and meanwhile open the `following` task in another page."""
         kept = await self._take(browser, options, task, following)
         try:

@@ -12,7 +12,7 @@ from playwright.async_api import CDPSession, Error, Page
 from playwright.async_api import Frame as PlaywrightFrame
 
 from pytest_webagent.browser.pages.activity import Activity
-from pytest_webagent.browser.pages.target import ElementIds, Json, Target, call_of
+from pytest_webagent.browser.pages.devtools import ElementIds, Json, Target, call_of
 from pytest_webagent.browser.scripts import script
 
 VIRTUAL_STEP_MS = 500  # What BrowserGym waits after an action.

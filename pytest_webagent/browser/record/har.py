@@ -23,7 +23,7 @@ from pytest_webagent.browser.network.interception import (
     headers_of,
     is_response,
 )
-from pytest_webagent.browser.pages.target import Json
+from pytest_webagent.browser.pages.devtools import Json
 from pytest_webagent.browser.record import har_file
 from pytest_webagent.browser.record.credentials import Credentials
 from pytest_webagent.browser.record.har_file import Exchange, Playback, bytes_of, text_of

@@ -13,7 +13,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from pytest_webagent.browser.network.filter import READ_METHODS
 from pytest_webagent.browser.record.credentials import Credentials, Headers, comparable
-from pytest_webagent.core.portable import without_ports
+from pytest_webagent.core.text import without_ports
 
 FORMAT = 1
 MAX_BYTES = 200_000_000

@@ -15,7 +15,7 @@ from pytest_webagent.browser.record.credentials import Credentials
 from pytest_webagent.browser.record.har_file import bytes_of, text_of
 from pytest_webagent.core.episode import Episode
 from pytest_webagent.core.errors import InputError, setting
-from pytest_webagent.core.instrument import Instrument
+from pytest_webagent.core.hooks import Instrument
 from pytest_webagent.redaction.mask import Mask
 
 _LOGS = (".trace", ".network")

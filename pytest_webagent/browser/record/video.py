@@ -15,11 +15,11 @@ from PIL import Image, ImageOps, features
 from playwright.async_api import CDPSession, Error, Page
 
 from pytest_webagent.browser.observe.masking import episode_draws_secret
-from pytest_webagent.browser.pages.target import Json
+from pytest_webagent.browser.pages.devtools import Json
 from pytest_webagent.browser.record.downloads import NOT_KEPT_SUFFIX
 from pytest_webagent.core.episode import Episode
 from pytest_webagent.core.errors import InputError, setting
-from pytest_webagent.core.instrument import Instrument
+from pytest_webagent.core.hooks import Instrument
 from pytest_webagent.redaction.mask import Mask
 
 _NOT_KEPT = "The video was not kept, because a page showed a credential of the task.\n"

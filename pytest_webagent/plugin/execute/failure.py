@@ -8,7 +8,7 @@ import pytest
 
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode
-from pytest_webagent.core.printable import printable
+from pytest_webagent.core.text import printable
 from pytest_webagent.plugin.collect.benchmarks import case_of, is_generated, parameters_of
 from pytest_webagent.redaction import without_credentials
 from pytest_webagent.results.record import Record

@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from pytest_webagent.core.ending import Ending
-from pytest_webagent.core.episode import Episode
+from pytest_webagent.core.episode import Episode, watch
 from pytest_webagent.core.errors import EpisodeStop, InputError
-from pytest_webagent.core.watched import watch
 from pytest_webagent.plugin.collect.benchmarks import is_generated, uses
 from pytest_webagent.plugin.collect.matrix import Matrix
 from pytest_webagent.plugin.execute.failure import explain, rerun_command
@@ -46,7 +45,7 @@ class Interrupted(EpisodeError):
 
 
 @dataclass
-class Played:
+class PendingEpisode:
     """An episode that a test has begun, and that has not been reported yet."""
 
     identity: Identity
@@ -60,7 +59,7 @@ class Played:
     """Why the episode failed, if the test came to its end without having looked."""
 
 
-PLAYED: pytest.StashKey[list[Played]] = pytest.StashKey()
+PLAYED: pytest.StashKey[list[PendingEpisode]] = pytest.StashKey()
 
 
 def records_in(report: pytest.TestReport, key: str = "records") -> list[Record]:
@@ -82,9 +81,9 @@ class EpisodeReporter:
     """The number of each episode's latest attempt, by its id."""
     next_item: pytest.Item | None = None
 
-    def begin_episode(self, item: pytest.Item, identity: Identity) -> Played:
+    def begin_episode(self, item: pytest.Item, identity: Identity) -> PendingEpisode:
         """Note that a test begins an episode, so that it is reported whatever happens."""
-        item.stash.setdefault(PLAYED, []).append(played := Played(identity))
+        item.stash.setdefault(PLAYED, []).append(played := PendingEpisode(identity))
         if isinstance(self.process, WorkerChannel):
             self.process.tell("begun", asdict(identity))
         return played
@@ -163,7 +162,7 @@ class EpisodeReporter:
         played, item.stash[PLAYED] = item.stash.get(PLAYED, []), []
         generated = is_generated(item)
         if generated and report.when == "setup" and not played:
-            played = [Played(self.matrix.planned(item))]
+            played = [PendingEpisode(self.matrix.planned(item))]
         records, retried, texts = [], [], []
         for each in played:
             last = each.attempts[-1] if each.attempts else None

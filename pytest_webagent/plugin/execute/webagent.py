@@ -9,10 +9,9 @@ from typing import Any
 import pytest
 from playwright.async_api import Browser, Page
 
-from pytest_webagent.browser.pages.debuggable import debuggable_page
-from pytest_webagent.browser.pages.launch import fresh_page
+from pytest_webagent.browser.pages.episode_page import EpisodePage
+from pytest_webagent.browser.pages.launch import debuggable_page, fresh_page
 from pytest_webagent.browser.pages.pool import Stateless, is_plain
-from pytest_webagent.browser.pages.pooled_page import PooledPage
 from pytest_webagent.core.environment import Attached, Standalone
 from pytest_webagent.core.episode import Episode
 from pytest_webagent.core.errors import InputError
@@ -27,7 +26,7 @@ from pytest_webagent.plugin.xdist.processes import is_worker
 from pytest_webagent.redaction import in_context, secrets_of
 from pytest_webagent.runner.attempts import Attempt, attempts_at
 from pytest_webagent.runner.builder import EpisodeSpec, PlanBuilder
-from pytest_webagent.runner.event_loop import Abandoned, await_on, running_loop, wait_for
+from pytest_webagent.runner.event_loop import LoopBlocked, await_on, running_loop, wait_for
 from pytest_webagent.runner.plan import Plan
 from pytest_webagent.runner.shared_browser import SharedBrowser
 
@@ -80,7 +79,7 @@ class Webagent:
                 raise InputError("in an async test, write `await webagent.arun(...)`")
             try:
                 attempt.end(wait_for(loop, playing))
-            except Abandoned:
+            except LoopBlocked:
                 attempt.end_blocked()
         return self._reporter.hand_to_test(self._item, attempt)
 
@@ -90,7 +89,7 @@ class Webagent:
         for attempt in self._attempts(task, agent, page):
             try:
                 attempt.end(await await_on(*self._play(attempt, page, awaited=True)))
-            except Abandoned:
+            except LoopBlocked:
                 attempt.end_blocked()
         return self._reporter.hand_to_test(self._item, attempt)
 
@@ -140,13 +139,13 @@ class Webagent:
         return loop, attempt.play(opening, own_context=own_context, give_up=give_up)
 
     @contextlib.asynccontextmanager
-    async def _new_page(self, attempt: Attempt, launcher: Any) -> AsyncIterator[Page | PooledPage]:
+    async def _new_page(self, attempt: Attempt, launcher: Any) -> AsyncIterator[Page | EpisodePage]:
         """A page with nothing of earlier episodes, in the launcher's browser or the test's."""
         plan = attempt.plan
         browser = attempt.browser = attempt.browser or await launcher.browser()
         self._shared.version = browser.version
         options = {**self._context_args, **plan.context_options}
-        opening: contextlib.AbstractAsyncContextManager[Page | PooledPage]
+        opening: contextlib.AbstractAsyncContextManager[Page | EpisodePage]
         if launcher is None:
             opening = fresh_page(browser, options)
         elif isinstance(plan.task, Attached):

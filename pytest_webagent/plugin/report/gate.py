@@ -12,7 +12,7 @@ from pytest_webagent.plugin.report.collector import ResultCollector
 from pytest_webagent.plugin.xdist.processes import Process, is_worker
 from pytest_webagent.results.baseline import Baseline
 from pytest_webagent.results.decision import Gate
-from pytest_webagent.results.gate import Circumstances
+from pytest_webagent.results.gate import RunFacts
 from pytest_webagent.results.verdict import MOST_LISTED, VERDICT_FILE, GateVerdict
 from pytest_webagent.runner.cassette_folder import CassetteFolder
 
@@ -96,7 +96,7 @@ class GateHooks:
         collector, records = self._collector, self._collector.records.values()
         ended = collector.complete or exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED
         flags = shlex.join([*collector.resume_flags, "--webagent-accept-regressions"])
-        circumstances = Circumstances(
+        circumstances = RunFacts(
             complete=ended and not self._interrupted,
             failures=self._failures,
             absence=collector.absences(),

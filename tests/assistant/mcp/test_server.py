@@ -16,7 +16,7 @@ from pytest_webagent.assistant.mcp.jobs import Jobs
 from pytest_webagent.assistant.mcp.server import server_for
 from pytest_webagent.assistant.settings import read_settings
 from pytest_webagent.cli import main, mcp
-from pytest_webagent.core.action import Action
+from pytest_webagent.core.actions import Action
 from pytest_webagent.core.agent import Decision
 from pytest_webagent.results.folder import RunFolder
 

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from pytest_webagent import Action
 from pytest_webagent.benchmarks.osworld.inputs import command_for
+from pytest_webagent.core.actions import ENDING_ACTIONS, ActionSet
 from pytest_webagent.core.errors import ActionError
 from pytest_webagent.core.observation import Box
 from pytest_webagent.core.parsing import parse_actions
-from pytest_webagent.core.subsets import ENDING_ACTIONS, ActionSet
 
 LEFT = {"button": "left"}
 CALLS = {

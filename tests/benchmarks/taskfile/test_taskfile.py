@@ -149,7 +149,7 @@ BARE = [{**task, "url": "${SHOP_URL}/"} for task in DATA["tasks"]]
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        *[("tasks.yaml", SIMPLE.encode(name)) for name in ("utf-8-sig", "utf-16")],
+        *[("tasks.yaml", SIMPLE.encode(name)) for name in ("utf-8-sig", "utf-16", "utf-16-be")],
         ("tasks.yaml", f"\ufeff{SIMPLE}".encode("utf-16-be")),
         ("tasks.yaml", SIMPLE.replace("id: ", "id:\t").replace("\n", "\t\n")),
         ("tasks.json", json.dumps(DATA).encode("utf-16-be")),
@@ -226,7 +226,6 @@ BOMB = "x-0: &a0 [x, x]\n" + "".join(
         ("a.yaml", "tasks: []", "line 1: tasks is empty"),
         ("a.yaml", "words", "line 1: a task must be a mapping"),
         ("a.yaml", SIMPLE.encode("cp1252"), "line 4: this is not UTF-8"),
-        ("a.yaml", SIMPLE.encode("utf-16-be"), "line 4: .*Save the file as UTF-8"),
         ("a.yaml", f"{SIMPLE}---\n{SIMPLE}", "line 13: a second document"),
         ("a.json", '[\n{"id": 1,\n "gaol": 2}]', "line 3: .*Nearest: goal"),
         ("a.json", '[\n{"id": 1,}]', "line 2: this is not JSON"),

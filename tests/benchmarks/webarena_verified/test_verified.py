@@ -4,7 +4,7 @@ import pytest
 
 from pytest_webagent.benchmarks.grading.evidence import Evidence
 from pytest_webagent.benchmarks.webarena_verified import WebArenaVerified, evaluator, reduced
-from pytest_webagent.core.action import Action
+from pytest_webagent.core.actions import Action
 from pytest_webagent.core.errors import EpisodeStop, InputError
 from tests.support.arena import TASK_FILES, needs_data, quiet_evaluator, redirect
 from tests.support.browsing import on

@@ -4,10 +4,9 @@ from pathlib import Path
 import pytest
 
 from pytest_webagent.browser.act.execute import Executor
-from pytest_webagent.core.catalog import DEFINITIONS
+from pytest_webagent.core.actions import DEFINITIONS, ENDING_ACTIONS, SUBSETS
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import ActionError
-from pytest_webagent.core.subsets import ENDING_ACTIONS, SUBSETS
 from tests.support.browsing import on
 from tests.support.site import Reply
 

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from pytest_webagent.browser.pages.brands import find_everyday_browser
+from pytest_webagent.browser.pages.discovery import find_everyday_browser
 from pytest_webagent.core.errors import InputError
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it lays out each system's files")
@@ -23,7 +23,7 @@ def test_a_browser_is_found_where_its_system_keeps_it(tmp_path, monkeypatch, pla
     (program := tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
     program.touch(0o755)
     monkeypatch.setattr(
-        "pytest_webagent.browser.pages.brands.sys", type("", (), {"platform": platform})
+        "pytest_webagent.browser.pages.discovery.sys", type("", (), {"platform": platform})
     )
     assert find_everyday_browser(name, headed=True, lasting=True).address == str(program)
     monkeypatch.setenv("PLAYWRIGHT_BROWSERS_PATH", str(tmp_path))

@@ -7,7 +7,7 @@ from pytest_webagent.benchmarks.miniwob.task import MiniWoBTask
 from pytest_webagent.browser.pages import pool as reuse
 from pytest_webagent.browser.pages.launch import fresh_page
 from pytest_webagent.browser.pages.pool import PagePool, is_plain
-from pytest_webagent.core.catalog import CUSTOM
+from pytest_webagent.core.actions import CUSTOM
 from pytest_webagent.core.episode import Limits
 from pytest_webagent.runner.episode import run_episode
 from pytest_webagent.runner.plan import Plan

@@ -11,7 +11,7 @@ from pytest_webagent import Task
 from pytest_webagent.browser.record.credentials import Credentials
 from pytest_webagent.browser.record.har import HarPlayer, HarRecorder
 from pytest_webagent.browser.record.har_file import Exchange, Playback
-from pytest_webagent.core.portable import without_ports
+from pytest_webagent.core.text import without_ports
 from pytest_webagent.redaction import secrets_of
 from tests.support.browsing import on
 from tests.support.site import Reply, Site

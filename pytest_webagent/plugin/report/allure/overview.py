@@ -10,7 +10,7 @@ from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.plugin.report.allure.result import STATUSES, entrant_name
 from pytest_webagent.results.record import Record
 from pytest_webagent.results.wording import counted
-from pytest_webagent.viewer.standing import Standing, Standings, dollars
+from pytest_webagent.viewer.totals import AgentTotals, TotalsByAgent, dollars
 
 _BEGIN, _END = b"# pytest-webagent writes from here\n", b"# to here\n"
 _CATEGORY_NOTE = "Episodes with this ending."
@@ -55,7 +55,7 @@ def _scores(records: Iterable[Record]) -> Iterator[tuple[str, object]]:
     """Each agent's figures as numbered, short pairs, because Allure 3 cuts off long names and
     values.
     """
-    standings = Standings()
+    standings = TotalsByAgent()
     for record in records:
         standings.add(record)
     listed = sorted(standings, key=lambda each: (each.benchmark, each.first.entrant))
@@ -64,7 +64,7 @@ def _scores(records: Iterable[Record]) -> Iterator[tuple[str, object]]:
         yield from ((name + suffix, text) for name, text in _figures(standing))
 
 
-def _figures(standing: Standing) -> Iterator[tuple[str, str]]:
+def _figures(standing: AgentTotals) -> Iterator[tuple[str, str]]:
     rate, errors = standing.rate, counted(standing.outcomes["error"], "error")
     yield "agent", entrant_name(standing.first)
     if rate:

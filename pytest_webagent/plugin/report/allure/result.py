@@ -16,7 +16,7 @@ from pytest_webagent.plugin.report.allure.steps import (
 from pytest_webagent.results.folder import RunFolder
 from pytest_webagent.results.record import Record
 from pytest_webagent.viewer.episode import StoredEpisode
-from pytest_webagent.viewer.standing import dollars
+from pytest_webagent.viewer.totals import dollars
 
 STATUSES = {"passed": "passed", "failed": "failed", "error": "broken", "skipped": "skipped"}
 _OWN_PARAMETERS = ("webagent_task", "_webagent_agent", "_webagent_model")

@@ -9,7 +9,7 @@ from allure_commons import plugin_manager
 from allure_commons.model2 import ATTACHMENT_PATTERN, Attachment, StatusDetails, TestStepResult
 from PIL import Image, ImageDraw
 
-from pytest_webagent.core.printable import printable
+from pytest_webagent.core.text import printable
 
 _LONGEST_TEXT = 16_000
 _LONGEST_NAME = 200

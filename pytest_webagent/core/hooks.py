@@ -1,10 +1,11 @@
-"""Guards, which see each action of an episode and can delay, refuse or record it."""
+"""Hooks into an episode: guards vet its actions, and instruments watch its browser context."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol, runtime_checkable
 
-from pytest_webagent.core.action import Action
+from pytest_webagent.core.actions import Action
 from pytest_webagent.core.environment import Environment
+from pytest_webagent.core.episode import Episode
 from pytest_webagent.core.observation import Observation
 
 
@@ -35,3 +36,21 @@ class Guarded(Protocol):
 
     def guards(self) -> Sequence[Guard]:
         """Return the task's guards. Called once for each episode."""
+
+
+class Instrument:
+    """Hooks around an episode's browser context. A subclass overrides those it needs."""
+
+    def context_options(self) -> Mapping[str, Any]:
+        """Return the options that the instrument needs from Playwright's `new_context`."""
+        return {}
+
+    async def start(self, page: Any) -> None:
+        """Start watching, before the task's page opens."""
+
+    async def stop(self, page: Any) -> None:
+        """Stop watching, after grading or an error and while the context is still open."""
+
+    def conclude(self, episode: Episode) -> Episode:
+        """Return the episode, perhaps turned into an error, after the context has closed."""
+        return episode

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_webagent.models.outages import OutageMonitor
+from pytest_webagent.runner.outages import OutageMonitor
 
 
 class Timeline:

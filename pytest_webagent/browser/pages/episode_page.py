@@ -8,7 +8,7 @@ from pytest_webagent.browser.pages.tab import Tab
 
 
 @dataclass
-class PooledPage:
+class EpisodePage:
     """An episode's first page. It may be new, reused from a pool, or in a person's own browser."""
 
     page: Page
@@ -22,6 +22,6 @@ class PooledPage:
     """The pages that are the agent's, if a person has tabs of their own in the same context."""
 
     @classmethod
-    def of(cls, opened: "Page | PooledPage") -> "PooledPage":
+    def of(cls, opened: "Page | EpisodePage") -> "EpisodePage":
         """Wrap a plain Playwright page. A page that is wrapped already is returned as it is."""
-        return opened if isinstance(opened, PooledPage) else cls(opened)
+        return opened if isinstance(opened, EpisodePage) else cls(opened)

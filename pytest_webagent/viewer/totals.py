@@ -13,7 +13,7 @@ from pytest_webagent.results.record import Record
 _SCORED = ("task", "outcome", "blocked", "reward", "partial_credit", "key_nodes")
 
 
-class Standing:
+class AgentTotals:
     """The totals of one agent and model on one benchmark. It keeps counts, not episodes."""
 
     def __init__(self, first: Record, number: int, run: int) -> None:
@@ -61,21 +61,21 @@ class Standing:
             yield from [replace(self.first, **dict(zip(_SCORED, values, strict=True)))] * count
 
 
-class Standings:
+class TotalsByAgent:
     """The totals for each combination of run, benchmark, agent and model."""
 
     def __init__(self) -> None:
-        self._all: dict[object, Standing] = {}
+        self._all: dict[object, AgentTotals] = {}
 
-    def add(self, record: Record, run: int = 0) -> Standing:
+    def add(self, record: Record, run: int = 0) -> AgentTotals:
         """Add an episode to the totals that it belongs to, and return those."""
         key = (run, record.benchmark, record.agent, record.model)
         if key not in self._all:
-            self._all[key] = Standing(record, len(self._all), run)
+            self._all[key] = AgentTotals(record, len(self._all), run)
         self._all[key].add(record)
         return self._all[key]
 
-    def __iter__(self) -> Iterator[Standing]:
+    def __iter__(self) -> Iterator[AgentTotals]:
         return iter(self._all.values())
 
 

@@ -18,9 +18,9 @@ from pytest_webagent.core.model import Message, Model, Prompt, Reply, Tool
 from pytest_webagent.core.model_requests import Purpose, model_named, purpose_of
 from pytest_webagent.models.faults import fault_of, redacted
 from pytest_webagent.models.model import ProviderModel, calling_model
-from pytest_webagent.models.outages import OutageMonitor
 from pytest_webagent.models.transcript import prompt_text, reply_text
 from pytest_webagent.models.usage import Prices, content_from, usage_of
+from pytest_webagent.runner.outages import OutageMonitor
 
 _TIMED_OUT = "timed_out_at_step"
 

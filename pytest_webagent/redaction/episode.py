@@ -4,7 +4,7 @@ import copy
 from collections.abc import Mapping
 from dataclasses import replace
 
-from pytest_webagent.core.action import Action
+from pytest_webagent.core.actions import Action
 from pytest_webagent.core.episode import Episode, Step
 from pytest_webagent.redaction.mask import Mask, distinct_secrets
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 
-from pytest_webagent.core.action import Action
+from pytest_webagent.core.actions import Action
 
 _PATIENCE_FOR_WAITS = 8 / 3  # Waiting for a slow page changes nothing either, for a while.
 

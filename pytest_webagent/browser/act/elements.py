@@ -4,8 +4,8 @@ from typing import Any
 
 from playwright.async_api import Error
 
+from pytest_webagent.browser.pages.devtools import Address, Frame, Json, Target, value_of
 from pytest_webagent.browser.pages.tab import Tab
-from pytest_webagent.browser.pages.target import Address, Frame, Json, Target, value_of
 from pytest_webagent.browser.scripts import script
 from pytest_webagent.core.errors import ActionError
 

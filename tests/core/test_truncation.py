@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_webagent.core.budget import CUT, fit
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.observation import Box, Element, Observation
+from pytest_webagent.core.truncation import CUT, fit
 
 ROOT = Element("", "RootWebArea", "Page", box=Box(0, 0, 100, 100), visible=True)
 

@@ -1,1 +1,0 @@
-"""The `generic` agent, modelled on AgentLab's GenericAgent."""
