@@ -101,6 +101,6 @@ def test_the_tutorial_works_as_written(project, monkeypatch):
         reader = Reader(project, monkeypatch, cleanup)
         for block in code_blocks():
             reader.follow(*block)
-    assert reader.exit_codes == [0, 0, 0, 1]
+    assert reader.exit_codes == [0, 0, 1]
     assert len(server.requests) == 3
     assert (project.path / "broken" / "report" / "index.html").exists()
