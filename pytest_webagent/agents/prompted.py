@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pytest_webagent.core import truncation as budget
+from pytest_webagent.core import truncation
 from pytest_webagent.core.actions import Action, definition_of
 from pytest_webagent.core.agent import actions_in, arguments_of, text_of
 from pytest_webagent.core.ending import Ending
@@ -90,7 +90,7 @@ Build = Callable[[Sequence[Turn], str], list[Message]]
 Page = Callable[[int | None], str]
 """A function that renders the page in at most the given number of characters."""
 
-_SMALLEST_PAGE = budget.FEWEST_TOKENS * budget.CHARACTERS_PER_TOKEN
+_SMALLEST_PAGE = truncation.FEWEST_TOKENS * truncation.CHARACTERS_PER_TOKEN
 _HISTORY_SHARE = 1 / 3
 _JOINTS = 200  # For what joins the parts of a message, which differs from one API to another.
 _CUT = "…[cut]"
@@ -106,7 +106,7 @@ def fitted(build: Build, turns: Sequence[Turn], page: Page, room: int) -> list[M
     left = room - bare
     least = min(len(whole), _SMALLEST_PAGE)
     if left < least:
-        short = (least - left) // budget.CHARACTERS_PER_TOKEN + 1
+        short = (least - left) // truncation.CHARACTERS_PER_TOKEN + 1
         problem = f"the goal and instructions leave no room for the page, by {short} tokens"
         advice = "Raise max_prompt_tokens, or the model's context_length"
         raise EpisodeStop(Ending.CONTEXT_OVERFLOW, f"{problem}. {advice}")
@@ -121,7 +121,7 @@ def fitted(build: Build, turns: Sequence[Turn], page: Page, room: int) -> list[M
 def tree_within(nodes: Sequence[Element], room: int | None) -> str:
     """Render a page's tree in at most `room` characters, keeping what is in view longest."""
     if room is not None:
-        nodes = budget.fit(nodes, max(room, _SMALLEST_PAGE) // budget.CHARACTERS_PER_TOKEN)
+        nodes = truncation.fit(nodes, max(room, _SMALLEST_PAGE) // truncation.CHARACTERS_PER_TOKEN)
     return clipped("\n".join("\t" * node.depth + str(node) for node in nodes), room)
 
 

@@ -34,7 +34,7 @@ from pytest_webagent.browser.pages.launch import best_effort, cause_of
 from pytest_webagent.browser.pages.tab import VIRTUAL_STEP_MS, Tab, Timing
 from pytest_webagent.browser.pages.tabs import Tabs
 from pytest_webagent.browser.record.downloads import keep_download
-from pytest_webagent.core import truncation as budget
+from pytest_webagent.core import truncation
 from pytest_webagent.core.actions import Action
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.environment import Environment
@@ -186,7 +186,7 @@ class BrowserSession:
         self,
         *,
         screenshot: bool,
-        max_tokens: int | None = budget.DEFAULT_TOKENS,
+        max_tokens: int | None = truncation.DEFAULT_TOKENS,
         viewport_only: bool = False,
     ) -> PageSnapshot:
         """Read the active tab, or its open dialog. Tree and HTML each keep to `max_tokens`."""
@@ -201,7 +201,7 @@ class BrowserSession:
         # Behind a dialog the page is frozen: it can be neither read nor used.
         last, url = self._last.observation, self.mask.hide(self.page.url)
         root = Element("", "RootWebArea", last.title, properties={"url": url})
-        nodes = budget.fit(
+        nodes = truncation.fit(
             (root, *masked_lines(self._tabs.dialogs[0].nodes, self.mask)), max_tokens
         )
         shown = replace(last, url=url, nodes=nodes, render_html=str)
@@ -343,7 +343,7 @@ class BrowserSession:
         self, screenshot: bool, max_tokens: int | None, viewport_only: bool
     ) -> PageSnapshot:
         """Capture the active tab, mask its secrets, and turn it into a snapshot."""
-        extent = Extent(budget.characters_in(max_tokens), viewport_only)
+        extent = Extent(truncation.characters_in(max_tokens), viewport_only)
         await self._tabs.catch_up()
         for _ in range(_MOST_BANNERS if self._dismiss_banners else 0):
             if not await self.executor.dismiss_cookie_banner():

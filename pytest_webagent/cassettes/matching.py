@@ -10,8 +10,8 @@ from typing import Any
 from pytest_webagent.cassettes.content import as_json, endpoint
 from pytest_webagent.cassettes.messages import Recording
 from pytest_webagent.cassettes.replies import is_transient_status
-from pytest_webagent.cassettes.secrets import SECRET
 from pytest_webagent.core.text import printable
+from pytest_webagent.redaction.mask import SECRET
 
 _MAX_LINES = 40
 _MAX_COMPARED_LINES = 1000

@@ -14,8 +14,7 @@ from pytest_webagent.cassettes.replies import substitute
 from pytest_webagent.core.text import without_ports
 from pytest_webagent.redaction import traffic
 from pytest_webagent.redaction.credentials import Credential
-from pytest_webagent.redaction.mask import SECRET as SECRET
-from pytest_webagent.redaction.mask import Mask, distinct_secrets, numbered
+from pytest_webagent.redaction.mask import SECRET, Mask, distinct_secrets, numbered
 from pytest_webagent.redaction.search import KnownValues
 
 _REQUEST_HEADERS = {"content-type", "anthropic-version", "anthropic-beta"}

@@ -117,7 +117,8 @@ def test_what_is_missing_or_would_be_overwritten_is_refused(tmp_path, merge):
     one, two = shard(tmp_path / "a", 1), shard(tmp_path / "b", 2)
     assert merge(one) == (2, "webagent merge: shard 2/2 is missing\n")
     assert "is not a run folder" in merge(one, tmp_path)[1]
-    assert "is not empty" in merge(one, two, "--out", one)[1]
+    assert "is inside a shard" in merge(one, two, "--out", one)[1]
+    assert "is not empty" in merge(one, two, "--out", tmp_path)[1]
     assert "Write 90 for 90%, or 0.9% if" in merge(one, two, "--fail-under-reward=0.9")[1]
     assert "--fail-under must be at most 100" in merge(one, two, "--fail-under=101")[1]
     shutil.copy(one / "episodes.jsonl", two)

@@ -18,9 +18,7 @@ from pytest_webagent import plugin
 from pytest_webagent.assistant.mcp.jobs import Jobs
 from pytest_webagent.assistant.mcp.server import server_for
 from pytest_webagent.cli import COMMANDS
-from pytest_webagent.core import actions as catalog
-from pytest_webagent.core import actions as subsets
-from pytest_webagent.core import ending, episode, observation
+from pytest_webagent.core import actions, ending, episode, observation
 from pytest_webagent.core.spec import settings_of
 from pytest_webagent.guards.approvals import Request
 from pytest_webagent.plugin.collect.matrix import MARKER_SETTINGS
@@ -106,8 +104,8 @@ def named_parts():
             for setting in settings_of(each.load(name)):
                 if setting != "model":
                     yield f"{each.kind} {name},{setting}="
-    yield from (f"action {each.usage}" for each in catalog.DEFINITIONS.values())
-    yield from (f"subset {name}" for name in subsets.SUBSETS)
+    yield from (f"action {each.usage}" for each in actions.DEFINITIONS.values())
+    yield from (f"subset {name}" for name in actions.SUBSETS)
 
 
 def commands():

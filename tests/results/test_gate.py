@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from pytest_webagent.core.errors import setting
 from pytest_webagent.results.baseline import Baseline
 from pytest_webagent.results.gate import RunFacts, judge
 from tests.support.records import record, records
@@ -174,7 +175,7 @@ def test_other_limits_fail_the_gate_and_a_timeout_that_follows_is_not_named(time
     before = records("PP", limits={"max_steps": 5, "timeout": 300})
     assert gate(before, records("PP", limits={"max_steps": 9, "timeout": timeout})).faults == [
         f"limits differ from the baseline's: max_steps 5 -> 9 in 2 episodes{also} "
-        "(accept with --webagent-baseline-update)"
+        f"(accept with {setting('baseline_update')})"
     ]
 
 

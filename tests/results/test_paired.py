@@ -42,8 +42,7 @@ def test_the_gate_seldom_blames_luck_and_catches_a_true_drop():
     assert false_alarms <= 0.05
     assert caught >= 0.90
     docs = (Path(__file__).parents[2] / "docs" / "gate.md").read_text()
-    assert f"| Unchanged | {false_alarms:.1%} |" in docs
-    assert f"| 15 points worse | {caught:.1%} |" in docs
+    assert f"failed {false_alarms:.1%} of an unchanged agent's runs, and {caught:.1%} for" in docs
 
 
 def test_seeds_that_flip_together_raise_no_more_alarms():

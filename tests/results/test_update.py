@@ -1,5 +1,6 @@
 import pytest
 
+from pytest_webagent.core.errors import setting
 from pytest_webagent.results.baseline import Baseline
 from pytest_webagent.results.gate import RunFacts, judge
 from pytest_webagent.results.update import update_baseline
@@ -78,7 +79,7 @@ def test_nothing_is_replaced_if_a_pass_would_be_lost(path, run, absent, complete
     circumstances = RunFacts(complete=complete, absence=lambda _: absent)
     verdict = update_baseline(path, run, circumstances, recordings={cassette: recording})
     assert (path.read_text() != before, cassette.exists()) == (replaced, replaced)
-    assert ("--webagent-accept-regressions" in verdict.headline) != replaced
+    assert (setting("accept_regressions") in verdict.headline) != replaced
 
 
 def test_lower_credit_and_a_test_that_now_fails_are_losses_too(tmp_path):

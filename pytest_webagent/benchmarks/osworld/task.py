@@ -17,7 +17,7 @@ from pytest_webagent.browser.observe.placement import intersection
 from pytest_webagent.browser.observe.semantics import tidy
 from pytest_webagent.browser.observe.snapshot import PageSnapshot
 from pytest_webagent.browser.session import LONGEST_WAIT_MS
-from pytest_webagent.core import truncation as budget
+from pytest_webagent.core import truncation
 from pytest_webagent.core.actions import Action
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.environment import Environment
@@ -103,7 +103,7 @@ class _Desktop(Environment):
             goal="",
             url="",
             title=lines[0].name,
-            nodes=budget.fit(lines, max_tokens),
+            nodes=truncation.fit(lines, max_tokens),
             screenshot=jpeg,
             action_notes=_NOTE,
         )

@@ -10,7 +10,7 @@ from pytest_webagent.browser.observe.capture import Capture
 from pytest_webagent.browser.observe.dom import CUT_TAG, Document, Node
 from pytest_webagent.browser.observe.semantics import tidy
 from pytest_webagent.browser.observe.tree import tree_of
-from pytest_webagent.core import truncation as budget
+from pytest_webagent.core import truncation
 from pytest_webagent.core.observation import Element, Observation, Tab
 
 LONGEST_TITLE = 500
@@ -56,15 +56,17 @@ def snapshot_of(
     lines = tuple((str(node), node.box) for node in nodes)
     state = hash((lines, html, text, *tabs, *scrolls, *view["caret"], *view.get("canvases", ())))
 
-    room = budget.characters_in(max_tokens)
+    room = truncation.characters_in(max_tokens)
     if viewport_only or (room is not None and len(html) > room):
         html = _html_within(document, room, viewport_only)
     observation = Observation(
         goal="",
         url=document.url,
-        title=budget.shorten(document.title, LONGEST_TITLE),
-        tabs=tuple(tab._replace(title=budget.shorten(tab.title, LONGEST_TITLE)) for tab in tabs),
-        nodes=budget.fit(nodes, max_tokens, viewport_only=viewport_only),
+        title=truncation.shorten(document.title, LONGEST_TITLE),
+        tabs=tuple(
+            tab._replace(title=truncation.shorten(tab.title, LONGEST_TITLE)) for tab in tabs
+        ),
+        nodes=truncation.fit(nodes, max_tokens, viewport_only=viewport_only),
         screenshot=taken.screenshot,
         render_html=partial(str, html),
     )
@@ -94,8 +96,8 @@ def _html_within(document: Document, room: int | None, viewport_only: bool) -> s
     view = document.root.box
     walked = [(n, d) for n, d in _walk(document.root) if n.shown or n.children or n.tag == CUT_TAG]
     depths = [depth for _, depth in walked]
-    seen = [node.shown and budget.in_view(node.in_view, node.box, view) for node, _ in walked]
-    ranks = budget.distances(seen)
+    seen = [node.shown and truncation.in_view(node.in_view, node.box, view) for node, _ in walked]
+    ranks = truncation.distances(seen)
     wanted = []
     for index, (node, _) in enumerate(walked):
         if node.tag in ("option", "optgroup") and node.box is None:
@@ -108,7 +110,7 @@ def _html_within(document: Document, room: int | None, viewport_only: bool) -> s
     sizes = [len(html_of(node)) for node in nodes]
     aim = room
     while True:  # How an element is written depends on its children, so sizes are estimates.
-        kept = budget.choose(depths, sizes, [len(_MARK)] * len(nodes), wanted, aim)
+        kept = truncation.choose(depths, sizes, [len(_MARK)] * len(nodes), wanted, aim)
         html = html_of(_rebuilt(nodes, depths, kept))
         if room is None or not aim or len(html) <= room:
             return html
@@ -121,9 +123,11 @@ def _alone(node: Node, longest: int, document: Document) -> Node:
         node,
         children=[],
         document=None,
-        text=budget.shorten(node.text, longest, node.box, document.root.box),
-        value=node.value and budget.shorten(node.value, longest),
-        attributes={key: budget.shorten(text, longest) for key, text in node.attributes.items()},
+        text=truncation.shorten(node.text, longest, node.box, document.root.box),
+        value=node.value and truncation.shorten(node.value, longest),
+        attributes={
+            key: truncation.shorten(text, longest) for key, text in node.attributes.items()
+        },
     )
 
 

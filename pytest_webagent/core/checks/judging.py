@@ -9,7 +9,7 @@ from importlib.resources import files
 from itertools import accumulate, groupby
 from typing import Any, NamedTuple
 
-from pytest_webagent.core import truncation as budget
+from pytest_webagent.core import truncation
 from pytest_webagent.core.checks.tokens import normal
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode
@@ -167,7 +167,7 @@ async def consult(judge: Model | None, prompt: Prompt) -> str:
 async def ask_judge(judge: Model | None, criterion: str, episode: Episode) -> tuple[bool, str]:
     """Return whether the judge finds that an episode meets a criterion, and the judge's reply."""
     nodes = episode.final.nodes if episode.final else ()
-    room = budget.characters_in(episode.limits.observation_tokens)
+    room = truncation.characters_in(episode.limits.observation_tokens)
     text = text_around_view(episode.text, nodes, room)
     actions = [str(action) for step in episode.steps for action in step.actions]
     fields = [_described(node) for node in nodes if node.value or "checked" in node.properties]
@@ -210,9 +210,9 @@ def text_around_view(text: str, nodes: Sequence[Element], room: int | None) -> s
     for node in nodes[1:]:
         start = max((len(node.name) - _SAMPLE) // 2, 0)  # A long name's ends may be marks of a cut.
         sample = node.name[start : start + _SAMPLE]
-        if sample and budget.in_view(node.visible, node.box, view) and text.count(sample) == 1:
+        if sample and truncation.in_view(node.visible, node.box, view) and text.count(sample) == 1:
             seen[bisect_right(ends, text.index(sample))] = True
-    ranks, kept = budget.distances(seen), [False] * len(pieces)
+    ranks, kept = truncation.distances(seen), [False] * len(pieces)
     for index in sorted(range(len(pieces)), key=ranks.__getitem__):
         if (room := room - len(pieces[index])) < 0:
             break

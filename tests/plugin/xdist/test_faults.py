@@ -131,7 +131,7 @@ def test_errors_that_may_pass_are_retried_and_no_others(project, site):
 
 def test_an_async_agent_that_blocks_the_loop_times_out(project, site):
     project.write(
-        conftest="from pytest_webagent.plugin import watchdog\nwatchdog._TICK_SECONDS = 0.3",
+        conftest="from pytest_webagent.runner import watchdog\nwatchdog._TICK_SECONDS = 0.3",
         test_blocking=BLOCKING.format(url=site.page("/", "Hello")),
     )
     result = project.run(
