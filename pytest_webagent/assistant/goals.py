@@ -1,4 +1,4 @@
-"""From a person's words to a task."""
+"""Make a task of the goal and address that a person gives."""
 
 import os
 from collections.abc import Iterable

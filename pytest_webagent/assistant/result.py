@@ -13,7 +13,7 @@ JSON_FORMAT = 1
 
 @dataclass(frozen=True)
 class Result:
-    """How one goal went."""
+    """The result of one goal: its answer, its episode and its run folder."""
 
     record: Record = field(repr=False)
     episode: Episode | None

@@ -172,6 +172,8 @@ class TaskSaver:
 
 
 class _Draft(TaskFile):
+    """A task file that is read from a text, to be checked before it is written."""
+
     def __init__(self, path: Path, text: str) -> None:
         self._text = text
         super().__init__(str(path))

@@ -21,9 +21,7 @@ _MOST_LINES = 5
 
 @dataclass(frozen=True)
 class CheckFindingTask(Task):
-    """A task that, in place of being graded, tries checks on its last page and keeps those that
-    hold.
-    """
+    """A task that is not graded, but tries checks on its last page and keeps those that hold."""
 
     suggested: dict[str, str] = field(default_factory=dict, hash=False)
 

@@ -51,7 +51,7 @@ CLIENTS = ("httpx2", "httpx", "aiohttp", "urllib3", "http.client")
 
 
 class _OneCall(ExitStack):
-    """What a stub takes for its cassette. It passes one request on to the episode's recorder."""
+    """Stands in for vcrpy's cassette during one request, and hands that to the recorder."""
 
     write_protected = False  # A miss is raised by the recorder.
 

@@ -1,4 +1,4 @@
-"""The three kinds of trouble: bad input, a failed action, and the end of an episode."""
+"""The package's exceptions: for bad input, for a failed action, and to end an episode."""
 
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches

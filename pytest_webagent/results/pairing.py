@@ -1,4 +1,4 @@
-"""Which earlier episode a later one is held against. The gate and `compare` share this."""
+"""Pair each episode with the earlier one that it is compared to, for the gate and `compare`."""
 
 import re
 from collections import Counter, defaultdict
@@ -60,18 +60,14 @@ class EarlierEpisodes:
             self._by_case[record.case].append(record)
 
     def candidates(self, record: Record) -> list[Record]:
-        """The earlier episodes of a record's task and seed whose agent and model are nearest to its
-        own.
-        """
+        """The earlier episodes of a record's task and seed with the closest agent and model."""
         found = self._by_case.get(record.case, [])
         for name in ("scripted", "agent", "model"):
             found = [r for r in found if getattr(r, name) == getattr(record, name)] or found
         return found
 
     def counterpart(self, record: Record) -> Record | None:
-        """The one earlier episode that a record is held against, or None if there are none or
-        several.
-        """
+        """The one earlier episode to compare a record to, or None if there are none or several."""
         found = self.candidates(record)
         return found[0] if len(found) == 1 else None
 
@@ -120,7 +116,7 @@ def _changed_limits(pair: Pair) -> Iterable[str]:
 
 
 def _changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, str]:
-    """By name, the values that differ. One that either side does not record is not a change."""
+    """The limits or conditions that differ, by name. One that a side did not record is left out."""
     return {
         name: f"{name} {_shown(value)} -> {_shown(new[name])}"
         for name, value in old.items()

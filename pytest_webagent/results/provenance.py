@@ -1,4 +1,4 @@
-"""Where and with what a run was made."""
+"""Describe the machine, packages and git commit that a run was made with."""
 
 import platform
 import subprocess

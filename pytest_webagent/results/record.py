@@ -1,4 +1,4 @@
-"""One line of episodes.jsonl."""
+"""The record of an episode, which is one line of episodes.jsonl."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields

@@ -165,7 +165,7 @@ def _refuse(
 def _superseded(
     matching: gate.Matching, played: list[Record], graded: Collection[str]
 ) -> dict[str, tuple[Record, Record]]:
-    """By id, each line whose agent or model gives way to another, with the episode that follows.
+    """By id, each baseline line that another agent or model replaces, with the new record.
 
     An agent or model that ran beside the new one keeps its lines.
     """

@@ -31,9 +31,7 @@ def sensitivity(difference: Difference) -> str:
 
 
 def one_line(text: str, longest: int = _LONGEST_LINE) -> str:
-    """A text as one short line, with no line break or control code that could forge a report's
-    line.
-    """
+    """A text as one short line, with no control code that could forge a line of a report."""
     line = " ".join(text.split())
     line = line if len(line) <= longest else f"{line[:longest]}..."
     return printable(line, keep="")

@@ -1,4 +1,4 @@
-"""From a benchmark's name and a selection to the cases that become tests."""
+"""List the cases of a benchmark, each a task and a seed, that a run makes tests of."""
 
 import re
 from collections import Counter

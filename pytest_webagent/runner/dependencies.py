@@ -36,7 +36,7 @@ class TestOrder:
 
 
 class Permit(NamedTuple):
-    """Leave for a test to start, with what it must do first."""
+    """The permission for a test to start, with whether it must be skipped or reset its site."""
 
     skip: str | None = None
     """The reason to skip the test, if there is one."""
@@ -100,7 +100,11 @@ class DependencyState:
         self._on_holder(instance, turn)
 
     def _end(self, first: int, passed: bool | None) -> None:
-        """Free a node's followers. With `passed` None it did not run, and hands on its misses."""
+        """Mark a node as ended, and stop its dependants from waiting for it.
+
+        If `passed` is None the node did not run, and its dependants inherit its failed
+        requirements.
+        """
         ending = [(first, passed)]
         while ending:
             node, passed = ending.pop()

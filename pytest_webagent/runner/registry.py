@@ -1,4 +1,4 @@
-"""From a name, `module:attr` or entry point to the object, importing nothing until it is named."""
+"""Find an agent or benchmark by its name, `module:attr` or entry point, and only then import it."""
 
 import inspect
 import sys

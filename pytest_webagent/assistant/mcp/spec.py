@@ -13,6 +13,8 @@ MOST_NODES = 200
 
 
 class Node(BaseModel):
+    """One goal of a chain."""
+
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
     id: str = Field(pattern=r"^[\w-]+$", max_length=100)
@@ -24,6 +26,8 @@ class Node(BaseModel):
 
 
 class Chain(BaseModel):
+    """Goals that run in one browser, each after those that it depends on."""
+
     model_config = ConfigDict(extra="forbid")
 
     nodes: list[Node] = Field(min_length=1, max_length=MOST_NODES)

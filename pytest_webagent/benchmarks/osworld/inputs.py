@@ -1,8 +1,4 @@
-"""From an action to what the machine runs: a fixed program, with pyautogui's calls as its data.
-
-desktop-env pastes an action's arguments into Python source, and rewrites `typewrite(...)` in a way
-that undoes escaping. So no text of a reply is in the source, other than as hexadecimal digits.
-"""
+"""Translate an action into pyautogui calls, which a fixed program runs on the desktop machine."""
 
 import json
 import math

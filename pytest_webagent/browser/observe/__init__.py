@@ -1,1 +1,1 @@
-"""From a live page to an observation: its tree, HTML, text and screenshot."""
+"""Make an observation of a live page: its tree, HTML, text and screenshot."""

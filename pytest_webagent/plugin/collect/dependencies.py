@@ -1,4 +1,4 @@
-"""From markers and benchmarks' graphs to one graph of the collected tests."""
+"""Build the graph of the collected tests from their markers and their benchmarks' dependencies."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence

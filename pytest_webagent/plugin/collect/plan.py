@@ -1,4 +1,4 @@
-"""After collection: cut the tests down to this shard and to what is left to do, and order them."""
+"""Cut the collected tests down to this shard and to what is left to do, and order them."""
 
 import hashlib
 import re
@@ -147,7 +147,11 @@ class TestPlan:
             self._queue_up(benchmark, turns[benchmark], count)
 
     def _queue_up(self, benchmark: str, turns: list[list[int]], count: int) -> None:
-        """Spread turns over `count` instances. One that was under way goes on first, unreset."""
+        """Share out `turns` over `count` copies of a benchmark's sites.
+
+        A turn is the tests of one agent, model and seed. A turn that was under way before a resume
+        goes first, with no reset.
+        """
         graph, order = self._graph, self.order
         waiting = {
             min(graph.names[node] for node in nodes): nodes

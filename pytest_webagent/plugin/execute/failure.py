@@ -1,4 +1,4 @@
-"""What a failed episode prints."""
+"""The text that pytest shows for a failed episode."""
 
 import os
 import shlex

@@ -1,7 +1,4 @@
-"""In the process that runs a test: turn its episodes into traces, records and a failure text.
-
-Records travel to the controller as plain data on the test's report, as `report.webagent`.
-"""
+"""Turn a test's episodes into traces, records and a failure text, in the process that runs it."""
 
 from collections.abc import Generator
 from dataclasses import asdict, dataclass, field, replace
@@ -248,8 +245,11 @@ def _is_hidden(record: Record, attempt: "Attempt | None") -> bool:
 
 
 def _by_the_test(record: Record, error: BaseException | None, *, last: bool) -> Record:
-    """The record as the test's asserts leave it: they decide an episode that has no check, and
-    can fail the test's `last` episode."""
+    """Amend a record by the result of the test's asserts.
+
+    They decide an episode that has no check, and can fail the test's `last` episode although its
+    check passed.
+    """
     if record.outcome != "ungraded" and not (last and record.outcome == "passed"):
         return record
     if isinstance(error, pytest.skip.Exception):

@@ -1,4 +1,4 @@
-"""In the process that runs a test: wait for its turn, then start it, skip it or reset its site."""
+"""Hold a test until its dependencies have ended, then start it, skip it or reset its site."""
 
 from collections.abc import Generator
 
@@ -25,7 +25,7 @@ class DependencyWaiter:
         state: DependencyState | None,
         files: RemoteWorkerFiles | None,
     ) -> None:
-        """With no `state`, permits come from xdist's controller."""
+        """Ask `state` when a test may start or, if that is None, ask xdist's controller."""
         self._process, self._plan, self._state, self._files = process, plan, state, files
         self._places = {item: place for place, item in enumerate(plan.items)}
         self._permit = Permit()

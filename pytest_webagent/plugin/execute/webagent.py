@@ -169,7 +169,7 @@ class Webagent:
 
 
 def _leaves_no_trace(plan: Plan, options: Mapping[str, Any]) -> bool:
-    """Whether a later episode may use this one's page: it stores nothing, and only we touch it."""
+    """Whether an episode's page can be reused: it stores nothing, and no user code touches it."""
     task = plan.task
     others = plan.driving or plan.guards or plan.instruments or task.setup or task.teardown
     return (

@@ -1,4 +1,4 @@
-"""In the process that the user started: gather the results, and write them to the run folder."""
+"""Gather the results of all tests and write the run folder, in pytest's main process."""
 
 import os
 import shlex
@@ -108,7 +108,7 @@ class ResultCollector:
         return test in self._tests and self._tests[test].passed
 
     def note_holder(self, instance: str, turn: str | None) -> None:
-        """Store for which turn a copy of a benchmark's sites was last reset."""
+        """Store which agent, model and seed a copy of a benchmark's sites was last reset for."""
         if self._keeps_folder:
             self._write({"instance": instance, "turn": turn})
 

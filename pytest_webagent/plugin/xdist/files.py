@@ -40,7 +40,7 @@ class FileReceiver:
             return None
 
     def _on_start(self, _: None) -> dict[str, bytes] | None:
-        """A cassette of each agent and model, from which a worker learns whose they are."""
+        """Send a new worker one cassette of each agent and model, whose header names them."""
         folder = self._roots.get("cassettes")
         if folder is None or not folder.is_dir():
             return None
@@ -48,7 +48,7 @@ class FileReceiver:
         return self._read("cassettes", list(filter(None, firsts)))
 
     def _on_fetch(self, name: str) -> dict[str, bytes]:
-        """A cassette, and whatever is kept beside it under the same name."""
+        """Send a worker a cassette, and the files of the same name beside it."""
         path = self._path(name)
         return self._read(name.partition("/")[0], list(path.parent.glob(f"{path.stem}.*")))
 

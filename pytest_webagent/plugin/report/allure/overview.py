@@ -52,9 +52,7 @@ def write_categories(folder: Path, records: Sequence[Record]) -> None:
 
 
 def _scores(records: Iterable[Record]) -> Iterator[tuple[str, object]]:
-    """Each agent's figures as numbered, short pairs, because Allure 3 cuts off long names and
-    values.
-    """
+    """Each agent's figures as short names and values, since Allure 3 cuts off long ones."""
     standings = TotalsByAgent()
     for record in records:
         standings.add(record)
