@@ -28,7 +28,7 @@ from pytest_webagent.results.spend import Spend
 from pytest_webagent.results.writer import RunWriter
 from pytest_webagent.runner.builder import PlanBuilder
 from pytest_webagent.runner.cassette_folder import CassetteFolder
-from pytest_webagent.runner.dependencies import DependencyState, TestOrder
+from pytest_webagent.runner.dependencies import DependencyState, RunOrder
 from pytest_webagent.runner.shared_browser import SharedBrowser
 
 
@@ -139,7 +139,7 @@ class Assembly:
         self._has_collection = True
         self._begin(CollectionSummary(**message["summary"]))
         if message["order"] is not None:
-            order = TestOrder.from_json(message["order"])
+            order = RunOrder.from_json(message["order"])
             state = DependencyState(order, self.collector.note_holder)
             schedule_by_dependencies(self._config, state, self.collector.passed)
 

@@ -8,7 +8,7 @@ from pytest_webagent.core.graph import Graph
 
 
 @dataclass
-class TestOrder:
+class RunOrder:
     """A run's tests, the dependencies among them, and their turns on sites that keep state."""
 
     graph: Graph
@@ -49,7 +49,7 @@ class Permit(NamedTuple):
 class DependencyState:
     """Tracks which tests have ended, and so which may start. A test is named by its index."""
 
-    def __init__(self, order: TestOrder, on_holder: Callable[[str, str | None], None]) -> None:
+    def __init__(self, order: RunOrder, on_holder: Callable[[str, str | None], None]) -> None:
         """`on_holder` is told when an instance is given to another turn, or to none."""
         self.order, self._on_holder = order, on_holder
         self._graph, self._tests = order.graph, set(order.tests)

@@ -24,7 +24,7 @@ from pytest_webagent.plugin.options import SETTINGS
 from pytest_webagent.results.definitions import Definitions
 from pytest_webagent.results.resume import ResumeState
 from pytest_webagent.runner.cases import Case
-from pytest_webagent.runner.dependencies import TestOrder
+from pytest_webagent.runner.dependencies import RunOrder
 
 _MOST_SHARDS = 1000
 
@@ -96,7 +96,7 @@ class TestPlan:
         ended = {n: finished[i.nodeid] for n, i in self._items.items() if i.nodeid in finished}
         for node in graph.requiring([dependencies.node(item) for item in changed]):
             ended.pop(node, None)
-        self.order = TestOrder(graph, [], ended, holders=dict(resumed.holders))
+        self.order = RunOrder(graph, [], ended, holders=dict(resumed.holders))
         self.instances: dict[pytest.Item, int] = {}
         """For a test on sites that keep state, the index of its copy of those sites."""
         self._take_turns()

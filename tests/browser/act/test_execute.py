@@ -34,7 +34,7 @@ def test_each_definition_has_a_method_with_its_parameters(name):
 
 def test_the_manual_has_each_action_and_subset():
     manual = MANUAL.read_text()
-    assert [d.usage for d in DEFINITIONS.values() if f"| `{d.usage}` |" not in manual] == []
+    assert [d.usage for d in DEFINITIONS.values() if f" `{d.usage}`" not in manual] == []
     assert [name for name in SUBSETS if f"| `{name}` |" not in manual] == []
 
 

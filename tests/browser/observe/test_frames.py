@@ -99,7 +99,7 @@ async def test_a_new_tab_becomes_active_and_its_opener_again_when_it_closes(visi
         <button onclick="window.open('{popup}', '', 'width=400,height=300')">Popup</button>
         <button onclick="window.open().document.write('<button onclick=window.close()>Close')"
         >Written</button>""")
-    for name in ("ChainGoal", "Popup", "Written"):
+    for name in ("Link", "Popup", "Written"):
         assert [tab.active for tab in (await v.click(name)).tabs] == [False, True]
         assert [tab.title for tab in (await v.click("Close")).tabs] == ["Opener"]
 

@@ -115,7 +115,7 @@ async def test_an_alias_replaces_the_sites_address(launcher, site):
         await session.open()
         seen = (await session.observe(screenshot=False)).observation
     assert seen.url == seen.tabs[0].url == "http://shop.test/"
-    assert find(seen, "ChainGoal").properties["url"] == "/a"
+    assert find(seen, "Link").properties["url"] == "/a"
     assert "See http://shop.test/b" in seen.tree
 
 

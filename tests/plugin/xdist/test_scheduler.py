@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.graph import Graph
 from pytest_webagent.plugin.xdist.scheduler import DependencyScheduling
-from pytest_webagent.runner.dependencies import DependencyState, TestOrder
+from pytest_webagent.runner.dependencies import DependencyState, RunOrder
 from tests.support.shared import shared_data
 
 quick = settings(derandomize=True, max_examples=150, deadline=None, database=None)
@@ -158,7 +158,7 @@ def test_order_holds_and_nothing_hangs_whatever_fails(drawn, workers, crashes, m
     failing = {test for test in tests if chance.random() < 0.2}
     restarts = chance.choice([99, 99, 0, 2])
     run = Session(
-        TestOrder(pruned(graph, tests), tests),
+        RunOrder(pruned(graph, tests), tests),
         workers,
         seconds=lambda node: chance.randint(1, 9),
         failing=failing,
@@ -194,12 +194,12 @@ def test_a_valid_order_is_left_as_it_is(drawn):
 
 def test_the_longest_chain_starts_first():
     graph = Graph(list("abcdef"), [{}, {}, {}, {}, {3: False}, {4: False}])
-    assert Session(TestOrder(graph, list(range(6))), 2).run().now == 3
+    assert Session(RunOrder(graph, list(range(6))), 2).run().now == 3
 
 
 def test_a_turn_waits_for_one_reset():
     turns = dict.fromkeys(range(4), ("site#0", "first"))
-    run = Session(TestOrder(Graph(list("abcd"), [{}] * 4), [0, 1, 2, 3], turns=turns), 4).run()
+    run = Session(RunOrder(Graph(list("abcd"), [{}] * 4), [0, 1, 2, 3], turns=turns), 4).run()
     assert (run.resets, run.now) == ([("site#0", "first")], 1)
 
 
@@ -219,7 +219,7 @@ def test_the_real_graphs_take_little_longer_than_they_must(name, spread):
     seconds, path = [chance.lognormvariate(0, spread) for _ in rows], {}
     for node in graph.sorted_nodes():
         path[node] = seconds[node] + max((path[each] for each in graph.before[node]), default=0)
-    run = Session(TestOrder(graph, list(nodes.values())), 8, seconds=seconds.__getitem__).run()
+    run = Session(RunOrder(graph, list(nodes.values())), 8, seconds=seconds.__getitem__).run()
     assert run.now / max(*path.values(), sum(seconds) / 8) <= 1.15
     if not spread:
         # None can do better. VisualWebArena begins with 21 steps that are only two tasks wide.
