@@ -15,7 +15,7 @@ _LABEL = (
 )
 _SENSITIVE_NAME = re.compile(_LABEL, re.IGNORECASE)
 _QUOTED = r"""["“]([^"”\n]{1,200})["”]|['\u2018`]([^'\u2019`\n]{1,200})['\u2019`]"""
-_WORD = r"([!-~]{0,200}[^\s.,;:)\x80-\U0010ffff])"
+_WORD = r"([!-~]{0,200}(?![.,;:)])[!-~])"
 _IS = r" ?(?:is |to |为|是)?"
 _STATED = re.compile(
     rf"(?:{_LABEL})(?:[\"']? ?[:=\uff1a] ?(?:{_QUOTED}|{_WORD})"

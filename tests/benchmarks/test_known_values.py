@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 from pytest_webagent.benchmarks.gaia.attachments import text_of
-from pytest_webagent.benchmarks.miniwob.task import page_seed
+from pytest_webagent.benchmarks.miniwob.seeding import page_seed
 from pytest_webagent.benchmarks.timewarp.checks import normal
 from pytest_webagent.benchmarks.webarena.pictures import similarity
 from pytest_webagent.benchmarks.webarena.published import word_tokens

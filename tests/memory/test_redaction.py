@@ -28,6 +28,7 @@ def redaction(goal="", *actions, secrets=()):
         ("Change the password to Tr0ub4dor&3.", "Change the password to <secret>."),
         ("Use PIN 4821 and cvv: 123", "Use PIN <secret> and cvv: <secret>"),
         ("用密码hunter2登录", "用密码<secret>登录"),
+        ("Use password kiss, or token: 7ski", "Use password <secret>, or token: <secret>"),
         ("Pay with 4242 4242 4242 4242", "Pay with <secret>"),
         (
             "Open https://ada:pw@a.test/?access_token=abc",

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from pytest_webagent.benchmarks.miniwob import pages
-from pytest_webagent.benchmarks.miniwob.task import MiniWoBTask, published_seeds
+from pytest_webagent.benchmarks.miniwob.seeding import published_seeds
+from pytest_webagent.benchmarks.miniwob.task import MiniWoBTask
 from pytest_webagent.core.errors import InputError, unknown
 
 # fmt: off

@@ -1,11 +1,11 @@
 """One seeded MiniWoB page, opened, seeded and graded as BrowserGym does it."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 from pytest_webagent.benchmarks.miniwob import pages
+from pytest_webagent.benchmarks.miniwob.seeding import page_seed
 from pytest_webagent.browser.pages.pool import Stateless
 from pytest_webagent.browser.scripts import script
 from pytest_webagent.core.ending import Ending
@@ -72,18 +72,3 @@ def verdict_for(name: str, raw_reward: float) -> Verdict:
     mark = MEASURED_PASS_MARK if name in MEASURED_TASKS else 1.0
     reason = f"the page gave a reward of {reward:.3g}, and the strict rule asks for {mark:g}"
     return Verdict(reward >= mark - _ROUNDING, reason, reward, upstream_passed=reward > 0)
-
-
-def page_seed(seed: int) -> int:
-    """Return the seed of the page's own generator for an episode's seed."""
-    from numpy.random import RandomState  # Slow to import, and listing tasks does not need it.
-
-    return int(RandomState(seed).randint(0, 1_000_000))
-
-
-def published_seeds(names: Sequence[str]) -> dict[str, list[int]]:
-    """Return each task's five seeds in BrowserGym's list. They are below 34, so some repeat."""
-    from numpy.random import RandomState
-
-    generator = RandomState(42)
-    return {name: generator.randint(0, 34, 5).tolist() for name in names}

@@ -42,8 +42,8 @@ JOINERS = ("-", "/", ":")
 # Thai, Chinese, Japanese and Korean: a word can end at any character.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _LETTER = rf"(?:[^\W\d_{_UNSPACED}]|[\u0300-\u036f\u0900-\u0dff])"
-_TOKEN = re.compile(
-    rf"""(?P<gap>\s*) (?:
+# It is slow to compile and most runs have no use for it, so `re` compiles it on first use.
+_TOKEN = rf"""(?x) (?P<gap>\s*) (?:
       (?<![\w%-]) (?P<minus>-) (?=[{_SIGNS}]?\.?[0-9])
     | (?P<dotted> [1-9][0-9]{{0,2}}                     # 1.234,50 and 1.234.567
         (?: (?:\.[0-9]{{3}})+ ,[0-9]{{1,2}} | (?:\.[0-9]{{3}}){{2,}} ) (?![.,]?[0-9]) )
@@ -58,9 +58,7 @@ _TOKEN = re.compile(
       | [0-9]+ (?:\.[0-9]+)?
       | (?<![\w.]) \.[0-9]+ )
     | (?P<word> {_LETTER} (?:{_LETTER}|[0-9]|(?<=[0-9])\.(?=[0-9]))* (?:'t\b)? | \S ) )
-    """,
-    re.VERBOSE,
-)
+    """
 _PLAIN = str.maketrans(
     "\u2018\u2019\u201c\u201d\u2212\u2010\u2011\u2012\u2013\u2044",
     "''\"\"-----/",
@@ -119,7 +117,7 @@ def tokenize(text: str) -> list[Token]:
     text = re.sub(r"(?<=[0-9])(?=[¼-¾⅐-⅞])", " ", _without_spaces(_CERTAINLY_GROUPED, text))
     text = re.sub(r"(?<=-[0-9]{2})t(?=[0-9]{2}:)", " ", _folded(text)).rstrip()
     text = re.sub(r"(?<=[0-9]) ?per ?cent\b", "%", text)
-    matches = list(_TOKEN.finditer(text))
+    matches = list(re.finditer(_TOKEN, text))
     tokens = [_token(found) for found in matches]
     index_at = {found.end("gap"): index for index, found in enumerate(matches)}
     minuses = {index for index, found in enumerate(matches) if found["minus"]}

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from pytest_webagent.benchmarks.miniwob import MiniWoB, pages
-from pytest_webagent.benchmarks.miniwob.task import MEASURED_TASKS, page_seed, verdict_for
+from pytest_webagent.benchmarks.miniwob.seeding import page_seed
+from pytest_webagent.benchmarks.miniwob.task import MEASURED_TASKS, verdict_for
 from tests.support.shared import shared_data
 
 
