@@ -224,3 +224,8 @@ def _zone(name: str | None) -> tzinfo:
         if known := available_timezones():
             raise InputError(unknown("timezone", str(name), known)) from None
         raise InputError("timezone needs the list of time zones: pip install tzdata") from None
+
+
+def has_own_grader(task: Task) -> bool:
+    """Whether a subclass grades the task. If that gives no verdict, the answer is hidden."""
+    return type(task).grade is not Task.grade

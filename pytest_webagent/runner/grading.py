@@ -14,7 +14,7 @@ from pytest_webagent.core.checks.page import visible_text
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode, Verdict, watch
 from pytest_webagent.core.errors import EpisodeStop, InputError
-from pytest_webagent.core.task import Task
+from pytest_webagent.core.task import Task, has_own_grader
 from pytest_webagent.runner.state import EpisodeState
 
 _PAGE_CHECKS = ("url", "text", "script")
@@ -107,7 +107,7 @@ async def refuse_checks_that_hold_at_start(state: EpisodeState) -> None:
 
 def _must_change(task: Task) -> bool:
     """Whether the task's `check` alone decides, and is not declared to hold from the start."""
-    return not task.passes_at_start and type(task).grade is Task.grade
+    return not task.passes_at_start and not has_own_grader(task)
 
 
 def _did_nothing(state: EpisodeState, episode: Episode) -> bool:

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from contextlib import suppress
+from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -80,5 +81,6 @@ async def _child_frames(frame: Any) -> tuple[list[Any], list[Any]]:
     return [children[index] for index in kept], [owners[index] for index in kept]
 
 
+@cache
 def _script() -> str:
     return files(__package__).joinpath("texts.js").read_text(encoding="utf-8")

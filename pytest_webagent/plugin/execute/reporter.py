@@ -10,10 +10,11 @@ import pytest
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode, watch
 from pytest_webagent.core.errors import EpisodeStop, InputError
+from pytest_webagent.core.task import has_own_grader
 from pytest_webagent.plugin.collect.benchmarks import is_generated, uses
 from pytest_webagent.plugin.collect.matrix import Matrix
 from pytest_webagent.plugin.execute.failure import explain, rerun_command
-from pytest_webagent.plugin.execute.unread import UnreadFailure, has_own_grader, unread_failure
+from pytest_webagent.plugin.execute.unread import UnreadFailure, unread_failure
 from pytest_webagent.plugin.options import SETTINGS, spell
 from pytest_webagent.plugin.xdist.files import RemoteWorkerFiles
 from pytest_webagent.plugin.xdist.processes import Process, WorkerChannel

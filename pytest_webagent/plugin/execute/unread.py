@@ -9,7 +9,7 @@ import pytest
 
 from pytest_webagent.core.ending import Ending, Outcome
 from pytest_webagent.core.episode import Episode
-from pytest_webagent.core.task import Task
+from pytest_webagent.core.task import Task, has_own_grader
 
 # `passed`, `outcome`, `reward` and the episode's truth all read the verdict.
 _VERDICT = "verdict"
@@ -33,11 +33,6 @@ def unread_failure(episode: Episode, read: Set[str], task: Task, item: pytest.It
     if episode.ending is Ending.MAX_STEPS and _has_assertion(item):
         return None
     return f"the task has no check, and {episode.detail}"
-
-
-def has_own_grader(task: Task) -> bool:
-    """Whether a subclass grades the task. If that gives no verdict, the answer is hidden."""
-    return type(task).grade is not Task.grade
 
 
 def _has_assertion(item: pytest.Item) -> bool:
