@@ -1,13 +1,14 @@
 """What an agent is asked to do, and how the result is judged."""
 
+import copy
 import os
 import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field, fields
+from dataclasses import KW_ONLY, MISSING, dataclass, field, fields
 from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from typing import Any, ClassVar, Self
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 from pytest_webagent.core import checks, redactor
 from pytest_webagent.core.ending import Ending
@@ -28,13 +29,17 @@ class Task:
     """A goal and the page to start on. A benchmark subclasses it and overrides its stages."""
 
     goal: str
-    url: str = field(repr=False)  # It can hold credentials, and a subclass makes its own repr.
+    # It can hold credentials, and a subclass makes its own repr.
+    url: str = field(default="", repr=False)
+    """The start page: an address, or a path on the test's site. With none, no page is opened."""
     _: KW_ONLY
     id: str = ""
     check: Check | None = field(default=None, hash=False)
     """Named checks, or a function of the episode. With none, the test's own asserts decide."""
     passes_at_start: bool = False
     """Whether the named checks are meant to hold on the start page, as in "change nothing"."""
+    volatile: Sequence[str] = ()
+    """CSS selectors of content that a replay may ignore, because it changes by itself."""
     max_steps: int | None = None
     """The agent's step limit. The default is the `max_steps` setting, or else 30."""
     allowed_hosts: Sequence[str] | None = None
@@ -70,10 +75,12 @@ class Task:
     def __post_init__(self) -> None:
         if not isinstance(self.goal, str):
             raise InputError(f"goal must be a text, not {self.goal!r}")
-        if not is_address(self.url):
+        if self.url is None:
+            object.__setattr__(self, "url", "")
+        if self.url != "" and not (is_address(self.url) or is_relative(self.url)):
             raise InputError(
-                "url must be an address that starts with http:// or https://, "
-                f"not {redactor().redacted(self.url)!r}"
+                "url must be an address that starts with http:// or https://, or a path that "
+                f"starts with /, not {redactor().redacted(self.url)!r}"
             )
         if self.max_steps is not None and (type(self.max_steps) is not int or self.max_steps < 1):
             raise InputError(f"max_steps must be 1 or more, not {self.max_steps!r}")
@@ -83,9 +90,13 @@ class Task:
             checks.validate(self.check)
         elif self.check is not None and not callable(self.check):
             raise InputError("check must be a dict of checks, or a function that takes the episode")
-        for name in ("files", "allowed_hosts", "goal_images"):
+        for name in ("files", "allowed_hosts", "goal_images", "volatile"):
             if isinstance(one := getattr(self, name), str | bytes | os.PathLike):
                 object.__setattr__(self, name, (one,))
+        if not isinstance(self.volatile, Sequence) or not all(
+            isinstance(selector, str) and selector.strip() for selector in self.volatile
+        ):
+            raise InputError(f"volatile must be a list of CSS selectors, not {self.volatile!r}")
         for file in (*self.files, *self.goal_images):
             if not isinstance(file, bytes) and not Path(file).is_file():
                 raise InputError(f"{os.fspath(file)!r} is not a file")
@@ -166,6 +177,8 @@ class Task:
 
     async def open(self, page: Any) -> str:
         """Bring a Playwright page to the start of the task, and return the goal."""
+        if not self.url or vars(self).get("_is_open"):
+            return self.goal
         response = await page.goto(self.url, wait_until="commit")
         if response and response.status >= 400 and response.status not in checks.SIGN_IN_STATUSES:
             raise EpisodeStop(Ending.SITE, f"{self.url} answered with status {response.status}")
@@ -201,6 +214,34 @@ class Task:
         if not isinstance(result, Verdict):
             raise TypeError(f"the check returned {result!r}, not True, False or a Verdict")
         return result
+
+
+# A subclass may add fields with no default, which dataclasses refuse after a field that has one.
+Task.__dataclass_fields__["url"].default = MISSING
+
+
+def on_site(task: Task, site_url: str) -> Task:
+    """Return the task with its relative `url` resolved against the address of a site."""
+    site = urlsplit(site_url)
+    folder = site._replace(path=f"{site.path.rstrip('/')}/").geturl()
+    return _with(task, url=urljoin(folder, task.url))
+
+
+def already_at(task: Task, url: str) -> Task:
+    """Return a task with no `url` as one whose start page is `url`, and is not opened again."""
+    return _with(task, url=url if is_address(url) else NOWHERE, _is_open=True)
+
+
+def _with(task: Task, **values: object) -> Task:
+    """A copy of a task with other attributes. A subclass's constructor is not called."""
+    task = copy.copy(task)
+    vars(task).update(values)
+    return task
+
+
+def is_relative(url: object) -> bool:
+    """Whether a value is a URL relative to a site: it starts with `/`, `./`, `../`, `?` or `#`."""
+    return isinstance(url, str) and bool(re.match(r"/(?![/\\\s])|\.\.?/|[?#]", url))
 
 
 def is_address(url: object) -> bool:

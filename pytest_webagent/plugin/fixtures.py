@@ -68,6 +68,21 @@ def webagent_context_args() -> dict[str, Any]:
 
 
 @pytest.fixture
+def webagent_site_url(request: pytest.FixtureRequest) -> str | None:
+    """The address that a task's relative `url` is resolved against. Override it to name your site.
+
+    The default is the fixture `base_url`, which pytest-base-url defines, if there is one.
+    """
+    try:
+        url: str | None = request.getfixturevalue("base_url")
+    except pytest.FixtureLookupError as error:
+        if error.argname != "base_url":
+            raise
+        return None
+    return url
+
+
+@pytest.fixture
 def webagent_browser(request: pytest.FixtureRequest) -> Any:
     """A Playwright browser: an async one in an async test, and in a sync test one that blocks."""
     from pytest_webagent.plugin.execute.pages import browser_for

@@ -15,7 +15,7 @@ from pytest_webagent.browser.pages.pool import Stateless, is_plain
 from pytest_webagent.core.environment import Attached, Standalone
 from pytest_webagent.core.episode import Episode
 from pytest_webagent.core.errors import InputError
-from pytest_webagent.core.task import Task
+from pytest_webagent.core.task import Task, already_at, is_address, is_relative, on_site
 from pytest_webagent.plugin.collect.benchmarks import case_of, is_generated, needs_browser
 from pytest_webagent.plugin.collect.matrix import Matrix
 from pytest_webagent.plugin.collect.overrides import is_overridden
@@ -23,7 +23,7 @@ from pytest_webagent.plugin.execute.pages import in_coroutine, is_async, launche
 from pytest_webagent.plugin.execute.reporter import EpisodeReporter
 from pytest_webagent.plugin.execute.secrecy import keep_secret
 from pytest_webagent.plugin.xdist.processes import is_worker
-from pytest_webagent.redaction import in_context, secrets_of
+from pytest_webagent.redaction import in_context, redacted, secrets_of
 from pytest_webagent.runner.attempts import Attempt, attempts_at
 from pytest_webagent.runner.builder import EpisodeSpec, PlanBuilder
 from pytest_webagent.runner.event_loop import LoopBlocked, await_on, running_loop, wait_for
@@ -48,7 +48,7 @@ class Webagent:
         reporter: EpisodeReporter,
         browser: SharedBrowser,
     ) -> None:
-        self._item, self._context_args = request.node, context_args
+        self._request, self._item, self._context_args = request, request.node, context_args
         self._matrix, self._builder, self._reporter, self._shared = (
             matrix,
             builder,
@@ -97,7 +97,7 @@ class Webagent:
         """Yield the attempts at one episode, and note each for the test's report."""
         if not isinstance(task, Task):
             raise InputError(f"webagent runs a Task(goal=..., url=...), not {task!r}")
-        item, task = self._item, in_context(task, self._context_args)
+        item, task = self._item, in_context(self._located(task, page), self._context_args)
         if secrets := secrets_of(task):
             keep_secret(item.config, secrets)
         pair = self._matrix.pair(self._agent if agent is None else agent, self._model)
@@ -112,6 +112,31 @@ class Webagent:
             # A page that the test made would carry this attempt's state into the next.
             if page is not None or self._page is not None or self._reporter.process.is_stopped:
                 return
+
+    def _located(self, task: Task, page: object) -> Task:
+        """The task with a whole address as its `url`: on the test's site, or where the page is."""
+        if is_relative(task.url):
+            site = self._request.getfixturevalue("webagent_site_url")
+            if not site:
+                raise InputError(
+                    f"the url {redacted(task.url)!r} is relative, and no site is named. Pass "
+                    "--base-url (of pytest-base-url), or define the fixture webagent_site_url"
+                )
+            if not is_address(str(site)):
+                raise InputError(
+                    "webagent_site_url must be an address that starts with http:// or https://, "
+                    f"not {redacted(str(site))!r}"
+                )
+            return on_site(task, str(site))
+        if task.url or isinstance(task, Standalone):
+            return task
+        page = self._page if page is None else page
+        if page is None:
+            raise InputError(
+                "the agent has no page to start on. Pass the test's own as `page=page`, or give "
+                "the task a url, as in Task(goal, url)"
+            )
+        return already_at(task, with_loop(page, Page, "page")[0].url)
 
     def _play(self, attempt: Attempt, page: object, *, awaited: bool) -> _Playing:
         """The event loop on which an attempt must run, and the coroutine that runs it."""
