@@ -207,6 +207,9 @@ class Defaults(_Mapping):
     passes_at_start: Boolean | None = Field(
         None, description="The checks are meant to hold on the start page already."
     )
+    volatile: Names | None = Field(
+        None, description="CSS selectors of content that changes by itself, for replays to ignore."
+    )
     split: Names | None = Field(None, description="The splits that hold the task.")
     max_steps: Count | None = Field(None, description="The most steps that the agent may take.")
     allowed_hosts: Names | None = Field(
