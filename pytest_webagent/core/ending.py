@@ -23,6 +23,7 @@ class Ending(StrEnum):
     CANCELLED = "cancelled"
     CAPTCHA = "captcha"
     CASSETTE_MISS = "cassette_miss"
+    SITE_CHANGED = "site_changed"
     PROVIDER = "provider"
     BROWSER = "browser"
     SITE = "site"

@@ -14,6 +14,7 @@ from pytest_webagent.core.observation import Observation
 from pytest_webagent.core.text import without_ports
 
 Scoring = Literal["strict", "upstream"]
+Replay = Literal["exact", "adapted", "healed"]
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,24 @@ class Step:
     error: str | None = None
     agent_seconds: float = field(default=0.0, repr=False)
     browser_seconds: float = field(default=0.0, repr=False)
+    fingerprints: tuple[Mapping[str, Mapping[str, Any]], ...] = field(default=(), repr=False)
+    """For each action, what identifies its target elements, by the argument that names each."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class PageChange:
+    """A page of a replay that differs from its recording. Today's is the step's observation."""
+
+    step: int
+    """The step that began on the page. One past the last step stands for the final page."""
+    recorded_url: str
+    recorded_tree: str
+    recorded_targets: tuple[str, ...] = ()
+    """The ids in `recorded_tree` of the elements that the step acted on."""
+    targets: tuple[str, ...] = ()
+    """The ids on today's page of the elements that were found for them."""
+    nearest: tuple[str, ...] = ()
+    """The ids on today's page of the elements most like a target that was not found."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -108,6 +127,14 @@ class Episode:
     calls: tuple[ModelCall, ...] = ()
     drift: tuple[str, ...] = ()
     """How the requests differed from a cassette that was played in order."""
+    replay: Replay | None = None
+    """How the episode followed its cassette. None if it was live, or ended in an error."""
+    changes: tuple[PageChange, ...] = ()
+    """The pages that differed from those in the cassette."""
+    passed_when_recorded: bool | None = None
+    """Whether a replayed episode passed in its recording. None if the cassette does not say."""
+    value: Any = None
+    """The answer as the type that the test asked for with `returns`."""
 
     @property
     def usage(self) -> Usage:
