@@ -37,7 +37,7 @@ class AgentHost:
         try:
             self.agent = await self._call(self._make)
         except ActionError as error:
-            raise _crash(error) from None
+            raise _crash(error) from error
 
     async def act(self, observation: Observation) -> object:
         return await self._call(lambda: self.agent.act(observation))
@@ -52,7 +52,7 @@ class AgentHost:
         try:
             return await self._wait(task, unless)
         except ActionError as error:
-            raise _crash(error) from None
+            raise _crash(error) from error
 
     def close(self) -> None:
         """Release an embedded agent, and let the agent's thread end."""
@@ -90,7 +90,7 @@ class AgentHost:
         if isinstance(failure, KeyboardInterrupt):  # Raised on, it would stop the engine's loop.
             raise EpisodeStop(Ending.CANCELLED, "the agent was interrupted", fatal=True)
         if failure is not None:
-            raise _crash(failure)
+            raise _crash(failure) from failure
         return result
 
     async def _contained(self, function: Callable[[], object]) -> tuple[Any, BaseException | None]:

@@ -2,12 +2,16 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable, Iterator
-from functools import partial
-from typing import Any
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from functools import cache, partial
+from typing import Any, TypeVar
 
-from playwright.async_api import APIResponse, BrowserContext
+from playwright import async_api
+from playwright._impl._async_base import mapping
+from playwright._impl._sync_base import SyncBase
+from playwright.async_api import APIResponse, BrowserContext, Error, Page
 
+T = TypeVar("T")
 Fetch = Callable[..., Awaitable[APIResponse]]
 _SHORTHANDS = ("delete", "get", "head", "patch", "post", "put")
 
@@ -16,6 +20,69 @@ def loop_of(playwright_object: Any) -> asyncio.AbstractEventLoop:
     """Return the event loop that a page, context or browser of Playwright belongs to."""
     loop: asyncio.AbstractEventLoop = playwright_object._loop
     return loop
+
+
+def is_sync(value: object) -> bool:
+    """Whether a value is an object of Playwright's sync API."""
+    return isinstance(value, SyncBase)
+
+
+def as_async(sync_object: Any) -> Any:
+    """Return the async API's object for one of the sync API. It lives on the same event loop."""
+    _keep_apis_apart()
+    return mapping.from_impl(sync_object._impl_obj)
+
+
+@cache
+def _keep_apis_apart() -> None:
+    """Give the async API its own wrappers for objects of the sync API.
+
+    Both APIs wrap the same inner objects and keep the wrapper in the same attribute, so each would
+    be handed the other's. The async API's own objects are left as they are.
+    """
+    original = mapping.from_maybe_impl
+
+    def from_maybe_impl(obj: Any, visited: Any = None) -> Any:
+        wrapper = mapping._mapping.get(getattr(obj, "_api_impl_class", type(obj)))
+        if wrapper is None or not _is_of_sync_api(obj):
+            return original(obj, visited)
+        if "_webagent_async" not in vars(obj):
+            obj._webagent_async = wrapper(obj)
+        return obj._webagent_async
+
+    mapping.from_maybe_impl = from_maybe_impl  # type: ignore[method-assign]
+
+
+def _is_of_sync_api(inner: Any) -> bool:
+    return getattr(inner, "_dispatcher_fiber", None) is not None
+
+
+def wait_in_sync_api(sync_object: Any, work: Coroutine[Any, Any, T]) -> T:
+    """Run the event loop of a sync object, as each of its methods does, until `work` is done."""
+    if sync_object._dispatcher_fiber.dead:  # Older releases would wait for ever.
+        work.close()
+        raise Error("Playwright has been stopped")
+    result: T = sync_object._sync(work)
+    return result
+
+
+def extend_sync_expect(kind: type, assertions: Callable[[Any, Callable[[Any], Any]], Any]) -> None:
+    """Make the sync API's `expect` return `assertions(actual, async_expect)` for a `kind`."""
+    from playwright import sync_api
+
+    original = sync_api.Expect._dispatch
+
+    def dispatch(self: Any, actual: Any, *args: Any, **kwargs: Any) -> Any:
+        if not isinstance(actual, kind):
+            return original(self, actual, *args, **kwargs)
+        return assertions(actual, lambda it: async_api.Expect._dispatch(self, it, *args, **kwargs))
+
+    sync_api.Expect._dispatch = dispatch  # type: ignore[method-assign]
+
+
+def dialog_listeners(emitter: Page | BrowserContext) -> int:
+    """Count those who listen for dialogs on a page or a context, through either API."""
+    return len(emitter._impl_obj.listeners("dialog"))
 
 
 def creation_options(context: BrowserContext) -> dict[str, Any]:

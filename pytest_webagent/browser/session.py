@@ -41,7 +41,7 @@ from pytest_webagent.core.environment import Environment
 from pytest_webagent.core.errors import ActionError, EpisodeStop, InputError
 from pytest_webagent.core.hooks import Instrument
 from pytest_webagent.core.observation import Element, Observation
-from pytest_webagent.core.task import Task
+from pytest_webagent.core.task import Task, is_open_already
 from pytest_webagent.redaction import secrets_of
 from pytest_webagent.redaction.mask import Mask
 
@@ -93,7 +93,7 @@ class BrowserSession:
         self.wait_clock, self._dismiss_banners = timing.clock, dismiss_cookie_banners
         # Our override would take a user's own along when it ends, and would undo a phone's layout.
         self._may_emulate = own_context and not task.context_args.get("is_mobile")
-        self._tabs = Tabs(page, timing, self._first.agent_pages)
+        self._tabs = Tabs(self._first, timing)
         self._hang_guard = HangGuard(self._tabs, page.context.browser, hang_seconds, timing.clock)
         self._filter = RequestFilter(task, self._tabs, self._on_blocked, self._on_leak)
         for instrument in instruments:
@@ -127,7 +127,10 @@ class BrowserSession:
         if self.executor.left_no_state and not self._tabs.interrupted.is_set():
             self._first.tab = next((t for t in self._tabs.all if t.page is self._first.page), None)
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(2):  # A page that hangs never confirms.
+            # A page that hangs never confirms.
+            async with asyncio.timeout(2 if self._own_context else SETTLE_SECONDS):
+                for open_dialog in () if self._own_context else self._tabs.dialogs:
+                    await best_effort(open_dialog.dialog.dismiss())
                 await self._filter.stop(closing=self._own_context)
                 if not self._own_context:
                     await self.executor.release_held()
@@ -171,6 +174,8 @@ class BrowserSession:
                 if "net::" in error.message or error.name == "TimeoutError":
                     raise EpisodeStop(Ending.SITE, cause_of(error)) from None
                 raise
+            if is_open_already(self._task):
+                await self.tab.finish_loading()
             await self._settle(VIRTUAL_STEP_MS)
             return goal
 
@@ -430,6 +435,11 @@ class DrivenSession(BrowserSession):
 
     def _timing_for(self, settle_seconds: float) -> Timing:
         return Timing(min(settle_seconds, SETTLE_SECONDS))
+
+    async def __aexit__(self, *_: object) -> None:
+        await super().__aexit__()
+        if self._epoch_ms is not None and not self._own_context:  # Playwright cannot uninstall it.
+            await best_effort(self._first.page.context.clock.set_system_time(datetime.now(UTC)))
 
     async def _start(self, page: Page) -> None:
         if self._epoch_ms is not None:  # Goals and pages that hold a date stay the same.

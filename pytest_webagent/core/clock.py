@@ -1,5 +1,6 @@
 """The agent's time budget. It runs only while the agent thinks, so load cannot change a score."""
 
+import math
 import threading
 import time
 from collections.abc import Iterator
@@ -9,6 +10,8 @@ from typing import Protocol
 
 _current: ContextVar["AgentClock | None"] = ContextVar("webagent_clock", default=None)
 _monitor: ContextVar["Monitor | None"] = ContextVar("webagent_clock_monitor", default=None)
+debugging = threading.Event()
+"""Set while a person debugs the running test. No time limit is reached meanwhile."""
 
 
 class Monitor(Protocol):
@@ -39,6 +42,8 @@ class AgentClock:
     @property
     def remaining(self) -> float:
         """The seconds that the agent has left, not counting those that the monitor excuses."""
+        if debugging.is_set():
+            return math.inf
         elapsed = self.elapsed
         return self.limit - elapsed + (self._monitor.excused(elapsed) if self._monitor else 0.0)
 

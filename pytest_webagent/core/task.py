@@ -15,7 +15,7 @@ from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode, Limits, Verdict
 from pytest_webagent.core.errors import EpisodeStop, InputError, unknown
 from pytest_webagent.core.model import Image, Model
-from pytest_webagent.core.threads import call_off_loop
+from pytest_webagent.core.threads import call_test_code
 
 File = str | os.PathLike[str]
 Check = Callable[[Episode], bool | Verdict | Awaitable[bool | Verdict]] | Mapping[str, Any]
@@ -177,7 +177,7 @@ class Task:
 
     async def open(self, page: Any) -> str:
         """Bring a Playwright page to the start of the task, and return the goal."""
-        if not self.url or vars(self).get("_is_open"):
+        if is_open_already(self):
             return self.goal
         response = await page.goto(self.url, wait_until="commit")
         if response and response.status >= 400 and response.status not in checks.SIGN_IN_STATUSES:
@@ -206,7 +206,7 @@ class Task:
             evidence = checks.Evidence(page, episode, judge, self.url, mask)
             return await checks.apply(self.check, evidence)
         try:
-            result = await call_off_loop(self.check, episode)
+            result = await call_test_code(self.check, episode)
         except AssertionError as error:
             return Verdict(False, str(error) or "an assert in the check failed")
         if isinstance(result, bool):
@@ -230,6 +230,21 @@ def on_site(task: Task, site_url: str) -> Task:
 def already_at(task: Task, url: str) -> Task:
     """Return a task with no `url` as one whose start page is `url`, and is not opened again."""
     return _with(task, url=url if is_address(url) else NOWHERE, _is_open=True)
+
+
+def with_answer_read(task: Task) -> Task:
+    """Return the task as one whose test is known to read the agent's answer."""
+    return _with(task, _answer_is_read=True)
+
+
+def answer_is_read(task: Task) -> bool:
+    """Whether the test asked for the agent's answer, with `returns=`, before the episode began."""
+    return "_answer_is_read" in vars(task)
+
+
+def is_open_already(task: Task) -> bool:
+    """Whether the agent carries on from where the page is, so that no start page is opened."""
+    return not task.url or "_is_open" in vars(task)
 
 
 def _with(task: Task, **values: object) -> Task:

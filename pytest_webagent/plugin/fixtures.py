@@ -23,7 +23,7 @@ def webagent(
     webagent_model: object,
     webagent_context_args: dict[str, Any],
 ) -> Webagent:
-    """Runs episodes: `webagent.run(task)`, or `await webagent.arun(task)`."""
+    """Runs episodes: `webagent.run(task_or_goal)`, or `await webagent.arun(task_or_goal)`."""
     from pytest_webagent.plugin.execute.webagent import Webagent
 
     parts = activate(request.config)

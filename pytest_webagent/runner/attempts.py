@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractAsyncContextManager, ExitStack
 from dataclasses import replace
+from functools import partial
 from inspect import isclass, isroutine
 
 from playwright.async_api import Browser, Page
@@ -34,6 +35,8 @@ class Attempt:
         """The result, once `end` or `cut_off` has been called."""
         self.browser: Browser | None = None
         """The browser that it runs in. Whoever opens the page sets this."""
+        self.crash: BaseException | None = None
+        """What the agent or the check raised, if that ended the episode."""
         self._folder = builder.folder.path
         self._so_far: Callable[[EpisodeStop], Episode] | None = None
 
@@ -59,6 +62,7 @@ class Attempt:
                     page,
                     own_context=own_context,
                     on_start=on_start,
+                    on_crash=partial(setattr, self, "crash"),
                     time_limit=time_limit,
                 )
             except InputError:

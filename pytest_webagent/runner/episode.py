@@ -41,12 +41,14 @@ async def run_episode(
     *,
     own_context: bool = True,
     on_start: Callable[[AgentClock, Callable[[EpisodeStop], Episode]], None] | None = None,
+    on_crash: Callable[[BaseException], None] = lambda _: None,
     time_limit: float | None = None,
 ) -> Episode:
     """Run an episode. A fault becomes its ending, and only bad input and cancellation are raised.
 
     `on_start` gets the agent's clock and, for an episode that is cancelled or never returns, a
     function that any thread may call to end it as far as it came, with its model calls.
+    `on_crash` gets the exception with which the agent or the check ended the episode.
     `page` is not entered for a task that brings its own environment.
     `time_limit` counts every second until the episode is graded, not only the agent's.
     """
@@ -55,7 +57,8 @@ async def run_episode(
         on_start(state.clock, lambda stop: _settled(plan, state.episode(stop)))
     try:
         state.recalled = await recall(plan, plan.task.url)
-        episode = await _within(time_limit, _play(state, _environment(plan, page, own_context)))
+        playing = _play(state, _environment(plan, page, own_context), on_crash)
+        episode = await _within(time_limit, playing)
         if episode is None:
             episode = state.episode(EpisodeStop(Ending.TIMEOUT, "the time limit was reached"))
             plan = replace(plan, lesson_model=None)  # No time is left to ask it.
@@ -83,7 +86,11 @@ async def _within(seconds: float | None, playing: Awaitable[Episode]) -> Episode
         return None
 
 
-async def _play(state: EpisodeState, opening: AbstractAsyncContextManager[Environment]) -> Episode:
+async def _play(
+    state: EpisodeState,
+    opening: AbstractAsyncContextManager[Environment],
+    on_crash: Callable[[BaseException], None],
+) -> Episode:
     """Open the task, let the agent act until the episode ends, and grade it."""
     plan = state.plan
     try:
@@ -101,6 +108,9 @@ async def _play(state: EpisodeState, opening: AbstractAsyncContextManager[Enviro
             episode = await with_visible_text(state, episode)
             return replace(episode, verdict=await grade(state, episode), seconds=state.seconds)
     except EpisodeStop as stop:
+        crash = stop.__cause__ or stop.__context__
+        if crash and stop.ending in (Ending.AGENT_CRASH, Ending.GRADER):
+            on_crash(crash)
         return state.episode(stop)
     except Error as error:
         return state.episode(EpisodeStop(Ending.BROWSER, cause_of(error)))

@@ -1,18 +1,18 @@
 """The event loop on which sync tests run their episodes, and calls from one loop to another.
 
-Playwright's sync API is never started: once it has been, every pytest-asyncio test fails.
+The package never starts Playwright's sync API, which would claim the main thread for its loop.
 """
 
 import asyncio
 import threading
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterator
 from concurrent.futures import Future, InvalidStateError
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-_WIND_DOWN_SECONDS = 10
+WIND_DOWN_SECONDS = 10
 _waiting: dict[Future[Any], asyncio.AbstractEventLoop] = {}
 _abandoned: set[asyncio.AbstractEventLoop] = set()
 
@@ -58,12 +58,12 @@ class LoopThread:
 
     def close(self) -> None:
         self.loop.call_soon_threadsafe(self.loop.stop)
-        self._thread.join(_WIND_DOWN_SECONDS)
+        self._thread.join(WIND_DOWN_SECONDS)
         if not self._thread.is_alive():
             if leftovers := asyncio.all_tasks(self.loop):
                 for task in leftovers:
                     task.cancel()
-                self.loop.run_until_complete(asyncio.wait(leftovers, timeout=1))
+                wait_for(self.loop, asyncio.wait(leftovers, timeout=1))
             self.loop.close()
 
 
@@ -73,7 +73,8 @@ def wait_for(
     """Run `work` on `loop`, and block until it is done. A loop that is idle is run meanwhile."""
     _refuse_if_abandoned(loop, work)
     if not loop.is_running():
-        return loop.run_until_complete(work)
+        with suspended_loop_hidden():
+            return loop.run_until_complete(work)
     over = threading.Event()
 
     async def watched() -> T:
@@ -87,7 +88,7 @@ def wait_for(
         return future.result(seconds)
     finally:
         if future.cancel():  # Ctrl-C, or pytest-timeout: let the episode close its page.
-            over.wait(_WIND_DOWN_SECONDS)
+            over.wait(WIND_DOWN_SECONDS)
 
 
 async def await_on(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]) -> T:
@@ -106,6 +107,24 @@ def running_loop() -> asyncio.AbstractEventLoop | None:
     except RuntimeError:
         return None
     return loop
+
+
+def in_coroutine() -> bool:
+    """Whether a coroutine is calling. Playwright's sync API leaves a loop running with no task."""
+    return running_loop() is not None and asyncio.current_task() is not None
+
+
+@contextmanager
+def suspended_loop_hidden() -> Iterator[None]:
+    """Let another event loop run on this thread, if Playwright's sync API has suspended its own."""
+    if in_coroutine() or (suspended := running_loop()) is None:
+        yield
+        return
+    asyncio._set_running_loop(None)
+    try:
+        yield
+    finally:
+        asyncio._set_running_loop(suspended)
 
 
 def _submit(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]) -> Future[T]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pytest_webagent.agents.host import describe_crash
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop, InputError
-from pytest_webagent.core.threads import call_off_loop
+from pytest_webagent.core.threads import call_test_code
 
 
 async def run_stage(name: str, stage: Callable[..., object] | None, page: object) -> None:
@@ -16,7 +16,7 @@ async def run_stage(name: str, stage: Callable[..., object] | None, page: object
     parameters = inspect.signature(stage).parameters.values()
     wants_page = any(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters)
     try:
-        await call_off_loop(stage, *[page] * wants_page)
+        await call_test_code(stage, *[page] * wants_page)
     except (EpisodeStop, InputError):
         raise
     except (Exception, SystemExit) as error:

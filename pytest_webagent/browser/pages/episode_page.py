@@ -20,6 +20,8 @@ class EpisodePage:
     """The DevTools address at which another program can reach the page's browser."""
     agent_pages: set[Page] | None = None
     """The pages that are the agent's, if a person has tabs of their own in the same context."""
+    of_test: bool = False
+    """Whether the page is a test's own, so that the test may have dialog handlers on it."""
 
     @classmethod
     def of(cls, opened: "Page | EpisodePage") -> "EpisodePage":

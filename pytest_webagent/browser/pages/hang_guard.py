@@ -9,6 +9,7 @@ from playwright.async_api import Browser, Error
 from pytest_webagent.browser.pages.launch import cause_of
 from pytest_webagent.browser.pages.tab import WaitClock
 from pytest_webagent.browser.pages.tabs import Tabs
+from pytest_webagent.core.clock import debugging
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop
 
@@ -69,7 +70,10 @@ class HangGuard:
         ]
         try:
             deadline = started + self._hang_seconds + extra
-            while not any(w.done() for w in waits) and (left := deadline - self._clock.now()) > 0:
+            while not any(wait.done() for wait in waits):
+                left = None if debugging.is_set() else deadline - self._clock.now()
+                if left is not None and left <= 0:
+                    break
                 await asyncio.wait(waits, timeout=left, return_when=asyncio.FIRST_COMPLETED)
         finally:
             for wait in waits:

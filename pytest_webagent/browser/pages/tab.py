@@ -17,6 +17,7 @@ from pytest_webagent.browser.scripts import script
 
 VIRTUAL_STEP_MS = 500  # What BrowserGym waits after an action.
 _JPEG_QUALITY = 85
+_DATA_REQUESTS = ("fetch", "xhr", "script")
 
 
 class WaitClock:
@@ -89,8 +90,8 @@ class Tab:
         return self
 
     async def detach(self) -> None:
-        """Close the tab's DevTools sessions, and put its page back on the real clock."""
-        for frame in self.loaded_frames() if self.virtual else ():
+        """Close the tab's DevTools sessions, and give its page its own clock and timers back."""
+        for frame in self.loaded_frames():
             with contextlib.suppress(Error):
                 await frame.evaluate(script("release_time"))
         for target in (self.target, *self._remote.values()):
@@ -153,6 +154,15 @@ class Tab:
                 return
             if activity.idle and before == activity.progress:
                 return
+
+    async def finish_loading(self) -> None:
+        """Wait for what the page began to load before it was attached, which no event tells of."""
+        with contextlib.suppress(Error, TimeoutError):
+            async with asyncio.timeout(self._timing.settle_seconds):
+                await self.page.wait_for_load_state(timeout=0)
+                begun = [r for r in await self.page.requests() if r.resource_type in _DATA_REQUESTS]
+                # A request's sizes are known once the whole of its answer has come.
+                await asyncio.gather(*(each.sizes() for each in begun), return_exceptions=True)
 
     async def _arrive(self) -> None:
         """Wait for the site's answer without limit, and for the rest of its document within one."""

@@ -9,7 +9,9 @@ from playwright.async_api import BrowserContext, Dialog, Download, Error, Frame,
 
 from pytest_webagent.browser.pages.activity import NEVER_AWAITED, Activity
 from pytest_webagent.browser.pages.dialog import OpenDialog
+from pytest_webagent.browser.pages.episode_page import EpisodePage
 from pytest_webagent.browser.pages.tab import Tab, Timing
+from pytest_webagent.browser.playwright_internals import dialog_listeners
 from pytest_webagent.core import observation
 
 _NEVER_AWAITED = frozenset(map(str.lower, NEVER_AWAITED))
@@ -18,11 +20,11 @@ _NEVER_AWAITED = frozenset(map(str.lower, NEVER_AWAITED))
 class Tabs:
     """Tracks an episode's tabs and which of them is active.
 
-    Pages that were in the context before the episode, other than its first, are left alone. With
-    `agent_pages`, so is every page that is not in that set or opened by one in it.
+    Pages that were in the context before the episode, other than its first, are left alone. If
+    that has `agent_pages`, so is every page that is not in that set or opened by one in it.
     """
 
-    def __init__(self, page: Page, timing: Timing, agent_pages: set[Page] | None) -> None:
+    def __init__(self, first: EpisodePage, timing: Timing) -> None:
         self.all: list[Tab] = []
         self.dialogs: list[OpenDialog] = []
         self.downloads: list[Download] = []
@@ -32,9 +34,10 @@ class Tabs:
         self.interrupted = asyncio.Event()
         """Set while a dialog is open and after a crash, when no call to a page would return."""
         self.on_adopted: Callable[[Page], Awaitable[None]] | None = None
-        self._first, self._context, self._timing = page, page.context, timing
+        self._first, self._context, self._timing = first.page, first.page.context, timing
+        self._of_test = first.of_test
         self._active: Tab | None = None
-        self._agent_pages, self._opening = agent_pages, asyncio.Lock()
+        self._agent_pages, self._opening = first.agent_pages, asyncio.Lock()
         self._adoptions: dict[Page, asyncio.Task[None]] = {}
         self._listeners: list[tuple[Any, str, Callable[..., object]]] = []
         self._frame_requests = _FrameRequests(self._context, self.all, self.listen)
@@ -174,6 +177,9 @@ class Tabs:
         self.interrupted.set()
 
     def _on_dialog(self, dialog: Dialog) -> None:
+        listeners = sum(dialog_listeners(each) for each in (self._context, dialog.page) if each)
+        if self._of_test and listeners > 1:  # By Playwright's rule, the test's listener answers.
+            return
         if self._agent_pages is None or dialog.page in self._agent_pages:
             self.dialogs.append(OpenDialog(dialog))
             self.interrupted.set()

@@ -30,6 +30,8 @@
     };
   };
 
+  const NAMES = ["setTimeout", "setInterval", "clearTimeout", "clearInterval"];
+  const originals = NAMES.map((name) => window[name]);
   if (builtins === window) {
     window.setInterval = new Proxy(setInterval, {
       apply: (original, _, [callback, ...rest]) => original(attributed(callback), ...rest),
@@ -56,5 +58,11 @@
       });
     }
   }
+  const ours = NAMES.map((name) => window[name]);
+  time.release = () => {
+    // A function that the page has replaced since is the page's to keep.
+    NAMES.forEach((name, i) => window[name] === ours[i] && (window[name] = originals[i]));
+    delete window[KEY];
+  };
   Object.defineProperty(window, KEY, { value: time, configurable: true });
 }

@@ -1,2 +1,2 @@
-// Gives a document that was on the virtual clock its real one back.
+// Gives a document its own clock and timers back.
 () => window[Symbol.for("webagent.time")]?.release?.()

@@ -101,7 +101,9 @@
       moved.set(id, repeats ? setInterval(callback, delay, ...args) : setTimeout(callback, due - now, ...args));
     }
     Object.assign(window, originals);
-    window.clearTimeout = window.clearInterval = (id) => clearTimeout(moved.get(id) ?? id);
+    if (moved.size) window.clearTimeout = window.clearInterval = (id) => clearTimeout(moved.get(id) ?? id);
+    Object.defineProperty(formats, "format", { get: format });
+    formats.formatToParts = formatToParts;
     [RealDate.now, Math.random] = [realNow, realRandom];
     delete performance.now;
     delete window[KEY];

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import inspect
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Mapping
+from functools import cache
 from typing import Any
 
 import pytest
@@ -11,9 +12,14 @@ from playwright.async_api import Browser, Page
 
 from pytest_webagent.browser.pages.launch import fresh_page
 from pytest_webagent.browser.pages.supervision import SupervisedLauncher
-from pytest_webagent.browser.playwright_internals import loop_of
+from pytest_webagent.browser.playwright_internals import (
+    as_async,
+    extend_sync_expect,
+    is_sync,
+    loop_of,
+)
 from pytest_webagent.core.errors import InputError
-from pytest_webagent.runner.event_loop import await_on, running_loop, wait_for
+from pytest_webagent.runner.event_loop import await_on, in_coroutine, wait_for
 from pytest_webagent.runner.shared_browser import SharedBrowser
 
 
@@ -78,11 +84,22 @@ def with_loop(
     value: Any, kind: type[Browser] | type[Page], name: str
 ) -> tuple[Any, asyncio.AbstractEventLoop]:
     """The async Playwright object in `value`, and the loop that it belongs to."""
-    if not isinstance(real := unwrap(value), kind):
+    real = as_async(value) if kind is Page and is_sync(value) else unwrap(value)
+    if not isinstance(real, kind):
+        api = "Playwright" if kind is Page else "playwright.async_api"
         raise InputError(
-            f"{name} must be a {kind.__name__} of playwright.async_api, or come from the fixture "
-            f"webagent_{kind.__name__.lower()}. It is a {type(real)}"
+            f"{name} must be a {kind.__name__} of {api}, or come from the fixture "
+            f"webagent_{kind.__name__.lower()}. It is a {type(unwrap(value))}"
         )
+    browser = real.context.browser if isinstance(real, Page) else real
+    if browser is not None and (engine := browser.browser_type.name) != "chromium":
+        raise InputError(
+            f"{name} is of {engine}, and an agent can work only in Chromium, as it reads pages "
+            "through Chrome's DevTools protocol. With pytest-playwright, mark the test "
+            '@pytest.mark.only_browser("chromium")'
+        )
+    if isinstance(real, Page) and real.is_closed():
+        raise InputError(f"{name} has been closed")
     return real, loop_of(real)
 
 
@@ -94,6 +111,7 @@ class Blocking:
 
     def __init__(self, target: Any, loop: asyncio.AbstractEventLoop) -> None:
         self._target, self._loop = target, loop
+        _let_expect_take_blocking()
 
     def __repr__(self) -> str:
         return repr(self._target)
@@ -112,6 +130,8 @@ class Blocking:
 
     def _method(self, method: Callable[..., Any]) -> Callable[..., Any]:
         def call(*args: object, **kwargs: object) -> Any:
+            __tracebackhide__ = True
+
             async def on_its_loop() -> Any:
                 result = method(*map(unwrap, args), **{k: unwrap(v) for k, v in kwargs.items()})
                 return await result if inspect.iscoroutine(result) else result
@@ -123,6 +143,8 @@ class Blocking:
         return call
 
     def _wait(self, work: Coroutine[Any, Any, Any]) -> Any:
+        __tracebackhide__ = True
+
         async def wrapped() -> Any:
             return self._wrap(await await_on(self._loop, work))
 
@@ -140,6 +162,6 @@ def unwrap(value: Any) -> Any:
     return value._target if isinstance(value, Blocking) else value
 
 
-def in_coroutine() -> bool:
-    """Whether a coroutine is calling. Playwright's sync API leaves a loop running with no task."""
-    return running_loop() is not None and asyncio.current_task() is not None
+@cache
+def _let_expect_take_blocking() -> None:
+    extend_sync_expect(Blocking, lambda actual, expect: actual._method(expect)(actual))

@@ -117,9 +117,6 @@ def test_async_tests_beside_pytest_playwright(project, shop, ini):
             webagent.run(TASK, page=webagent_page)
             page.goto(TASK.url)
             assert (page.inner_text("#cart"), webagent_page.inner_text("#cart")) == ("0", "1")
-
-        def test_their_page_is_refused(page, webagent):
-            webagent.run(TASK, page=page)
         """,
         test_b_ours="""
         from playwright.async_api import expect
@@ -150,8 +147,7 @@ def test_async_tests_beside_pytest_playwright(project, shop, ini):
         "not miniwob",
         plugins=["playwright"],
     )
-    result.assert_outcomes(passed=4, failed=1)
-    assert "page must be a Page of playwright.async_api" in result.text
+    result.assert_outcomes(passed=4)
 
 
 def test_overrides_in_the_root_conftest_reach_every_test(project, shop):
