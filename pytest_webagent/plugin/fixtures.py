@@ -71,7 +71,7 @@ def webagent_context_args() -> dict[str, Any]:
 def webagent_site_url(request: pytest.FixtureRequest) -> str | None:
     """The address that a task's relative `url` is resolved against. Override it to name your site.
 
-    The default is the fixture `base_url`, which pytest-base-url defines, if there is one.
+    The default is the fixture `base_url`, of pytest-base-url or pytest-playwright, if there is one.
     """
     try:
         url: str | None = request.getfixturevalue("base_url")

@@ -1,4 +1,8 @@
-"""These fail when a release of Playwright moves a private part that the package relies on."""
+"""These fail when a release of Playwright moves a private part that the package relies on.
+
+The parts of the sync API are tested in tests/plugin/execute/test_own_page.py, as starting that API
+takes a process of its own.
+"""
 
 import asyncio
 import inspect

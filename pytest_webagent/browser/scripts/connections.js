@@ -1,12 +1,22 @@
 // Keeps the connections that the browser cannot pause to the allowed hosts: WebSockets,
 // WebTransport, WebRTC and speculative loads. `hosts` binds every script, and `workerHosts` the
-// WebSockets of workers. Each is null or a list of [pattern, port]. No settings switch it off.
+// WebSockets of workers. Each is null or a list of [pattern, port]. No settings remove it.
 function limitConnections(settings) {
   const KEY = Symbol.for("webagent.connections");
-  if (self[KEY]) return void (self[KEY].settings = settings);
+  if (self[KEY]) {
+    self[KEY].settings = settings;
+    if (!settings) for (const step of self[KEY].undo) step();
+    return;
+  }
   if (!settings) return;
-  const state = { settings };
-  Object.defineProperty(self, KEY, { value: state });
+  const state = { settings, undo: [() => delete self[KEY]] };
+  Object.defineProperty(self, KEY, { value: state, configurable: true });
+  // What the page has replaced since is the page's to keep.
+  const replace = (owner, name, ours) => {
+    const original = owner[name];
+    owner[name] = ours;
+    state.undo.push(() => owner[name] === ours && (owner[name] = original));
+  };
 
   const isListed = (hosts, host, port) =>
     !hosts || hosts.some(([pattern, only]) => new RegExp(`^${pattern}$`).test(host.toLowerCase().replace(/^\[|\]$/g, "")) && (!only || only === Number(port)));
@@ -15,10 +25,11 @@ function limitConnections(settings) {
     const original = self[name];
     if (!original) return;
     const construct = (target, args, subclass) => Reflect.construct(target, change(...args), subclass);
-    original.prototype.constructor = self[name] = new Proxy(original, { construct });
+    replace(self, name, new Proxy(original, { construct }));
+    replace(original.prototype, "constructor", self[name]);
   };
   const wrapMethod = (owner, name, change) => {
-    owner[name] = new Proxy(owner[name], { apply: (method, that, args) => method.apply(that, change(...args)) });
+    replace(owner, name, new Proxy(owner[name], { apply: (method, that, args) => method.apply(that, change(...args)) }));
   };
 
   // Chromium refuses port 1 before it looks a host up, so the page sees a connection that failed.
@@ -72,7 +83,7 @@ function limitConnections(settings) {
       if (source instanceof Blob) blobs.set(url, source);
       return url;
     };
-    URL.createObjectURL = new Proxy(URL.createObjectURL, { apply: remember });
+    replace(URL, "createObjectURL", new Proxy(URL.createObjectURL, { apply: remember }));
     wrapMethod(URL, "revokeObjectURL", (url) => (blobs.delete(url), [url]));
   }
   wrap("Worker", limitWorker);
@@ -95,7 +106,7 @@ function limitConnections(settings) {
   if (self.RTCPeerConnection) {
     const { prototype } = RTCPeerConnection;
     wrap("RTCPeerConnection", limitServers);
-    self.webkitRTCPeerConnection &&= RTCPeerConnection;
+    if (self.webkitRTCPeerConnection) replace(self, "webkitRTCPeerConnection", RTCPeerConnection);
     wrapMethod(prototype, "setConfiguration", limitServers);
     wrapMethod(prototype, "addIceCandidate", (peer, ...rest) => [peer?.candidate && !allowsPeer(peer.candidate) ? null : peer, ...rest]);
     wrapMethod(prototype, "setRemoteDescription", (description, ...rest) => {
@@ -106,7 +117,9 @@ function limitConnections(settings) {
 
   // The browser prefetches for these rules by itself, and never pauses those requests.
   const scripts = document.getElementsByTagName("script");
-  new MutationObserver(() => {
+  const observer = new MutationObserver(() => {
     if (state.settings) for (const each of [...scripts]) if (/^\s*speculationrules\s*$/i.test(each.type)) each.remove();
-  }).observe(document, { subtree: true, childList: true });
+  });
+  observer.observe(document, { subtree: true, childList: true });
+  state.undo.push(() => observer.disconnect());
 }

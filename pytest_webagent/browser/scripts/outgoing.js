@@ -1,12 +1,16 @@
 // Reports what a page sends to the function named `binding`. With `writes`, that is every write and
 // the timer that sent it. A WebSocket message waits for the answer: with `writes`, or if its host
-// is not among the `trusted` ones, a list of [pattern, port]. No settings switch it off.
+// is not among the `trusted` ones, a list of [pattern, port]. No settings remove it.
 (settings) => {
   const KEY = Symbol.for("webagent.outgoing");
-  if (window[KEY]) return void (window[KEY].settings = settings);
+  if (window[KEY]) {
+    window[KEY].settings = settings;
+    if (!settings) for (const step of window[KEY].undo) step();
+    return;
+  }
   if (!settings) return;
-  const state = { settings };
-  Object.defineProperty(window, KEY, { value: state });
+  const state = { settings, undo: [() => delete window[KEY]] };
+  Object.defineProperty(window, KEY, { value: state, configurable: true });
 
   // What a page sends as it is left is its own doing, whichever action left it.
   const LEAVING = ["pagehide", "unload", "beforeunload", "visibilitychange"];
@@ -18,7 +22,12 @@
       return false; // The episode ended while the message was held.
     }
   };
-  const wrap = (owner, name, apply) => (owner[name] = new Proxy(owner[name], { apply }));
+  const wrap = (owner, name, apply) => {
+    const original = owner[name];
+    const ours = (owner[name] = new Proxy(original, { apply }));
+    // What the page has replaced since is the page's to keep.
+    state.undo.push(() => owner[name] === ours && (owner[name] = original));
+  };
   const before = (owner, name, listener) =>
     wrap(owner, name, (method, that, args) => {
       try {
@@ -44,7 +53,9 @@
   before(XMLHttpRequest.prototype, "send", (request, body) => report(...opened.get(request), body));
   before(Navigator.prototype, "sendBeacon", (_, url, body) => report("POST", url, body));
   before(HTMLFormElement.prototype, "submit", (form) => reportForm(form));
-  addEventListener("submit", (event) => event.defaultPrevented || reportForm(event.target, event.submitter));
+  const onSubmit = (event) => event.defaultPrevented || reportForm(event.target, event.submitter);
+  addEventListener("submit", onSubmit);
+  state.undo.push(() => removeEventListener("submit", onSubmit));
 
   const isTrusted = (address) => {
     const { hostname, port, protocol } = new URL(address);

@@ -159,6 +159,8 @@ class Webagent:
             if self._debugs and attempt.crash:  # The debugger opens in the innermost frame.
                 raise error.with_traceback(attempt.crash.__traceback__) from None
             raise
+        if wanted:
+            _ = watched.answer  # The value is made of it.
         if fault:
             _ = watched.ending  # A test that catches this error has seen how the episode ended.
             raise AssertionError("\n".join([printable(fault), *_last_steps(episode)]))

@@ -14,8 +14,9 @@ CART = """<h1>Cart</h1> <p id=stock></p>
 <button onclick="document.title = confirm('Sure?')">Empty</button>
 <a href=/cart target=_blank>Again</a>
 <script>
-  const timer = setTimeout;
-  fetch('/stock' + location.search).then(r => r.text()).then(text => stock.textContent = text);
+  const builtins = () => [setTimeout, clearTimeout, fetch, WebSocket, Worker, Date];
+  const atFirst = builtins();
+  fetch('/stock').then(r => r.text()).then(text => stock.textContent = text);
 </script>"""
 HEADER = """
 import asyncio, dataclasses, os, pytest, pytest_asyncio
@@ -56,7 +57,7 @@ def write(project, site, monkeypatch):
 
 def test_the_page_of_pytest_playwright_stays_the_tests_own(project, site, write):
     site.page("/slow", site.late("Late stock", 0.7))
-    site.page("/spa", "<p id=p></p><script>fetch('/slow').then(async r => p.append(await r.text()))</script>")  # fmt: skip
+    site.page("/spa", CART.replace("/stock", "/slow"))
     write("""
         def test_state(page, webagent):
             page.set_viewport_size({"width": 500, "height": 400})
@@ -64,11 +65,13 @@ def test_the_page_of_pytest_playwright_stays_the_tests_own(project, site, write)
             page.goto("/cart")
             page.evaluate("document.title = 'Not reloaded'")
             names = "Reflect.ownKeys(window).map(String).filter(name => /webagent/.test(name))"
-            for task in ("Buy", Task("Buy", allowed_hosts="127.0.0.1", clock="2031-01-01")):
+            untouched = "builtins().every((each, i) => each === atFirst[i])"
+            guarded = Task("Buy", allowed_hosts="127.0.0.1", clock="2031-01-01")
+            for task in ("Buy", guarded, Task("Buy", secrets={"pin": "s3cr3t-pin"})):
                 episode = webagent.run(task, page=page, agent=Doing("Check out"))
                 assert episode.final.title == "Not reloaded" and "Routed" in episode.text
                 expect(page.get_by_role("heading")).to_have_text("Thank you")
-                assert page.evaluate(f"[{names}, setTimeout === timer, innerWidth]") == [[], True, 500]
+                assert page.evaluate(f"[{names}, {untouched}, innerWidth]") == [[], True, 500]
                 assert page.evaluate("new Date().getFullYear()") != 2031
             page.get_by_text("Empty").click()
             assert page.title() == "false"
@@ -120,6 +123,14 @@ def test_the_page_of_pytest_playwright_stays_the_tests_own(project, site, write)
             with pytest.raises(AssertionError, match="my words"):
                 expect(webagent_page.locator("h1"), "my words").to_have_text("Cart", timeout=1)
 
+        def test_fails_by_a_crash_and_leaves_no_dialog(page, webagent):
+            page.goto("/cart")
+            agent = Doing("Empty")
+            del agent.steps[1:]
+            with pytest.raises(Exception, match="agent_crash"):
+                webagent.run("Empty", page=page, agent=agent)
+            print("TITLE", page.title())
+
         def test_fails_softly(webagent_page):
             expect.soft(webagent_page).to_have_title("Soft", timeout=1)
 
@@ -141,9 +152,10 @@ def test_the_page_of_pytest_playwright_stays_the_tests_own(project, site, write)
             webagent.run("Buy", page=page, agent=Doing())
     """)  # noqa: E501
     result = project.run(f"--base-url={site.origin}", "-rfp", plugins=PLUGINS)
-    result.assert_outcomes(passed=7, failed=5)
-    assert len(re.findall(r"^FAILED \S+test_fails_", result.text, re.MULTILINE)) == 5
+    result.assert_outcomes(passed=7, failed=6)
+    assert len(re.findall(r"^FAILED \S+test_fails_", result.text, re.MULTILINE)) == 6
     for text in (
+        "TITLE false",
         "Page title expected to be 'Soft'",
         '>       webagent.run("Buy", page=page, agent=Doing("click(\'99\')"',
         "AssertionError: the agent did not finish (infeasible): the agent gave up",
@@ -155,7 +167,7 @@ def test_the_page_of_pytest_playwright_stays_the_tests_own(project, site, write)
     ):
         assert text in result.text
     assert "WENT ON" not in result.text
-    failed = {e["case"].partition("::")[2] for e in result.episodes if e["outcome"] != "passed"}
+    failed = {e["case"].partition("::")[2] for e in result.episodes if e["outcome"] == "failed"}
     assert failed == {"test_fails_by_giving_up[chromium]", "test_fails_by_its_answer[chromium]"}
 
 
