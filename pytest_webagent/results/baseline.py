@@ -23,6 +23,7 @@ _NONE = type(None)
 # Each key with the types that it may have. None allows it to be left out.
 _GROUP: dict[str, tuple[type, ...]] = {
     "benchmark": (str, _NONE),
+    "file": (str, _NONE),
     "agent": (str,),
     "model": (str, _NONE),
     "scripted": (bool,),
@@ -113,7 +114,7 @@ class Baseline:
             shared = (
                 f'"{name}": {json.dumps(getattr(record, name), sort_keys=True)}'
                 for name in _GROUP
-                if name != "conditions" or record.conditions
+                if name not in ("conditions", "file") or getattr(record, name)
             )
             groups[",\n      ".join(shared)].append(self._line(record))
         blocks = [

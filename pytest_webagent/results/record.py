@@ -33,6 +33,8 @@ class Identity:
     """The number of a Mind2Web-Live task's key nodes. Its reward is the share that was reached."""
     task_file: bool = False
     """Whether the benchmark is a user's own task file."""
+    file: str | None = None
+    """The path of a `*.webagent.*` task file from pytest's root, by which it is seen to be gone."""
     conditions: Mapping[str, Any] = field(default_factory=dict, hash=False)
     """The options besides the limits that change a score, such as guards and memory."""
 

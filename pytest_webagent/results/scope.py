@@ -95,14 +95,15 @@ class Scope:
                 return "not played"
             if case in deselected:
                 return "not selected"
-            if "::" not in case:
-                choice = self.choices.get(before.benchmark or "")
-                return "gone" if choice and choice.has_lost(before) else "not selected"
-            if not self._covers(case):
+            choice = None if "::" in case else self.choices.get(before.benchmark or "")
+            if choice:
+                return "gone" if choice.has_lost(before) else "not selected"
+            place = case if "::" in case else before.file
+            if place is None or not self._covers(place):
                 return "not selected"
-            if _is_under(case, self.broken):
+            if _is_under(place, self.broken):
                 return "not reached"
-            if _is_under(case, self.skipped):
+            if _is_under(place, self.skipped):
                 return "not played"
             function = case.partition("[")[0]
             if before.benchmark and (choice := self.choices.get(function)):
