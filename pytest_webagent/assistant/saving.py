@@ -15,8 +15,9 @@ from pytest_webagent.assistant.goals import CurrentTabTask
 from pytest_webagent.assistant.result import Result
 from pytest_webagent.assistant.session import Assistant
 from pytest_webagent.assistant.suggestion import CheckFindingTask
-from pytest_webagent.benchmarks.taskfile import TaskFile, nodes
+from pytest_webagent.benchmarks.taskfile import nodes
 from pytest_webagent.benchmarks.taskfile.appending import appended
+from pytest_webagent.benchmarks.taskfile.suite import TaskSuite
 from pytest_webagent.cassettes import cassette_path
 from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.errors import InputError
@@ -128,7 +129,7 @@ class TaskSaver:
 
     def _free_id(self, goal: str) -> str:
         with _environment(self._variables):
-            taken = TaskFile(str(self.path)).named if self._text_so_far() else {}
+            taken = TaskSuite(str(self.path)).named if self._text_so_far() else {}
         stem = "-".join(re.findall(r"[^\W_]+", goal.lower())[:_WORDS_IN_ID])[:50] or "goal"
         names = (f"{stem}-{n}" if n > 1 else stem for n in range(1, len(taken) + 2))
         return next(name for name in names if name not in taken)
@@ -171,7 +172,7 @@ class TaskSaver:
             return text, _Draft(self.path, text).named[entry["id"]]
 
 
-class _Draft(TaskFile):
+class _Draft(TaskSuite):
     """A task file that is read from a text, to be checked before it is written."""
 
     def __init__(self, path: Path, text: str) -> None:

@@ -18,7 +18,7 @@ COMMANDS = {
     "report": "build a static viewer for one run or several",
     "compare": "show how two runs differ",
     "rescore": "grade a run's stored answers again",
-    "export": "write a run's answers in a leaderboard's format",
+    "export": "write a run's answers for a leaderboard, or its episodes as Playwright tests",
     "merge": "join the shards of a run",
     "journal": "add a run to a reproducibility journal",
     "run": "hand one goal, or a chain of them, to an agent",

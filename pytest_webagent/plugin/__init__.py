@@ -4,8 +4,11 @@ import warnings
 
 import pytest
 
+# First, as it stops pytest from rewriting the modules that follow.
+import pytest_webagent.plugin.pytest_internals  # noqa: F401
 from pytest_webagent.plugin import fixtures
 from pytest_webagent.plugin.activation import ActivationHooks
+from pytest_webagent.plugin.collect.arguments import arguments_for_another_root
 from pytest_webagent.plugin.options import add_options
 from pytest_webagent.plugin.xdist.processes import is_worker
 
@@ -22,6 +25,12 @@ _MARKERS = (
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     add_options(parser)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> int | None:
+    words = None if is_worker(config) else arguments_for_another_root(config)
+    return pytest.main(words, list(config.invocation_params.plugins or ())) if words else None
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Generator, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from pytest_webagent.plugin.collect.arguments import benchmark_ids, is_collected_file
 from pytest_webagent.plugin.options import SETTINGS, settings_of, usage_errors
 from pytest_webagent.plugin.xdist.processes import controller_of, is_worker, take_variables
 
@@ -54,7 +56,12 @@ class ActivationHooks:
         config = self._config
         take_variables(config)
         with usage_errors():
-            settings = config.stash[SETTINGS] = settings_of(config)
+            settings = settings_of(config)
+            if settings.benchmark:
+                from pytest_webagent.plugin.collect.sources import without_unasked_benchmarks
+
+                settings = without_unasked_benchmarks(config, settings)
+            config.stash[SETTINGS] = settings
             if settings.gated or settings.shard or settings.cassettes or settings.record:
                 from pytest_webagent.plugin.collect.scope import COLLECTION_LOG, CollectionLog
 
@@ -63,8 +70,13 @@ class ActivationHooks:
             # A gate must also fail a run in which no episode was played.
             if settings.gated or settings.shard or settings.resume or takes_folder:
                 activate(config)
-            if settings.benchmark:
+            if settings.benchmark or benchmark_ids(config):
                 activate(config).add_benchmarks()
+
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.File | None:
+        if not is_collected_file(file_path):
+            return None
+        return activate(self._config).sources.module_for(file_path, parent)
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         marked = metafunc.definition.get_closest_marker("webagent_benchmark")
@@ -84,7 +96,7 @@ class ActivationHooks:
         collected, self._collected = self._collected, None
         if collected is not None and (self._is_active or _has_dependencies(session.items)):
             with usage_errors():
-                activate(self._config).arrange(collected, session.items)
+                activate(self._config).arrange(collected, session)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:

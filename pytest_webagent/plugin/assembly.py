@@ -9,12 +9,13 @@ from typing import Any
 import pytest
 
 from pytest_webagent.core.errors import InputError
-from pytest_webagent.plugin.collect.benchmarks import BenchmarkCollector, put_sync_playwright_last
 from pytest_webagent.plugin.collect.matrix import Matrix
 from pytest_webagent.plugin.collect.plan import CollectionSummary, TestPlan, parse_shard
 from pytest_webagent.plugin.collect.preflight import Preflight
-from pytest_webagent.plugin.execute import suite
+from pytest_webagent.plugin.collect.sources import TaskSources
+from pytest_webagent.plugin.execute.debugging import DebuggerHooks
 from pytest_webagent.plugin.execute.reporter import EpisodeReporter
+from pytest_webagent.plugin.execute.sync_playwright import AsyncAfterSyncHooks
 from pytest_webagent.plugin.execute.waiter import DependencyWaiter
 from pytest_webagent.plugin.options import SETTINGS, runs_nothing
 from pytest_webagent.plugin.report.collector import ResultCollector
@@ -58,6 +59,7 @@ class Assembly:
         self.builder.set_dummy_keys(settings)
         self.browser = SharedBrowser(settings)
         self.matrix = Matrix(config, settings, self.builder.models)
+        self.sources = TaskSources(config, self.matrix)
 
         writer, history = RunWriter(folder, settings, here, root), None
         config.add_cleanup(writer.release)
@@ -86,7 +88,10 @@ class Assembly:
             self.matrix.settings,
             self._config.pluginmanager.register,
         )
+        register(self.sources, "webagent-sources")
         register(self.reporter, "webagent-reporter")
+        register(AsyncAfterSyncHooks(), "webagent-async-after-sync")
+        register(DebuggerHooks(), "webagent-debugger")
         if not is_worker(config):
             controller_of(config).on_crash = self.collector.report_crash
             register(self.collector, "webagent-collector")
@@ -105,18 +110,17 @@ class Assembly:
         register(self, "webagent-assembly")
 
     def add_benchmarks(self) -> None:
-        """Select the tasks of the settings' benchmarks, check them, and have them collected."""
-        self.matrix.select_benchmarks()
+        """Select the tasks of the benchmarks that the settings or ids name, and check them."""
+        self.sources.select_named()
         self._preflight.check_benchmarks()
-        self._config.pluginmanager.register(BenchmarkCollector(self.matrix.selections, suite))
 
-    def arrange(self, collected: Sequence[pytest.Item], items: list[pytest.Item]) -> None:
-        """After collection, make `items` the tests to run, in an order that keeps dependencies."""
-        config, process = self._config, self.process
+    def arrange(self, collected: Sequence[pytest.Item], session: pytest.Session) -> None:
+        """After collection, leave the session the tests to run, in the order of dependencies."""
+        config, process, items = self._config, self.process, session.items
+        self.sources.check_collection(session)
         if self.matrix.bad_input:
             raise InputError(self.matrix.bad_input[0])
-        put_sync_playwright_last(items)
-        plan = TestPlan(config, collected, items, self._resumed)
+        plan = TestPlan(config, collected, items, self._resumed, self.sources.module_for)
         if plan.elsewhere:
             config.hook.pytest_deselected(items=plan.elsewhere)
         items[:] = plan.items

@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 from pytest_webagent.core.benchmark import Benchmark
 from pytest_webagent.core.errors import InputError, unknown
@@ -13,6 +14,9 @@ from pytest_webagent.core.spec import Spec
 from pytest_webagent.core.task import Task
 from pytest_webagent.runner.registry import find_benchmark
 from pytest_webagent.settings import Settings
+
+if TYPE_CHECKING:
+    from pytest_webagent.benchmarks.taskfile.suite import TaskSuite
 
 _SELECTORS = ("tasks", "split", "seeds")
 _DEFAULTS = ("data", "start_url")
@@ -53,6 +57,7 @@ class Selection:
     """A benchmark, and the cases that the settings chose from it."""
 
     benchmark: Benchmark
+    spec: Spec
     cases: Sequence[Case]
     tasks: object
     """The patterns that chose among its tasks, or None."""
@@ -77,16 +82,52 @@ def select(spec: Spec, settings: Settings, roots: Sequence[Path]) -> Selection:
         seeds = seeds.strip().lower()
     elif seeds is not None:
         seeds = parse_seeds(seeds)
-
-    repeats: Counter[tuple[str, int | None]] = Counter()
-    ordinals: Counter[str] = Counter()
     named = Spec(
         own.name, {**own.settings, **({"split": split} if "split" in spec.settings else {})}
     )
+    return Selection(benchmark, named, _cases(benchmark, named, names, seeds), tasks)
+
+
+def with_cases_in(selection: Selection, ids: Sequence[str], *, only: bool = False) -> Selection:
+    """Add the cases whose labels are in these parts of test ids, whatever the settings chose.
+
+    With `only`, the other cases are dropped.
+    """
+    benchmark, cases = selection.benchmark, {case.label: case for case in selection.cases}
+    names = {name for listed in benchmark.splits.values() for name in listed}
+    for text in ids:
+        if any(_is_in(case.label, text) and case.task.seed is not None for case in cases.values()):
+            continue
+        for name in sorted((name for name in names if _is_in(name, text)), key=len)[-1:]:
+            found = re.search(r"-seed(\d{1,10})(?:\.(\d{1,3}))?(?:-|$)", text)
+            seeds = parse_seeds([int(found[1])] * int(found[2] or 1)) if found else None
+            for case in _cases(benchmark, selection.spec, [name], seeds)[-1:]:
+                cases.setdefault(case.label, case)
+    kept = [c for c in cases.values() if not only or any(_is_in(c.label, text) for text in ids)]
+    return replace(selection, cases=kept or selection.cases)
+
+
+def task_file_of(benchmark: Benchmark) -> "TaskSuite | None":
+    """The benchmark if it is a task file. Its class is slow to import, so it is not asked."""
+    return cast("TaskSuite", benchmark) if getattr(benchmark, "is_task_file", False) else None
+
+
+def _is_in(label: str, text: str) -> bool:
+    """Whether a label is among the parts of a test's id, where pytest may have escaped it."""
+    return any(
+        f"-{each}-" in f"-{text}-" for each in (label, label.encode("unicode_escape").decode())
+    )
+
+
+def _cases(
+    benchmark: Benchmark, spec: Spec, names: Sequence[str], seeds: Sequence[int] | str | None
+) -> list[Case]:
+    repeats: Counter[tuple[str, int | None]] = Counter()
+    ordinals: Counter[str] = Counter()
     cases = []
     for task in benchmark.tasks(names, seeds):
         repeats[task.id, task.seed] += 1
         ordinals[task.id] += 1
         repeat, ordinal = repeats[task.id, task.seed], ordinals[task.id]
-        cases.append(Case(task, benchmark.name, named, benchmark, repeat, ordinal))
-    return Selection(benchmark, cases, tasks)
+        cases.append(Case(task, benchmark.name, spec, benchmark, repeat, ordinal))
+    return cases

@@ -1,6 +1,7 @@
 """Find an agent or benchmark by its name, `module:attr` or entry point, and only then import it."""
 
 import inspect
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -104,8 +105,8 @@ def find_benchmark(
 ) -> Benchmark:
     """Make the benchmark that `spec` names, with `defaults` for settings that it leaves out."""
     if spec.name.lower().endswith(TASK_FILES):
-        source = BENCHMARKS.load("pytest_webagent.benchmarks.taskfile:TaskFile")
-        spec = Spec(spec.name, {**spec.settings, "path": str(_located(spec.name, roots))})
+        source = BENCHMARKS.load("pytest_webagent.benchmarks.taskfile.suite:TaskSuite")
+        spec = Spec(spec.name, {**spec.settings, "path": str(locate(spec.name, roots))})
     else:
         source = BENCHMARKS.load(spec.name, roots)
     if not hasattr(source, "tasks") or not callable(source):
@@ -117,9 +118,10 @@ def find_benchmark(
     return benchmark
 
 
-def _located(name: str, roots: Sequence[Path]) -> Path:
+def locate(name: str, roots: Sequence[Path]) -> Path:
+    """The path of a task file in the first of `roots` that has it."""
     paths = [root / user_path(name) for root in roots] or [Path(name)]
-    return next((path for path in paths if path.exists()), paths[0])
+    return Path(os.path.normpath(next((path for path in paths if path.exists()), paths[0])))
 
 
 @cache

@@ -17,39 +17,45 @@ from pytest_webagent.core.errors import InputError, unknown
 from pytest_webagent.core.folders import user_path
 from pytest_webagent.core.graph import Graph
 from pytest_webagent.core.selection import repeats_of
-from pytest_webagent.core.task import Task, is_address
+from pytest_webagent.core.task import Task, is_address, is_relative
 from pytest_webagent.redaction.credentials import redacted
 
 VERSION = 1
 ANSWER = re.compile(r"\$\{([^\s{}]+)\.(?:answer|result)\}")
 """Matches `${ID.answer}`, which in a chain's goal stands for an earlier goal's answer."""
-_NOT_SETTINGS = ("id", "goal", "url", "after", "requires", "split")
+_NOT_SETTINGS = ("id", "goal", "url", "after", "requires", "split", "fixtures", "marks")
 
 
 class TaskFile:
     """The benchmark of one task file. A mistake in the file raises an InputError with its line."""
 
-    def __init__(self, path: str) -> None:
-        self._path = Path(path)
+    _has_site = False
+    """Whether whoever runs the tasks has a site for the URLs that the file leaves relative."""
+
+    def __init__(self, path: str, name: str = "") -> None:
+        self.path = Path(path)
         self.splits: dict[str, list[str]] = {"all": []}
         self.named: dict[str, Task] = {}
         try:
-            file = _file_in(nodes.parse(self._read(), self._path.suffix))
-            self.name: str = file.get("name", self._path.stem).strip()
+            file = _file_in(nodes.parse(self._read(), self.path.suffix))
+            self.name: str = file.get("name", name or self.path.stem).strip()
             entries = _by_id(file["tasks"])
-            for name, entry in entries.items():
-                self._add(name, _with_defaults(entry, file.get("defaults")), _base_url(file))
+            for task_name, entry in entries.items():
+                self._add(task_name, entry, file)
             self._dependencies = _dependencies(entries)
         except TaskFileError as fault:
-            line = f", line {fault.line}" if fault.line else ""
-            raise InputError(f"{path}{line}: {fault}") from None
+            raise self.error(fault.line, str(fault)) from None
+
+    def error(self, line: int | None, message: str) -> InputError:
+        """The error for a mistake on a line of the file."""
+        return InputError(f"{self.path}{f', line {line}' if line else ''}: {message}")
 
     def tasks(self, names: Sequence[str], seeds: Sequence[int] | str | None) -> Sequence[Task]:
         """Return the named tasks, once for each seed. A seed changes nothing in a task."""
         repeats = repeats_of(seeds, self.name)
         for found in filter(None, (ANSWER.search(self.named[name].goal) for name in names)):
             raise InputError(
-                f"{self._path}: {found[0]} is filled in only by `webagent run {self._path}`. "
+                f"{self.path}: {found[0]} is filled in only by `webagent run {self.path}`. "
                 "A test's goal is fixed: write the value in its place."
             )
         return [replace(self.named[name], seed=seed) for name in names for seed in repeats]
@@ -58,12 +64,17 @@ class TaskFile:
         return self._dependencies
 
     def _read(self) -> str | bytes:
-        return nodes.bytes_in(self._path)
+        return nodes.bytes_in(self.path)
 
-    def _add(self, name: str, entry: Fields, base_url: str) -> None:
+    def _add(self, name: str, own: Fields, file: Fields) -> None:
         """Build a validated entry's task, and add it to `named` and to its splits."""
+        entry, base_url = _with_defaults(own, file.get("defaults")), _base_url(file)
         with _at(entry.lines.get("url", entry.line)):
             task = Task(entry["goal"], _start(entry.get("url"), base_url), id=f"{self.name}/{name}")
+            if is_relative(task.url) and not self._has_site:
+                given = entry.get("url")
+                fault = f"the url {redacted(given)!r} is relative" if given else "there is no url"
+                raise InputError(f"{fault}, and the file has no base_url that is a whole address")
         for key, given in entry.items():  # One by one, so that a refusal gets the line of its key.
             if key not in _NOT_SETTINGS and given is not None:
                 for check, wanted in given.items() if key == "check" else ():
@@ -77,7 +88,7 @@ class TaskFile:
 
     def _setting(self, key: str, given: Any) -> Any:
         """Convert a file's value for a setting of `Task`, resolving paths against the file."""
-        folder = self._path.absolute().parent
+        folder = self.path.absolute().parent
         if key in ("files", "goal_images"):
             return tuple(folder / user_path(file) for file in _each(given))
         return folder / user_path(given) if key == "storage_state" else given
@@ -141,27 +152,25 @@ def _with_defaults(task: Fields, defaults: Fields | None) -> Fields:
 
 def _base_url(file: Fields) -> str:
     base: str = file.get("base_url", "").strip()
-    if not base:
-        return base
-    if not is_address(base):
-        message = "base_url must be an address that starts with http:// or https://"
-        raise TaskFileError(file.lines["base_url"], f"{message}, not {redacted(base)!r}")
+    if base and not is_address(base) and not (base.startswith("/") and is_relative(base)):
+        message = "base_url must be an address that starts with http:// or https://, or a path"
+        raise TaskFileError(
+            file.lines["base_url"], f"{message} that starts with /, not {redacted(base)!r}"
+        )
     return base
 
 
 def _start(url: str | None, base_url: str) -> str:
-    """Resolve a task's `url` against the file's `base_url`."""
+    """Resolve a task's `url` against the file's `base_url`. What is left relative stays so."""
     if url is None:
-        if not base_url:
-            raise InputError("this task has no url, and the file has no base_url")
-        return base_url
+        return base_url or "./"
     try:
-        base, scheme = urlsplit(base_url), urlsplit(url).scheme
+        base, own = urlsplit(base_url), urlsplit(url := url.strip())
     except ValueError:  # Its message can quote a password. The task refuses the address.
         return url
-    if not base_url and not scheme:
-        raise InputError(f"the url {redacted(url)!r} is relative, and the file has no base_url")
-    return urljoin(base._replace(path=f"{base.path.rstrip('/')}/").geturl(), url.strip())
+    if base_url:
+        url = urljoin(base._replace(path=f"{base.path.rstrip('/')}/").geturl(), url)
+    return url if base_url or own.scheme or own.netloc or is_relative(url) else f"./{url}"
 
 
 def _dependencies(entries: dict[str, Fields]) -> dict[str, list[Dependency]]:

@@ -27,7 +27,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from pytest_webagent.benchmarks.taskfile.nodes import Node, TaskFileError
 from pytest_webagent.core.errors import unknown
 
-_TRUTH = {"true": True, "yes": True, "false": False, "no": False}
+TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 _VARIABLE = re.compile(r"\$\$\{|\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
 _WORDING = {
     "model_type": "must be a mapping",
@@ -87,9 +87,18 @@ def _count(value: object) -> int:
 
 
 def _boolean(value: object) -> bool:
-    if (word := _any_text(value, "true or false").strip().lower()) not in _TRUTH:
+    if (word := _any_text(value, "true or false").strip().lower()) not in TRUTH:
         raise ValueError("must be true or false")
-    return _TRUTH[word]
+    return TRUTH[word]
+
+
+def _any_data(value: object) -> object:
+    """Fill in the environment variables of a value of any shape."""
+    if isinstance(value, dict):
+        return {key: _any_data(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_any_data(each) for each in value]
+    return None if value is None else _any_text(value)
 
 
 def _pair(items: list[object]) -> list[object]:
@@ -126,6 +135,12 @@ Texts = Annotated[Annotated[Text, _TEXT] | SomeTexts, _by_type("a text or a list
 AnyTexts = Annotated[Annotated[AnyText, _TEXT] | SomeTexts, _by_type("a text or a list")]
 PageTexts = Annotated[
     Annotated[Text, _TEXT] | SomeTexts | Annotated[dict[str, AnyTexts], _NOT_EMPTY, _MAPPING],
+    _by_type("a text or a list or a mapping"),
+]
+MarksWithArguments = Annotated[dict[str, Annotated[Any, BeforeValidator(_any_data)]], _MAPPING]
+Mark = Annotated[Annotated[String, _TEXT] | MarksWithArguments, _by_type("a text or a mapping")]
+Marks = Annotated[
+    Annotated[String, _TEXT] | Annotated[list[Mark], _LIST] | MarksWithArguments,
     _by_type("a text or a list or a mapping"),
 ]
 
@@ -199,7 +214,7 @@ class Defaults(_Mapping):
     """Settings for every task that does not give its own."""
 
     url: String | None = Field(
-        None, description="Where the task starts: a whole address, or one relative to base_url."
+        None, description="Where the task starts: a whole address, or one relative to the site."
     )
     check: Check = Field(
         _UNSET, description="All of these must hold at the end. With none, the task is ungraded."
@@ -209,6 +224,10 @@ class Defaults(_Mapping):
     )
     volatile: Names | None = Field(
         None, description="CSS selectors of content that changes by itself, for replays to ignore."
+    )
+    fixtures: Names | None = Field(None, description="The pytest fixtures to set up first.")
+    marks: Marks | None = Field(
+        None, description="The test's pytest markers: names, or mappings of a name to arguments."
     )
     split: Names | None = Field(None, description="The splits that hold the task.")
     max_steps: Count | None = Field(None, description="The most steps that the agent may take.")
@@ -264,7 +283,9 @@ class File(_Mapping):
     name: Text = Field(
         _UNSET, description="The benchmark's name. Default: the file's, without its ending."
     )
-    base_url: String = Field(_UNSET, description="The site's address, often ${A_VARIABLE}.")
+    base_url: String = Field(
+        _UNSET, description="The site's address. Default: the fixture webagent_site_url."
+    )
     defaults: Defaults = _UNSET
     tasks: Tasks
 

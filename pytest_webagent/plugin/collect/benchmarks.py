@@ -1,66 +1,41 @@
-"""Collect a benchmark's tests with no test file, and tell what a collected test is about."""
+"""Tell what a collected test is about: its task, its fixtures and the name of its episode."""
 
-from collections.abc import Generator
-from types import ModuleType
 from typing import Any
 
 import pytest
 
 from pytest_webagent.core.environment import Standalone
-from pytest_webagent.runner.cases import Case, Selection
-
-
-class BenchmarkModule(pytest.Module):
-    """The pytest module that holds one benchmark's tests."""
-
-    selection: Selection
-    suite: ModuleType
-
-    def _getobj(self) -> ModuleType:
-        return self.suite
-
-
-class BenchmarkCollector:
-    """A pytest plugin that adds a `BenchmarkModule` to the session for each named benchmark."""
-
-    def __init__(self, selections: list[Selection], module: ModuleType) -> None:
-        """`module` holds the test function that is run for each task."""
-        self._selections, self._module = selections, module
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_collection(self, session: pytest.Session) -> None:
-        if runs_benchmarks_alone(session.config):
-            session.config.args = []
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_make_collect_report(
-        self, collector: pytest.Collector
-    ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
-        report = yield
-        if isinstance(collector, pytest.Session):
-            for selection in self._selections:
-                name = f"webagent/{selection.benchmark.name}"
-                # Under a made-up path, `--lf` would drop its tests.
-                module = BenchmarkModule.from_parent(
-                    collector, path=collector.config.rootpath, name=name, nodeid=name
-                )
-                module.selection, module.suite = selection, self._module
-                report.result.append(module)
-        return report
-
-
-def runs_benchmarks_alone(config: pytest.Config) -> bool:
-    """Whether the command line names a benchmark and no path.
-
-    A benchmark from the ini file, `addopts` or a variable runs beside the project's own tests.
-    """
-    words = (str(word).partition("=")[0] for word in config.invocation_params.args)
-    return "--webagent-benchmark" in words and config.args_source != pytest.Config.ArgsSource.ARGS
+from pytest_webagent.plugin.collect.arguments import (
+    is_collected_file,
+    runs_benchmarks_alone,  # noqa: F401
+)
+from pytest_webagent.plugin.collect.module import IS_ONE_OF_SEVERAL, BenchmarkModule
+from pytest_webagent.runner.cases import Case
 
 
 def is_generated(item: pytest.Item) -> bool:
-    """Whether a test was made for `--webagent-benchmark`, and is not the user's own function."""
+    """Whether a test was made of a benchmark or task file, and is not the user's own function."""
     return isinstance(item.parent, BenchmarkModule)
+
+
+def is_named_benchmark(item: pytest.Item) -> bool:
+    """Whether a test was made for `--webagent-benchmark`, and so has no path in its id."""
+    return isinstance(item.parent, BenchmarkModule) and item.parent.is_named
+
+
+def task_file_path(item: pytest.Item) -> str | None:
+    """The path from pytest's root of the `*.webagent.*` file that a test was made of."""
+    root = item.config.rootpath
+    is_inside = is_collected_file(item.path) and item.path.is_relative_to(root)
+    return item.path.relative_to(root).as_posix() if is_inside else None
+
+
+def case_name(item: pytest.Item) -> str:
+    """The name of a generated test's episode in baselines and cassettes, such as `tasks/price`."""
+    name = repr(case_of(item))
+    if item.stash.get(IS_ONE_OF_SEVERAL, False):
+        return f"{name}[{id_without_pair(item).rpartition('::')[2].partition('[')[2]}"
+    return name
 
 
 def uses(item: pytest.Item, *fixtures: str) -> bool:
@@ -95,14 +70,3 @@ def id_without_pair(item: pytest.Item) -> str:
     before, _, after = f"-{parameters}-".rpartition(f"-{label}-")
     rest = "-".join(filter(None, [before.removeprefix("-"), after.removesuffix("-")]))
     return f"{test}[{rest}]" if rest else test
-
-
-def put_sync_playwright_last(items: list[pytest.Item]) -> None:
-    """Move pytest-playwright's sync tests to the end, as no async test can run after them."""
-
-    def is_sync_playwright(item: pytest.Item) -> bool:
-        return uses(item, "playwright") and not item.get_closest_marker("asyncio")
-
-    ours = (item for item in items if uses(item, "webagent", "webagent_browser"))
-    if any(item.get_closest_marker("asyncio") for item in ours):
-        items.sort(key=is_sync_playwright)

@@ -1,7 +1,8 @@
 """Build the graph of the collected tests from their markers and their benchmarks' dependencies."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -9,10 +10,18 @@ import pytest
 from pytest_webagent.core.benchmark import Ordered
 from pytest_webagent.core.errors import InputError, unknown
 from pytest_webagent.core.graph import Graph
-from pytest_webagent.plugin.collect.benchmarks import case_of, id_without_pair, parameters_of
+from pytest_webagent.plugin.collect.arguments import is_collected_file, names_only_tests
+from pytest_webagent.plugin.collect.benchmarks import (
+    case_of,
+    id_without_pair,
+    is_generated,
+    parameters_of,
+)
+from pytest_webagent.runner.cases import task_file_of
 from pytest_webagent.runner.pairs import name_of
-from pytest_webagent.runner.registry import BENCHMARKS
+from pytest_webagent.runner.registry import BENCHMARKS, TASK_FILES
 
+OpenTaskFile = Callable[[Path, pytest.Collector], pytest.Collector]
 _Tests = tuple[pytest.Item, ...]
 _REQUIRED = {"webagent_after": False, "webagent_requires": True}
 
@@ -21,6 +30,9 @@ def pass_of(item: pytest.Item) -> Hashable:
     """A key that is equal for tests of one function, agent, model and seed of a benchmark."""
     assert isinstance(item, pytest.Function)
     case, params = case_of(item), item.callspec.params
+    if case and is_generated(item) and task_file_of(case.source):
+        # Each task has a function and fixtures of its own.
+        return case.benchmark, _traits(item)[:2], case.ordinal
     others = tuple(id(value) for name, value in params.items() if name != "webagent_task")
     return item.parent, item.originalname, others, case and case.ordinal
 
@@ -28,10 +40,10 @@ def pass_of(item: pytest.Item) -> Hashable:
 class Dependencies:
     """Reads the dependencies of collected tests into a `Graph`, with a node for each test."""
 
-    def __init__(self, collected: Sequence[pytest.Item]) -> None:
+    def __init__(self, collected: Sequence[pytest.Item], open_task_file: OpenTaskFile) -> None:
         """`collected` includes the tests that an option has deselected."""
         self.graph = Graph()
-        self._collected = collected
+        self._collected, self._open_task_file = collected, open_task_file
         self._nodes: dict[pytest.Item, int] = {}
         self._unread: list[pytest.Item] = []
         self._joins: dict[tuple[tuple[pytest.Item, ...], bool], int] = {}
@@ -51,25 +63,28 @@ class Dependencies:
                 passes[pass_of(item)].append(item)
         for items in passes.values():
             self._read_benchmark(items)
-        known = _TestNames(self._collected)
+        known = _TestNames(self._collected, self._open_task_file)
         while self._unread:  # A name can bring in a test that was not collected.
             self._read_markers(self._unread.pop(), known)
         self.graph.sorted_nodes()
 
     def _read_benchmark(self, items: list[pytest.Item]) -> None:
-        cases = {case: item for item in items if (case := case_of(item))}
-        nodes = {case.name: self.node(item) for case, item in cases.items()}
-        source, benchmark = next((case.source, case.benchmark) for case in cases)
+        cases = {item: case for item in items if (case := case_of(item))}
+        nodes = defaultdict(list)
+        for item, case in cases.items():
+            nodes[case.name].append(self.node(item))
+        source, benchmark = next((case.source, case.benchmark) for case in cases.values())
         assert isinstance(source, Ordered)
         dependencies = source.dependencies()
         for name in [*dependencies, *(name for names in source.splits.values() for name in names)]:
             if name not in nodes:
-                nodes[name] = self.graph.add(f"{benchmark}/{name}")
+                nodes[name] = [self.graph.add(f"{benchmark}/{name}")]
         for name, earlier in dependencies.items():
             for each in earlier:
                 if each.name not in nodes:
                     raise InputError(f"{benchmark}/{name} depends on an unknown task {each.name!r}")
-                self.graph.link(nodes[each.name], nodes[name], required=each.required)
+                for first, then in product(nodes[each.name], nodes[name]):
+                    self.graph.link(first, then, required=each.required)
 
     def _read_markers(self, item: pytest.Item, known: "_TestNames") -> None:
         for owner, marker in item.iter_markers_with_node():
@@ -99,8 +114,8 @@ class Dependencies:
 class _TestNames:
     """Finds the tests that a name in a dependency marker stands for."""
 
-    def __init__(self, collected: Sequence[pytest.Item]) -> None:
-        self._collected = collected
+    def __init__(self, collected: Sequence[pytest.Item], open_task_file: OpenTaskFile) -> None:
+        self._collected, self._open_task_file = collected, open_task_file
         self._named: dict[str, list[pytest.Item]] = defaultdict(list)
         self._known: set[str] = set()
         self._tasks: set[str] = set()
@@ -123,7 +138,7 @@ class _TestNames:
 
     def _look_up(self, name: str, asker: pytest.Item) -> list[pytest.Item]:
         file, _, rest = name.partition("::")
-        if file.endswith(".py"):
+        if _is_test_file(file):
             paths = [folder / file for folder in (asker.config.rootpath, asker.path.parent)]
             path = next((each.resolve() for each in paths if each.is_file()), paths[0])
             scoped = [f"{path}::{rest}" if rest else str(path)]
@@ -137,17 +152,24 @@ class _TestNames:
         files = sorted({item.nodeid.partition("::")[0] for item in found})
         if len(files) > 1 and name not in self._tasks:
             raise InputError(f"{name} is in {' and '.join(files)}. Write {files[0]}::{name}")
-        if not found and not self._is_task(name):
-            short = [key for key in {*self._named, *self._tasks} if ".py" not in key]
+        if not found and not self._is_task(name, asker.config):
+            short = [
+                key for key in {*self._named, *self._tasks} if not _is_test_file(key.split("::")[0])
+            ]
             hint = "" if rest else "\nName a test of a file that is not in this run as FILE::NAME."
             raise InputError(unknown("test or task", name, short) + hint)
         return found
 
-    def _is_task(self, name: str) -> bool:
-        benchmark, slash, _ = name.partition("/")
+    def _is_task(self, name: str, config: pytest.Config) -> bool:
+        """Whether a name can be that of a task, which need not be in this run."""
+        benchmark, slash, _ = name.rpartition("/")
         if any(task.startswith(f"{benchmark}/") for task in self._tasks):
             return name in self._tasks
-        return bool(slash) and benchmark in BENCHMARKS.names()
+        if not slash or _is_test_file(name.partition("::")[0]):
+            return False
+        is_partial = names_only_tests(config) or config.getoption("lf", False)
+        is_file = any((config.rootpath / f"{benchmark}{each}").is_file() for each in TASK_FILES)
+        return is_partial or is_file or name.partition("/")[0] in BENCHMARKS.names()
 
     def _enter(self, items: Sequence[pytest.Item]) -> None:
         sources = {}
@@ -168,12 +190,19 @@ class _TestNames:
             return
         self._opened.add(path)
         try:
-            self._enter(list(_items_of(pytest.Module.from_parent(session, path=path))))
+            if is_collected_file(path):
+                self._enter(list(_items_of(self._open_task_file(path, session))))
+            else:
+                self._enter(list(_items_of(pytest.Module.from_parent(session, path=path))))
         except pytest.skip.Exception:
             pass
         except Exception as error:
             cause = str(error).strip().splitlines()[-1:]
             raise InputError(f"{path} cannot be collected: {''.join(cause)}") from None
+
+
+def _is_test_file(name: str) -> bool:
+    return name.endswith(".py") or is_collected_file(Path(name))
 
 
 def _items_of(collector: pytest.Collector) -> Iterator[pytest.Item]:
@@ -185,7 +214,7 @@ def _names_of(item: pytest.Item) -> Iterator[str]:
     """Every name by which a dependency marker can refer to a test."""
     if case := case_of(item):
         yield from (case.task.id, repr(case))
-    if not item.nodeid.partition("::")[0].endswith(".py"):
+    if not _is_test_file(item.nodeid.partition("::")[0]):
         yield item.nodeid
         return
     yield (path := str(item.path.resolve()))

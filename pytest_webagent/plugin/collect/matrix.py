@@ -9,12 +9,14 @@ from pytest_webagent.core.model import Model
 from pytest_webagent.core.spec import Spec
 from pytest_webagent.core.task import Task
 from pytest_webagent.plugin.collect.benchmarks import (
-    BenchmarkModule,
+    case_name,
     case_of,
     id_without_pair,
     is_generated,
     parameters_of,
+    task_file_path,
 )
+from pytest_webagent.plugin.collect.module import CASES, BenchmarkModule, marks_of
 from pytest_webagent.results.record import Identity
 from pytest_webagent.runner.cases import Selection, select
 from pytest_webagent.runner.conditions import conditions_of
@@ -43,14 +45,10 @@ class Matrix:
         self.roots = list(dict.fromkeys([config.invocation_params.dir, config.rootpath]))
         """The folders in which task files and the modules of agents are looked for."""
         self.selections: list[Selection] = []
-        """The chosen tasks of each benchmark that the settings name."""
+        """The chosen tasks of each benchmark that is run from the root, with no test file."""
         self.bad_input: list[str] = []
         """Errors found during collection, where pytest would print them with a traceback."""
         self._named: dict[object, tuple[list[AgentModelPair], list[Model]]] = {}
-
-    def select_benchmarks(self) -> None:
-        specs = map(Spec.parse, self.settings.benchmark)
-        self.selections = [select(spec, self.settings, self.roots) for spec in specs]
 
     def settings_for(self, node: Any) -> Settings:
         """The run's settings, with those of the test's `webagent_benchmark` marker over them."""
@@ -97,7 +95,7 @@ class Matrix:
         """
         case, settings = case_of(item), self.settings_for(item)
         if case and is_generated(item):
-            key = repr(case)
+            key = case_name(item)
         else:
             key = id_without_pair(item) if named else item.nodeid
         key += f"#{number}" if number > 1 else ""
@@ -113,6 +111,7 @@ class Matrix:
             scripted=pair.agent.scripted,
             key_nodes=getattr(task, "key_nodes", None),
             task_file=case is not None and case.spec.name.lower().endswith(TASK_FILES),
+            file=task_file_path(item),
             conditions=conditions_of(settings, case, name_of(self.models.judge(settings))),
         )
 
@@ -141,7 +140,7 @@ class Matrix:
         """Parametrize a benchmark's test, or a marked one, by task and seed."""
         definition = metafunc.definition
         if isinstance(definition.parent, BenchmarkModule):
-            selection = definition.parent.selection
+            cases = getattr(metafunc.function, CASES)
         elif marker := definition.get_closest_marker("webagent_benchmark"):
             if len(marker.args) != 1 or not isinstance(marker.args[0], str):
                 raise InputError("the marker webagent_benchmark takes one name, such as 'miniwob'")
@@ -152,11 +151,13 @@ class Matrix:
             spec = Spec.parse(marker.args[0])
             own = {k: str(v) for k, v in marker.kwargs.items() if k not in MARKER_SETTINGS}
             spec = Spec(spec.name, {**spec.settings, **own})
-            selection = select(spec, self.settings_for(definition), self.roots)
+            cases = [
+                pytest.param(case, id=case.label, marks=list(marks_of(case)))
+                for case in select(spec, self.settings_for(definition), self.roots).cases
+            ]
         else:
             return
-        labels = [case.label for case in selection.cases]
-        metafunc.parametrize("webagent_task", selection.cases, ids=labels, indirect=True)
+        metafunc.parametrize("webagent_task", cases, indirect=True)
 
     def _over_pairs(self, metafunc: pytest.Metafunc) -> None:
         """Parametrize a test by agent and model. With only one of each, it keeps its plain id."""

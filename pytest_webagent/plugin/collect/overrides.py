@@ -5,23 +5,23 @@ from pathlib import Path
 
 import pytest
 
+from pytest_webagent.plugin.pytest_internals import definitions_of, fixtures_used_by
+
 AGENT_FIXTURES = ("webagent_agent", "webagent_model")
 BROWSER_FIXTURES = ("webagent_browser", "webagent_page")
 OVERRIDABLE = (*AGENT_FIXTURES, *BROWSER_FIXTURES, "webagent_context_args")
 _OURS = "pytest_webagent.plugin.fixtures"
 
 
-# pytest has no public way to ask which definitions a fixture's name has for a test.
 def is_overridden(item: pytest.Item, *names: str) -> bool:
     """Whether the project overrides any of these fixtures for a test."""
-    found = (item.session._fixturemanager.getfixturedefs(name, item) or () for name in names)
-    return any(each.func.__module__ != _OURS for definitions in found for each in definitions)
+    return any(each.__module__ != _OURS for name in names for each in definitions_of(item, name))
 
 
 def fixture_functions(item: pytest.Item) -> list[object]:
     """The functions of a test's fixtures, but for ours that a project may override."""
-    found = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {})
-    return [each.func for name in sorted(found) if name not in OVERRIDABLE for each in found[name]]
+    found = fixtures_used_by(item)
+    return [each for name in sorted(found) if name not in OVERRIDABLE for each in found[name]]
 
 
 def in_conftests(config: pytest.Config) -> Iterator[tuple[Path, list[str]]]:

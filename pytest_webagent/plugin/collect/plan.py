@@ -12,7 +12,7 @@ import pytest
 from pytest_webagent.core.benchmark import Stateful
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.plugin.collect.benchmarks import case_of, parameters_of, uses
-from pytest_webagent.plugin.collect.dependencies import Dependencies, pass_of
+from pytest_webagent.plugin.collect.dependencies import Dependencies, OpenTaskFile, pass_of
 from pytest_webagent.plugin.collect.matrix import Matrix
 from pytest_webagent.plugin.collect.overrides import (
     AGENT_FIXTURES,
@@ -66,6 +66,7 @@ class TestPlan:
         collected: Sequence[pytest.Item],
         selected: Sequence[pytest.Item],
         resumed: ResumeState,
+        open_task_file: OpenTaskFile,
     ) -> None:
         """`collected` includes the deselected tests, through which order still holds."""
         self._config, settings, finished = config, config.stash[SETTINGS], resumed.finished
@@ -80,7 +81,7 @@ class TestPlan:
             if resumed.definitions.get(item.nodeid)
             not in (None, self._definitions.get(item.nodeid))
         ]
-        dependencies = Dependencies(collected)
+        dependencies = Dependencies(collected, open_task_file)
         if not settings.ignore_dependencies:
             dependencies.read()
         self._items = {dependencies.node(item): item for item in selected}

@@ -1,7 +1,7 @@
 """Find what would fail every episode before the first one starts, and say it once."""
 
 import asyncio
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from pytest_webagent.core.benchmark import Hosted
 from pytest_webagent.core.environment import Standalone
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.model import Model
-from pytest_webagent.plugin.collect.benchmarks import case_of, is_generated, needs_browser, uses
+from pytest_webagent.plugin.collect.benchmarks import case_of, needs_browser, uses
 from pytest_webagent.plugin.collect.matrix import Matrix
 from pytest_webagent.plugin.collect.overrides import (
     AGENT_FIXTURES,
@@ -59,9 +59,8 @@ class Preflight:
     def check_benchmarks(self) -> None:
         """Check the settings' benchmarks, before collection, when no fixture is known yet."""
         config, matrix = self.config, self.matrix
-        for name, count in Counter(each.benchmark.name for each in matrix.selections).items():
-            if count > 1:
-                raise InputError(f"--webagent-benchmark names {name} {count} times")
+        if not matrix.selections:
+            return
         pairs = matrix.pairs_for(None)
         if runs_nothing(config) or is_worker(config):
             return
@@ -80,10 +79,11 @@ class Preflight:
             asyncio.run_coroutine_threadsafe(launcher.start_early(), loop)
 
     def check_items(self, items: Sequence[pytest.Item]) -> None:
-        """Check the user's own tests, after collection."""
+        """Check the tests that lie in files, after collection."""
         if runs_nothing(self.config):
             return
-        own = [item for item in items if not is_generated(item)]
+        root = self.config.rootpath  # The tests that have no file were checked as benchmarks.
+        own = [item for item in items if item.path != root]
         if is_first_process(self.config):  # Once is enough.
             _check_sites(filter(None, map(case_of, own)))
         if not (ours := [item for item in own if uses(item, "webagent", "webagent_browser")]):

@@ -10,6 +10,7 @@ from pytest_webagent.core.errors import EpisodeStop
 from pytest_webagent.plugin.collect.benchmarks import case_of
 from pytest_webagent.plugin.collect.plan import TestPlan
 from pytest_webagent.plugin.execute.reporter import STOPPED
+from pytest_webagent.plugin.pytest_internals import skip_at_the_test
 from pytest_webagent.plugin.xdist.files import RemoteWorkerFiles
 from pytest_webagent.plugin.xdist.processes import Process, WorkerChannel
 from pytest_webagent.runner.dependencies import DependencyState, Permit
@@ -53,7 +54,7 @@ class DependencyWaiter:
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         if self._permit.skip:
             self._unmet = self._permit.unmet
-            raise pytest.skip.Exception(self._permit.skip, _use_item_location=True)
+            skip_at_the_test(self._permit.skip)
         if self._permit.reset and not self._has_reset and not item.config.option.setuponly:
             self._reset(item)
 
