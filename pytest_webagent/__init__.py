@@ -1,4 +1,4 @@
-"""Web-agent tasks as pytest tests. Whatever is not exported here is private."""
+"""Web-agent tasks as pytest tests. Only what this module and `toolkit` export is public."""
 
 import sys
 from importlib import import_module

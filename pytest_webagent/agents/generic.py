@@ -260,7 +260,7 @@ class GenericAgent(PromptedAgent):
             return [system, Message("user", [*goal, self._past(turns), page or " ", *rest])]
 
         def read(reply: Reply) -> ParsedReply:
-            actions, notes = read_reply(reply, ["think", *asked])
+            actions, notes = read_reply(reply, ["think", *asked], observation.tools)
             observation.allowed_actions.admit(actions)
             return actions, notes | {"think": notes.get("think") or reply.reasoning}
 

@@ -5,11 +5,11 @@ import tempfile
 
 from pytest_webagent.agents.prompted import tabs_of
 from pytest_webagent.core.actions import Action
+from pytest_webagent.core.agent import actions_in
 from pytest_webagent.core.clock import off_the_clock
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import ActionError, EpisodeStop, InputError
 from pytest_webagent.core.observation import Observation
-from pytest_webagent.core.parsing import parse_actions
 from pytest_webagent.core.text import printable
 
 _COMMANDS = "Type an action such as click('12'), or: help, html, screenshot, quit"
@@ -58,7 +58,7 @@ def _run_command(line: str, observation: Observation) -> tuple[Action, ...]:
         case "quit":
             raise EpisodeStop(Ending.CANCELLED, "you stopped the run", fatal=True)
         case _:
-            actions = parse_actions(line)
+            actions = actions_in(line)
             observation.allowed_actions.admit(actions)
             return actions
     return ()

@@ -10,15 +10,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pytest_webagent.core import truncation
-from pytest_webagent.core.actions import Action, definition_of
+from pytest_webagent.core.actions import Action
 from pytest_webagent.core.agent import actions_in, arguments_of, text_of
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import ActionError, EpisodeStop, InputError
 from pytest_webagent.core.model import Image, Message, Model, Reply, Tool, ToolCall
 from pytest_webagent.core.observation import Element, Observation
 from pytest_webagent.core.text import literal
-from pytest_webagent.core.truncation import CHARACTERS_PER_TOKEN, shorten
+from pytest_webagent.core.truncation import CHARACTERS_PER_TOKEN, FEWEST_TOKENS, fit, shorten
 from pytest_webagent.models.shrink import size_of
 
 LONGEST_NOTE = 1000
@@ -90,7 +89,7 @@ Build = Callable[[Sequence[Turn], str], list[Message]]
 Page = Callable[[int | None], str]
 """A function that renders the page in at most the given number of characters."""
 
-_SMALLEST_PAGE = truncation.FEWEST_TOKENS * truncation.CHARACTERS_PER_TOKEN
+_SMALLEST_PAGE = FEWEST_TOKENS * CHARACTERS_PER_TOKEN
 _HISTORY_SHARE = 1 / 3
 _JOINTS = 200  # For what joins the parts of a message, which differs from one API to another.
 _CUT = "…[cut]"
@@ -106,7 +105,7 @@ def fitted(build: Build, turns: Sequence[Turn], page: Page, room: int) -> list[M
     left = room - bare
     least = min(len(whole), _SMALLEST_PAGE)
     if left < least:
-        short = (least - left) // truncation.CHARACTERS_PER_TOKEN + 1
+        short = (least - left) // CHARACTERS_PER_TOKEN + 1
         problem = f"the goal and instructions leave no room for the page, by {short} tokens"
         advice = "Raise max_prompt_tokens, or the model's context_length"
         raise EpisodeStop(Ending.CONTEXT_OVERFLOW, f"{problem}. {advice}")
@@ -121,7 +120,7 @@ def fitted(build: Build, turns: Sequence[Turn], page: Page, room: int) -> list[M
 def tree_within(nodes: Sequence[Element], room: int | None) -> str:
     """Render a page's tree in at most `room` characters, keeping what is in view longest."""
     if room is not None:
-        nodes = truncation.fit(nodes, max(room, _SMALLEST_PAGE) // truncation.CHARACTERS_PER_TOKEN)
+        nodes = fit(nodes, max(room, _SMALLEST_PAGE) // CHARACTERS_PER_TOKEN)
     return clipped("\n".join("\t" * node.depth + str(node) for node in nodes), room)
 
 
@@ -148,10 +147,17 @@ def with_notes(tools: Iterable[Tool], notes: Mapping[str, str]) -> list[Tool]:
     ]
 
 
-def read_reply(reply: Reply, names: Sequence[str]) -> ParsedReply:
-    """Split a reply into its actions and the named notes, from tags or tool arguments."""
+def read_reply(reply: Reply, names: Sequence[str], tools: Sequence[Tool]) -> ParsedReply:
+    """Split a reply into its actions and the named notes, from tags or tool arguments.
+
+    A parameter of one of `tools` is never taken for a note of the same name.
+    """
+    own = {tool.name: tool.parameters["properties"] for tool in tools}
     notes = {name: text for name in names if (text := _tagged(reply.text, name))}
-    calls = tuple(_without_notes(call, names, notes) for call in reply.tool_calls)
+    calls = tuple(
+        _without_notes(call, [name for name in names if name not in own.get(call.name, ())], notes)
+        for call in reply.tool_calls
+    )
     return actions_in(replace(reply, tool_calls=calls)), notes
 
 
@@ -168,9 +174,8 @@ def _without_notes(call: ToolCall, names: Sequence[str], notes: dict[str, str]) 
         arguments = arguments_of(call)
     except ActionError:
         return call
-    definition = definition_of(call.name)
     for name in names:
-        if name in arguments and not (definition and name in definition.signature.parameters):
+        if name in arguments:
             notes.setdefault(name, str(arguments.pop(name) or ""))
     return replace(call, arguments=arguments)
 

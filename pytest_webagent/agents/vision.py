@@ -77,7 +77,7 @@ class VisionAgent(PromptedAgent):
             ]
 
         def read(reply: Reply) -> ParsedReply:
-            actions, notes = read_reply(reply, ["thought"])
+            actions, notes = read_reply(reply, ["thought"], observation.tools)
             observation.allowed_actions.admit(actions)
             said = reply.text if reply.tool_calls else ""
             return actions, {"thought": notes.get("thought") or said or reply.reasoning}

@@ -10,16 +10,9 @@ from importlib.resources import files
 Rgb = tuple[int, ...]
 
 _NAMES: dict[str, str] = json.loads(files(__package__).joinpath("colours.json").read_bytes())
-_CODES = {name: code for code, name in _NAMES.items()} | {"aqua": "#00ffff", "fuchsia": "#ff00ff"}
 
 
 def name_of(rgb: Rgb) -> str:
     """Return a colour's CSS name if one fits exactly, or else its hex code."""
     code = f"#{bytes(rgb).hex()}"
     return _NAMES.get(code, code)
-
-
-def rgb_of(colour: str) -> Rgb:
-    """Return the red, green and blue of a CSS colour name or a six-digit hex code."""
-    code = _CODES.get(colour.lower().replace("grey", "gray"), colour)
-    return tuple(bytes.fromhex(code.removeprefix("#")))

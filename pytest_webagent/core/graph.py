@@ -162,6 +162,14 @@ class Frontier:
                     self._sorter.done(node)
 
 
+def in_order(earlier: Mapping[str, Iterable[str]], source: str) -> list[str]:
+    """Return the tasks in their given order, as far as the `earlier` ones of each allow."""
+    graph = Graph.of(earlier)
+    if cycle := graph.cycle():
+        raise InputError(f"{source}: the tasks {cycle} form a circle")
+    return [graph.names[node] for node in graph.in_given_order(range(len(graph.names)))]
+
+
 def _reached(starts: Iterable[int], neighbours: Sequence[Iterable[int]]) -> set[int]:
     seen = set(starts)
     frontier = list(seen)

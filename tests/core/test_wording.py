@@ -10,7 +10,7 @@ from PIL import ImageColor
 
 from pytest_webagent import Action, ActionError, Element
 from pytest_webagent.core.actions import Definition
-from pytest_webagent.core.colours import name_of, rgb_of
+from pytest_webagent.core.colours import name_of
 from pytest_webagent.core.text import literal
 
 seeded = settings(derandomize=True, database=None, deadline=None)
@@ -32,7 +32,7 @@ def test_a_colour_has_one_name(rgb, name):
 def test_the_colours_are_those_of_css():
     for name in set(ImageColor.colormap) - {"rebeccapurple"}:
         rgb = ImageColor.getrgb(name)
-        assert rgb_of(name) == rgb_of(name_of(rgb)) == rgb
+        assert ImageColor.getrgb(name_of(rgb)) == rgb
         assert name_of(rgb).isalpha()
 
 

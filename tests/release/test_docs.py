@@ -68,11 +68,10 @@ def test_a_command_is_understood(words):
 
 
 def test_python_examples_parse_and_import_only_public_names():
-    public = import_module("pytest_webagent").__all__
     for node in (node for block in blocks("python") for node in ast.walk(ast.parse(block))):
         if isinstance(node, ast.ImportFrom) and node.module.startswith("pytest_webagent"):
-            assert node.module == "pytest_webagent"
-            assert {each.name for each in node.names} <= set(public)
+            assert node.module in ("pytest_webagent", "pytest_webagent.toolkit")
+            assert {each.name for each in node.names} <= set(import_module(node.module).__all__)
 
 
 def test_the_first_task_file_is_read(tmp_path, monkeypatch):

@@ -14,7 +14,7 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest_webagent
-from pytest_webagent import plugin
+from pytest_webagent import plugin, toolkit
 from pytest_webagent.assistant.mcp.jobs import Jobs
 from pytest_webagent.assistant.mcp.server import server_for
 from pytest_webagent.cli import COMMANDS
@@ -86,6 +86,15 @@ def python():
             yield call(each.__name__, each)
 
 
+def in_toolkit():
+    for name in sorted(toolkit.__all__):
+        each = getattr(toolkit, name)
+        if inspect.isclass(each):
+            yield from members(each) if each not in RETURNED else ()
+        else:
+            yield call(f"toolkit.{name}", each) if callable(each) else f"toolkit.{name}"
+
+
 def in_pytest():
     for option in Settings.offered_by(FrontEnd.PYTEST):
         flag = FrontEnd.PYTEST.flag(option.name)
@@ -127,7 +136,7 @@ async def over_mcp():
 
 
 async def in_the_code():
-    return [*python(), *in_pytest(), *named_parts(), *commands(), *await over_mcp()]
+    return [*python(), *in_toolkit(), *in_pytest(), *named_parts(), *commands(), *await over_mcp()]
 
 
 def documented(lines):

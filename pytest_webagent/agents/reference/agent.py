@@ -1,12 +1,12 @@
 """The `reference` agent, which picks a page's scripted solution and runs it step by step."""
 
 import re
+from collections.abc import Sequence
 from typing import ClassVar
 
 from pytest_webagent.agents.reference.solutions import SOLUTIONS
 from pytest_webagent.agents.reference.view import Solution, Steps, UnexpectedPage, View
 from pytest_webagent.core.actions import Action
-from pytest_webagent.core.agent import Actions
 from pytest_webagent.core.errors import InputError, setting
 from pytest_webagent.core.observation import Observation
 
@@ -23,7 +23,7 @@ class ReferenceAgent:
     def __init__(self) -> None:
         self._running: tuple[View, Steps] | None = None
 
-    async def act(self, observation: Observation) -> Actions:
+    async def act(self, observation: Observation) -> Action | Sequence[Action]:
         if self._running is None:
             view = View(observation)
             self._running = view, _solution_for(observation.url)(view)

@@ -16,6 +16,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from PIL import Image
+from PIL.ImageColor import getrgb
 
 from pytest_webagent.agents.reference.view import (
     TEXT,
@@ -45,7 +46,6 @@ from pytest_webagent.agents.reference.view import (
     wait,
 )
 from pytest_webagent.core.actions import Action
-from pytest_webagent.core.colours import rgb_of
 from pytest_webagent.core.observation import Box, Element
 
 SOLUTIONS: dict[str, Solution] = {}
@@ -482,7 +482,7 @@ def spinner(view: View) -> Steps:
 
 @solves("use-colorwheel", "use-colorwheel-2")
 def colour_field(view: View) -> Steps:
-    code = bytes(rgb_of(*view.asks(r"(\S+) with the"))).hex()
+    code = bytes(getrgb(*view.asks(r"(\S+) with the"))).hex()
     yield [fill(view.one("textbox"), code), submit(view)]
 
 
@@ -575,7 +575,7 @@ def coloured_box(view: View) -> Steps:
 @solves("click-shades")
 def shades(view: View) -> Steps:
     def strongest_channel(colour: str) -> int:
-        return rgb_of(colour).index(max(rgb_of(colour)))
+        return getrgb(colour).index(max(getrgb(colour)))
 
     wanted = strongest_channel(*view.asks(r"shades of (\w+)"))
     swatches = [

@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
+from PIL.ImageColor import getrgb
+
 from pytest_webagent.core.actions import Action
-from pytest_webagent.core.colours import rgb_of
 from pytest_webagent.core.observation import Box, Element, Observation
 
 TEXT = "StaticText"
@@ -167,10 +168,10 @@ def wait(milliseconds: float) -> Action:
 
 def has_colour(element: Element, colour: str) -> bool:
     """Tell whether an element has a colour, comparing by value since aqua is also cyan."""
-    return "color" in element.properties and rgb_of(element.properties["color"]) == rgb_of(colour)
+    return "color" in element.properties and getrgb(element.properties["color"]) == getrgb(colour)
 
 
 def nearest(colour: str, elements: Iterable[Element]) -> Element:
     """Return the element whose colour is closest to the one named."""
     coloured = (element for element in elements if "color" in element.properties)
-    return min(coloured, key=lambda e: math.dist(rgb_of(e.properties["color"]), rgb_of(colour)))
+    return min(coloured, key=lambda e: math.dist(getrgb(e.properties["color"]), getrgb(colour)))

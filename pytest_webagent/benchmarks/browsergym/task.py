@@ -16,7 +16,7 @@ from typing import Any, ClassVar
 from pytest_webagent.benchmarks.browsergym.source import IMPORT_SECONDS, TaskSource
 from pytest_webagent.benchmarks.miniwob import pages
 from pytest_webagent.benchmarks.miniwob.task import MiniWoBTask, verdict_for
-from pytest_webagent.browser.session import BrowserSession
+from pytest_webagent.browser.session import session_of
 from pytest_webagent.core.actions import Action
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.environment import Environment
@@ -245,11 +245,11 @@ class _OtherTabs(Guard):
         self._contexts = contexts
 
     async def start(self, environment: Environment) -> None:
-        if isinstance(environment, BrowserSession) and environment.page.context in self._contexts:
-            first = environment.page
+        session = session_of(environment, "BrowserGym")
+        if (first := session.page).context in self._contexts:
             for page in first.context.pages:
                 if page is not first:
-                    await environment.adopt(page)
+                    await session.adopt(page)
 
 
 class BridgedMiniWoB(BridgedTask):

@@ -15,7 +15,7 @@ from pytest_webagent.benchmarks.wheels import Wheel
 from pytest_webagent.core.benchmark import Dependency
 from pytest_webagent.core.errors import InputError, setting
 from pytest_webagent.core.folders import user_path
-from pytest_webagent.core.graph import Graph
+from pytest_webagent.core.graph import in_order
 from pytest_webagent.core.selection import repeats_of
 from pytest_webagent.core.task import Task
 
@@ -170,7 +170,5 @@ class SharedSitesBenchmark(HostedBenchmark):
     def _order(self) -> list[str]:
         """Return the task names in the file's order, as far as their dependencies allow."""
         before = self.dependencies()
-        graph = Graph.of({name: [each.name for each in before[name]] for name in self.configs})
-        if cycle := graph.cycle():
-            raise InputError(f"{self.table}: the tasks {cycle} form a circle")
-        return [graph.names[node] for node in graph.in_given_order(range(len(graph.names)))]
+        earlier = {name: [each.name for each in before[name]] for name in self.configs}
+        return in_order(earlier, str(self.table))

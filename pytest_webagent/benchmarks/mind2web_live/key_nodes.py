@@ -14,7 +14,7 @@ from playwright.async_api import Error
 
 from pytest_webagent.benchmarks.grading.judge import Judge
 from pytest_webagent.benchmarks.openweb.rows import Row
-from pytest_webagent.browser.act.elements import Handle
+from pytest_webagent.browser.probes import paths_at
 from pytest_webagent.browser.session import session_of
 from pytest_webagent.core.actions import Action
 from pytest_webagent.core.checks.judging import Scale
@@ -186,8 +186,7 @@ class ElementWatcher(PageWatcher):
         self._pending = ()
         if page is not None and (element := _target(observation, action)):
             with contextlib.suppress(ActionError, Error):
-                events = self._events(page.url, element, action)
-                self._pending = await self._session.run_with_hang_limit(events) or ()
+                self._pending = await self._events(page.url, element, action)
 
     async def after_action(self, page: Any, action: Action, error: str | None) -> None:
         self._history += ({**each, "failed": True} if error else each for each in self._pending)
@@ -197,9 +196,8 @@ class ElementWatcher(PageWatcher):
         """Return an action's events, asking the page which key nodes its element matches."""
         given, paths = action.arguments, sorted({node.path for node in self._nodes if node.path})
         options = given.get("options", [])
-        targets = await Handle(self._session.tab, element.id).call(
-            "above", paths=paths, options=[options] if isinstance(options, str) else options
-        )
+        options = [options] if isinstance(options, str) else options
+        targets = await paths_at(self._session, element.id, paths, options)
         return [
             Event(
                 url=url,

@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from importlib.resources import files
 from typing import Any, Self
 
 from pytest_webagent.benchmarks.miniwob import pages
 from pytest_webagent.benchmarks.miniwob.seeding import page_seed
 from pytest_webagent.browser.pages.pool import Stateless
-from pytest_webagent.browser.scripts import script
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode, Limits, Verdict
 from pytest_webagent.core.model import Model
@@ -19,6 +19,7 @@ MEASURED_TASKS = frozenset(
 )
 """The tasks whose reward falls with a distance, angle or colour, and is hardly ever 1."""
 MEASURED_PASS_MARK = 0.9
+_START = files(__package__).joinpath("start.js").read_text(encoding="utf-8")
 _ROUNDING = 1e-9  # Some pages add up fractions.
 _CONTEXT = {
     "viewport": {"width": 332, "height": 214},
@@ -48,7 +49,7 @@ class MiniWoBTask(Task, Stateless):
             await page.set_viewport_size(_CONTEXT["viewport"])
         await pages.serve(page)
         await page.goto(self.url)
-        return str(await page.evaluate(script("start", __package__), page_seed(self.seed or 0)))
+        return str(await page.evaluate(_START, page_seed(self.seed or 0)))
 
     async def poll(self, page: Any) -> Ending | None:
         state = await self._state(page)

@@ -16,8 +16,6 @@ from pytest_webagent.benchmarks.screenshots import as_jpeg, view_of
 from pytest_webagent.browser.observe.placement import intersection
 from pytest_webagent.browser.observe.semantics import tidy
 from pytest_webagent.browser.observe.snapshot import PageSnapshot
-from pytest_webagent.browser.session import LONGEST_WAIT_MS
-from pytest_webagent.core import truncation
 from pytest_webagent.core.actions import Action
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.environment import Environment
@@ -26,8 +24,10 @@ from pytest_webagent.core.errors import ActionError, EpisodeStop
 from pytest_webagent.core.model import Model
 from pytest_webagent.core.observation import WIDGET_ROLES, Box, Element, Observation
 from pytest_webagent.core.task import Task
+from pytest_webagent.core.truncation import fit
 
 _NOTE = "\nThis is an Ubuntu desktop. Click a field before you type into it."
+_LONGEST_WAIT_MS = 60_000
 # AT-SPI's names, where the web has another.
 _ROLES = {
     "push-button": "button",
@@ -103,7 +103,7 @@ class _Desktop(Environment):
             goal="",
             url="",
             title=lines[0].name,
-            nodes=truncation.fit(lines, max_tokens),
+            nodes=fit(lines, max_tokens),
             screenshot=jpeg,
             action_notes=_NOTE,
         )
@@ -113,10 +113,10 @@ class _Desktop(Environment):
     async def perform(self, action: Action) -> None:
         if action.name != "noop":
             await self._machine.run(command_for(action, self._boxes, self._screen))
-        elif 0 <= (wait_ms := action.arguments["wait_ms"]) <= LONGEST_WAIT_MS:
+        elif 0 <= (wait_ms := action.arguments["wait_ms"]) <= _LONGEST_WAIT_MS:
             await asyncio.sleep(wait_ms / 1000)
         else:
-            raise ActionError(f"noop: wait_ms must be from 0 to {LONGEST_WAIT_MS}")
+            raise ActionError(f"noop: wait_ms must be from 0 to {_LONGEST_WAIT_MS}")
 
     async def finish(self, downloads: object) -> None:
         await self._machine.wait_before_grading()

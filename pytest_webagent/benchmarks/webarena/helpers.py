@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from importlib.resources import files
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlsplit
 
@@ -13,11 +14,11 @@ from playwright.async_api import Page
 from pytest_webagent.benchmarks.hosted import control
 from pytest_webagent.benchmarks.hosted.login import ACCOUNTS
 from pytest_webagent.benchmarks.hosted.sites import Sites
-from pytest_webagent.browser.scripts import script
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop
 
 PAGE = "__page__"
+_HELPERS = files(__package__).joinpath("helpers.js").read_text(encoding="utf-8")
 _LAST_URL = "__last_url__"
 _NEWEST_ORDER = {
     "searchCriteria[sortOrders][0][field]": "created_at",
@@ -49,7 +50,7 @@ class Call:
     async def __call__(self, page: Page, sites: Sites) -> Any:
         arguments = [each.replace(_LAST_URL, page.url) for each in self.arguments]
         if (function := HELPERS[self.name].function) is None:
-            return await page.evaluate(script("helpers", __package__), [self.name, *arguments])
+            return await page.evaluate(_HELPERS, [self.name, *arguments])
         try:
             return await asyncio.to_thread(function, sites, *arguments)
         except (LookupError, ValueError, TypeError) as error:

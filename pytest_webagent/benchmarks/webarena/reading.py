@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import AsyncIterator
+from importlib.resources import files
 from typing import Any
 
 from playwright.async_api import Error, Page
@@ -12,13 +13,13 @@ from pytest_webagent.benchmarks.webarena.checks import PageCheck
 from pytest_webagent.benchmarks.webarena.helpers import Call
 from pytest_webagent.benchmarks.webarena.scoring import page_findings
 from pytest_webagent.browser.pages.launch import cause_of
-from pytest_webagent.browser.pages.tab import Tab, Timing
-from pytest_webagent.browser.scripts import script
+from pytest_webagent.browser.probes import settling
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop
 
 PATIENCE_SECONDS = 3.0
 """How long upstream waits before it reads a loaded page. We stop once the check passes."""
+_CHANGE = files(__package__).joinpath("change.js").read_text(encoding="utf-8")
 _LOAD_SECONDS = 60.0
 _SETTLE_SECONDS = 5.0
 _GATEWAY_ERRORS = (502, 503, 504)
@@ -34,20 +35,24 @@ async def page_to_check(page: Page, url: str | Call, sites: Sites) -> AsyncItera
     opened = await page.context.new_page()
     try:
         opened.on("dialog", lambda dialog: dialog.dismiss())
-        tab = await Tab.attach(opened, Timing(_SETTLE_SECONDS))
-        try:
-            # A helper hands back the agent's own address, which may be a browser's error page.
-            loads = address.startswith("http")
-            response = await opened.goto(address, timeout=_LOAD_SECONDS * 1000) if loads else None
-        except Error as error:
-            raise EpisodeStop(Ending.SITE, f"a check could not load: {cause_of(error)}") from None
-        if response is not None and response.status in _GATEWAY_ERRORS:
-            raise EpisodeStop(Ending.SITE, f"{address} answered with status {response.status}")
-        await tab.settle(0)
+        async with settling(opened, _SETTLE_SECONDS):
+            await _load(opened, address)
         yield opened
     finally:
         with contextlib.suppress(Error):
             await opened.close()
+
+
+async def _load(page: Page, address: str) -> None:
+    """Open an address for a check. A site that is down ends the episode."""
+    try:
+        # A helper hands back the agent's own address, which may be a browser's error page.
+        loads = address.startswith("http")
+        response = await page.goto(address, timeout=_LOAD_SECONDS * 1000) if loads else None
+    except Error as error:
+        raise EpisodeStop(Ending.SITE, f"a check could not load: {cause_of(error)}") from None
+    if response is not None and response.status in _GATEWAY_ERRORS:
+        raise EpisodeStop(Ending.SITE, f"{address} answered with status {response.status}")
 
 
 async def read_pages(
@@ -70,7 +75,7 @@ async def read_pages(
                 if all(map(all, found)) or left <= 0:
                     break
                 with contextlib.suppress(Error):  # It has gone on to another document.
-                    await target.evaluate(script("change", __package__), left * 1000)
+                    await target.evaluate(_CHANGE, left * 1000)
         readings[check.key] = value
         if not all(map(any, found)):
             patience = 0  # The episode has failed.

@@ -26,7 +26,6 @@ from pytest_webagent.core.episode import Verdict
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.model import Model
 from pytest_webagent.core.task import Task
-from pytest_webagent.redaction.credentials import cookies_in
 
 # The evaluator passes over these.
 _NO_ASSET = re.compile(r"^(?![^?#]*\.(?:css|js|png|jpe?g|gif|svg|woff2?|ttf|ico|webp)(?:[?#]|$))")
@@ -90,9 +89,8 @@ def reduced(recorded: bytes, checks: Any) -> bytes:
 
     def header(name: str, value: str) -> str | None:
         if name == "cookie":
-            return "; ".join(
-                f"{key}={cookie_value(key, text)}" for key, text in cookies_in(name, value)
-            )
+            cookies = (each.strip().partition("=") for each in value.split(";"))
+            return "; ".join(f"{key}={cookie_value(key, text)}" for key, _, text in cookies)
         kept = name in _HEADERS or name.startswith("sec-fetch-") or f'"{name}":' in named
         return value if kept else None
 

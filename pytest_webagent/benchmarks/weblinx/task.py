@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import json
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from typing import Any, ClassVar
@@ -18,28 +17,19 @@ from pytest_webagent.benchmarks.weblinx.demonstrations import (
     call_of,
 )
 from pytest_webagent.benchmarks.weblinx.scoring import reward_of
-from pytest_webagent.browser.observe import dom
-from pytest_webagent.browser.observe.capture import Capture
-from pytest_webagent.browser.observe.dom import Document, Node, Style
-from pytest_webagent.browser.observe.placement import intersection
-from pytest_webagent.browser.observe.snapshot import PageSnapshot, snapshot_of
-from pytest_webagent.browser.pages.devtools import Json
+from pytest_webagent.browser.observe.snapshot import PageSnapshot
+from pytest_webagent.browser.observe.stored import stored_snapshot
 from pytest_webagent.core.actions import Action
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.environment import Environment
 from pytest_webagent.core.episode import Episode, Limits, Verdict
 from pytest_webagent.core.errors import EpisodeStop
 from pytest_webagent.core.model import Model
-from pytest_webagent.core.observation import Box
 from pytest_webagent.core.task import NOWHERE, Task
 from pytest_webagent.core.truncation import shorten
 
 _NOTE = "\n" + files(__package__).joinpath("note.txt").read_text(encoding="utf-8").strip()
 _SHOWN = 200
-# As a block, each element that holds text keeps a line and an id: any of them may be the answer.
-_PLAIN = Style(*["none"] * len(Style._fields))._replace(
-    display="block", font_size="16px", white_space_collapse="collapse"
-)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,81 +120,20 @@ class _StoredPage(Environment):
         self, screenshot: bool, max_tokens: int | None, viewport_only: bool
     ) -> PageSnapshot:
         task, turn = self._task, self._task.turn
-        tabs = task.demonstration.tabs(task.number).values()
+        tabs = task.demonstration.tabs(task.number)
         stored = [task.parsed(key) for key in ("dom_object_path", "axtree_path", "bbox_path")]
         picture = task.store.read(turn["screenshot_path"])
-        url = next(tab.url for tab in tabs if tab.active)
         try:
-            jpeg, zoom = as_jpeg(picture) if screenshot else None, turn.get("zoom") or 1
-            taken = capture_of(*stored, view=view_of(picture), screenshot=jpeg, zoom=zoom, url=url)
+            snapshot = stored_snapshot(
+                *stored,
+                tabs=list(tabs.values()),
+                view=view_of(picture),
+                screenshot=as_jpeg(picture) if screenshot else None,
+                zoom=turn.get("zoom") or 1,
+                max_tokens=max_tokens,
+                viewport_only=viewport_only,
+            )
         except (LookupError, TypeError, ValueError, AttributeError, OSError) as error:
             message = f"the files of {task.id} are not in WebLINX's format: {error!r}"
             raise EpisodeStop(Ending.SITE, message) from None
-        titled = [tab._replace(title=taken.document.title if tab.active else "") for tab in tabs]
-        snapshot = snapshot_of(taken, titled, (), max_tokens, viewport_only)
         return replace(snapshot, observation=replace(snapshot.observation, action_notes=_NOTE))
-
-
-def capture_of(
-    snapshot: Json,
-    accessibility: Json,
-    boxes: Mapping[str, Json],
-    *,
-    view: Box,
-    screenshot: bytes | None,
-    zoom: float,
-    url: str,
-) -> Capture:
-    """Turn a stored page into a capture, from which the tree is built as for a live page.
-
-    Upstream made its snapshots later, from the saved HTML, with no styles and another layout. So
-    the boxes that were recorded with the screenshot say what shows, and where.
-    """
-    document = dom.decode(snapshot)[0]
-    document.url = url
-    document.add_accessibility(accessibility)
-    _restore_text(document, snapshot)
-    root = document.root
-    root.box, root.shown, root.client, root.scroll = view, True, list(view), None
-    placed = {
-        bid: Box(*(box[key] * zoom for key in ("x", "y", "width", "height")))
-        for bid, box in boxes.items()
-    }
-    for child in root.children:
-        _place(child, root, placed, view)
-        if child.tag == "html" and (whole := child.box):
-            root.scroll = [-whole.x, -whole.y, whole.width, whole.height]
-    return Capture(document, {"selected": "", "scale": zoom, "caret": ()}, screenshot)
-
-
-def _restore_text(document: Document, snapshot: Json) -> None:
-    """Put back the text that the snapshot did not lay out, since it may have been visible."""
-    columns = snapshot["documents"][0]["nodes"]
-    for backend_id, value in zip(columns["backendNodeId"], columns["nodeValue"], strict=True):
-        if (node := document.nodes[backend_id]).tag == "#text" and not node.text and value >= 0:
-            node.text = snapshot["strings"][value]
-
-
-def _place(node: Node, parent: Node, boxes: Mapping[str, Box], view: Box) -> None:
-    """Give a node and its descendants their recorded boxes, visibility and ids."""
-    bid = node.attributes.get("bid", "")
-    box = boxes.get(bid)
-    listed = node.tag in ("option", "optgroup")
-    if box is not None and (box.width or box.height):
-        node.box, node.shown = box, True
-    elif listed:
-        node.shown = parent.shown
-    else:
-        node.box = parent.box
-        node.shown = parent.shown and (node.is_text or (box is None and node.bounds is not None))
-    node.id = bid if node.shown and box is not None else ""
-    node.in_view = node.shown and node.box is not None and _is_half_in(node.box, view)
-    node.style = _PLAIN if node.shown and not listed else None
-    node.document = node.scroll = None  # No frame's content was saved.
-    for child in node.children:
-        _place(child, node, boxes, view)
-
-
-def _is_half_in(box: Box, view: Box) -> bool:
-    seen = intersection(box, view)
-    return any(seen[2:]) and 2 * seen.width * seen.height >= box.width * box.height

@@ -3,12 +3,12 @@
 import asyncio
 import re
 from contextlib import suppress
-from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
 from pytest_webagent.core import TextMask
 
+_TEXTS = files(__package__).joinpath("texts.js").read_text(encoding="utf-8")
 _FRAME_MARK = re.compile("\0([0-9]+)\0")
 
 
@@ -31,7 +31,7 @@ async def whole_text(frame: Any, exposed: Any = None) -> str:
     `exposed` is the part of an inner frame that its parent lets show.
     """
     children, owners = await _child_frames(frame)
-    source = f"(given) => ({_script()})([document.documentElement].filter(Boolean), given)"
+    source = f"(given) => ({_TEXTS})([document.documentElement].filter(Boolean), given)"
     found = await frame.evaluate(source, {"selector": None, "frames": owners, "exposed": exposed})
     parts = _FRAME_MARK.split("".join(filter(None, found["texts"])))
     shown = (
@@ -46,7 +46,7 @@ async def texts_of(frame: Any, selector: str, exposed: Any = None) -> list[str]:
     """Return the visible text of each element that a selector finds, in inner frames too."""
     children, owners = await _child_frames(frame)
     given = {"selector": selector, "frames": owners, "exposed": exposed}
-    found = await frame.locator(selector).evaluate_all(_script(), given)
+    found = await frame.locator(selector).evaluate_all(_TEXTS, given)
     texts = [_FRAME_MARK.sub("", text) for text in found["texts"] if text is not None]
     for child, part in zip(children, found["exposed"], strict=True):
         with suppress(Exception):  # The frame has gone.
@@ -79,8 +79,3 @@ async def _child_frames(frame: Any) -> tuple[list[Any], list[Any]]:
     owners = await asyncio.gather(*asked, return_exceptions=True)  # A frame may have gone.
     kept = [index for index, owner in enumerate(owners) if not isinstance(owner, BaseException)]
     return [children[index] for index in kept], [owners[index] for index in kept]
-
-
-@cache
-def _script() -> str:
-    return files(__package__).joinpath("texts.js").read_text(encoding="utf-8")
