@@ -1,8 +1,11 @@
 """How the browser appears to a site: through a proxy, and with playwright-stealth's patches."""
 
 from collections.abc import Mapping
+from contextlib import AsyncExitStack, suppress
 from typing import Any
 from urllib.parse import unquote, urlsplit
+
+from playwright.async_api import Error
 
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.hooks import Instrument
@@ -54,6 +57,13 @@ class Stealth(Instrument):
             navigator_platform_override=None,
         )
         self._script, self._own_context = patches.script_payload, own_context
+        self._undo = AsyncExitStack()
 
     async def start(self, page: Any) -> None:
-        await (page.context if self._own_context else page).add_init_script(self._script)
+        scope = page.context if self._own_context else page
+        await self._undo.enter_async_context(await scope.add_init_script(self._script))
+
+    async def stop(self, page: Any) -> None:
+        """Take the patches off, since a test may go on using its page."""
+        with suppress(Error):
+            await self._undo.aclose()

@@ -4,7 +4,6 @@ import pytest
 
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import ActionError, InputError
-from pytest_webagent.core.task import Task
 from pytest_webagent.guards.approvals import Approvals
 from tests.support.browsing import find, on, scripted
 from tests.support.episodes import counting, play
@@ -21,16 +20,6 @@ class Person:
         self.asked.append(request)
         answer = self.answers.pop(0)
         return await answer() if callable(answer) else answer
-
-
-@pytest.fixture
-def run(launcher, site):
-    async def run(html, guard, *steps, **options):
-        site.page("/done", "Done")
-        task = Task("Try", site.page("/", html), **options)
-        return await play(task, scripted(steps), launcher=launcher, guards=[guard])
-
-    return run
 
 
 async def test_a_no_keeps_the_action_from_the_site_and_a_request_shows_no_secret(run, site):

@@ -2,6 +2,7 @@ import sys
 
 import pytest
 
+from pytest_webagent.browser.pages.launch import fresh_page
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.guards.network import Proxy, Stealth
 
@@ -33,6 +34,16 @@ def test_a_bad_proxy_is_named_without_its_password(url):
 @pytest.mark.filterwarnings("error")
 def test_stealth_warns_of_nothing():
     assert "webdriver" in Stealth()._script
+
+
+async def test_stealth_ends_with_its_episode(chromium, site):
+    async with fresh_page(chromium, {}) as page:
+        stealth, seen = Stealth(own_context=False), []
+        for stage in (stealth.start, stealth.stop):
+            await stage(page)
+            await page.goto(site.page("/", "Hello"))
+            seen.append(await page.evaluate("navigator.webdriver"))
+    assert seen == [False, True]
 
 
 def test_stealth_without_its_package(monkeypatch):

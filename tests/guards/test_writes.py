@@ -1,13 +1,9 @@
 """Approvals hold the writes of any action that is not known to be harmless."""
 
-import pytest
-
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import ActionError
-from pytest_webagent.core.task import Task
 from pytest_webagent.guards.approvals import Approvals
-from tests.support.browsing import on, scripted
-from tests.support.episodes import play
+from tests.support.browsing import on
 from tests.support.sockets import Port, script
 
 POST = "fetch('/write', {method: 'POST'})"
@@ -79,16 +75,6 @@ def test_with_nobody_to_ask_no_write_is_sent_unless_its_rule_is_approved(project
     project.write(test_it=TESTS.format(cases=cases[:1], origin=site.origin, ending="answered"))
     project.run("--webagent-approve=all", *options).assert_outcomes(passed=1)
     assert site.paths.count("/write") == 1
-
-
-@pytest.fixture
-def run(launcher, site):
-    async def run(html, guard, *steps, **options):
-        site.page("/write", "<title>Written</title>")
-        task = Task("Try", site.page("/", html), **options)
-        return await play(task, scripted(steps), launcher=launcher, guards=[guard])
-
-    return run
 
 
 async def test_one_yes_sends_each_write_of_the_action_once(run, site):
