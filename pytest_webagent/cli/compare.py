@@ -16,7 +16,9 @@ from pytest_webagent.results.comparison import (
     Flip,
     compare,
 )
+from pytest_webagent.results.diagnosis import diagnoses
 from pytest_webagent.results.paired import Difference
+from pytest_webagent.results.replays import replay_counts, replay_line
 from pytest_webagent.results.wording import counted, one_line
 
 COMPARISON_FORMAT = 1
@@ -50,7 +52,7 @@ def as_text(comparison: Comparison) -> str:
                 lines.append("    " + one_line(f"{case} ({flip.pair}): {_where(parting)}"))
                 if parting.step is not None:
                     lines += [f"      A: {one_line(parting.a)}", f"      B: {one_line(parting.b)}"]
-    notes = [one_line(note) for note in _notes(comparison)]
+    notes = [*_notes(comparison)]
     return "\n".join([*lines, *([""] if notes else []), *notes])
 
 
@@ -81,6 +83,7 @@ def as_json(comparison: Comparison) -> str:
         ],
         "only_in_a": [record.id for record in comparison.only_in_a],
         "only_in_b": [record.id for record in comparison.only_in_b],
+        "replays": {"a": replay_counts(comparison.a), "b": replay_counts(comparison.b)},
         "warnings": comparison.warnings,
     }
     return json.dumps(document, indent=2)
@@ -105,7 +108,7 @@ def _markdown(comparison: Comparison, most: int) -> Iterator[str]:
                 yield from ("", f"{len(flips) - most} more {heading.lower()}: see the text format.")
     settings = [(name, a or "", b or "") for name, (a, b) in comparison.settings.items()]
     yield from _table(("Setting", "A", "B"), settings)
-    if notes := [one_line(note) for note in _notes(comparison)]:
+    if notes := [*_notes(comparison)]:
         yield from ("", wording.code_block(notes))
 
 
@@ -154,8 +157,13 @@ def _notes(comparison: Comparison) -> Iterator[str]:
         if records:
             cases = ", ".join(record.case for record in records[:_MOST_UNPAIRED])
             more = ", ..." * (len(records) > _MOST_UNPAIRED)
-            yield f"left out, as only in {name}: {counted(len(records), 'episode')} ({cases}{more})"
-    yield from (f"warning: {warning}" for warning in comparison.warnings)
+            count = counted(len(records), "episode")
+            yield one_line(f"left out, as only in {name}: {count} ({cases}{more})")
+    for name, stored in (("A", comparison.a), ("B", comparison.b)):
+        if replays := replay_line(stored):
+            yield f"replays in {name}: {replays}"
+    yield from diagnoses(comparison.b)
+    yield from (one_line(f"warning: {warning}") for warning in comparison.warnings)
 
 
 def _numbers(difference: Difference) -> dict[str, Any]:
@@ -166,7 +174,7 @@ def _numbers(difference: Difference) -> dict[str, Any]:
 
 def _flip(flip: Flip) -> dict[str, Any]:
     sides = {
-        side: {"id": r.id, "outcome": r.outcome, "ending": r.ending, "reward": r.reward}
+        side: {name: getattr(r, name) for name in ("id", "outcome", "ending", "reward", "replay")}
         for side, r in (("a", flip.pair.before), ("b", flip.pair.after))
     }
     after = flip.pair.after

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--force",
         action="store_true",
-        help="take a run that is dirty or incomplete, or has errors; its row will say so",
+        help="take a run that is dirty, incomplete, has errors or is adapted; its row will say so",
     )
 
 

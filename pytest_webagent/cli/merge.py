@@ -12,6 +12,7 @@ from pytest_webagent.cli.flags import add_setting
 from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.results.decision import Gate
+from pytest_webagent.results.diagnosis import diagnoses
 from pytest_webagent.results.folder import RunFolder
 from pytest_webagent.results.gate import RunFacts
 from pytest_webagent.results.resume import RunHistory, changed_settings
@@ -101,6 +102,8 @@ def run(arguments: argparse.Namespace) -> int:
     if recordings and settings.baseline is None:
         print("The shards' recordings were not put in place. That needs --baseline=FILE.")
     if not settings.gated:
+        for line in diagnoses(records):
+            print(line)
         return 1 if unfinished else 0
 
     tests = [test for shard in shards for test in shard.history.tests]

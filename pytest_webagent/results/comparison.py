@@ -20,6 +20,7 @@ from pytest_webagent.results.pairing import (
     success_difference,
 )
 from pytest_webagent.results.record import Record
+from pytest_webagent.results.replays import NOT_FRESH, stale_replays
 from pytest_webagent.results.wording import counted
 
 # Where a run's files went, and how it was judged, say nothing about its episodes.
@@ -197,5 +198,7 @@ def _warnings(name: str, run: StoredRun) -> Iterator[str]:
         yield f"{name} has {counted(errors, 'error')}, and an error counts as a miss"
     if drifted := sum(record.drifted for record in run):
         yield f"{name} has {counted(drifted, 'drifted replay')}"
+    if stale := stale_replays(run):
+        yield f"{name} has {stale}, so it is {NOT_FRESH}"
     for agent in sorted({record.agent for record in run if record.scripted}):
         yield f"{name}'s agent {agent} is scripted: its score is no model's"

@@ -1,10 +1,12 @@
 """The gate's decision on a finished run, for pytest and for `webagent merge` alike."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 
 from pytest_webagent.core.atomic import why_unwritable
 from pytest_webagent.core.errors import InputError, setting
 from pytest_webagent.results.baseline import Baseline
+from pytest_webagent.results.diagnosis import diagnoses
 from pytest_webagent.results.gate import RunFacts, judge
 from pytest_webagent.results.record import Record
 from pytest_webagent.results.update import Recordings, place_recordings, update_baseline
@@ -67,18 +69,27 @@ class Gate:
 
         `tolerated` has the ids of failed episodes whose test passed.
         """
-        verdict = self._decide(records, circumstances, tolerated, recordings)
+        played = list(records)
+        verdict = self._decide(played, circumstances, tolerated, recordings)
         verdict.faults = [*map(self._settings.front_end.spell, verdict.faults)]
+        verdict.advice = [*diagnoses(map(self._with_earlier_outcome, played))]
         return verdict
+
+    def _with_earlier_outcome(self, record: Record) -> Record:
+        """A record that is a regression only if the baseline, which may know more, agrees."""
+        before = self.baseline and self.baseline.earlier.counterpart(record)
+        if before is None or record.passed_when_recorded is False:
+            return record
+        return replace(record, passed_when_recorded=before.outcome == "passed")
 
     def _decide(
         self,
-        records: Iterable[Record],
+        played: list[Record],
         circumstances: RunFacts,
         tolerated: Collection[str],
         recordings: Recordings,
     ) -> GateVerdict:
-        settings, played = self._settings, list(records)
+        settings = self._settings
         accept = settings.accept_regressions
         if settings.baseline and settings.baseline_update:
             return update_baseline(

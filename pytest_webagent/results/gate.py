@@ -20,7 +20,7 @@ from pytest_webagent.results.record import Record
 from pytest_webagent.results.scope import Absence
 from pytest_webagent.results.statistics import mean_reward, success_rate
 from pytest_webagent.results.verdict import GateVerdict
-from pytest_webagent.results.wording import counted
+from pytest_webagent.results.wording import counted, pytest_flag
 
 Rule = Literal["auto", "exact", "paired"]
 LOST = ("not played", "gone")
@@ -186,16 +186,21 @@ def differences(pairs: Sequence[Pair]) -> Iterator[str]:
             yield f"{kind} differ from the baseline's: {changes}"
 
 
+def scripted_fault(pair: Pair, verb: str) -> str:
+    """The sentence that refuses a scripted agent in the place of a baseline's own agent."""
+    return (
+        f"the scripted agent {pair.after.agent} cannot {verb} the baseline of {pair.before.entrant}"
+        f" (name that with {pytest_flag('agent')} and {pytest_flag('model')})"
+    )
+
+
 def _check_against(verdict: GateVerdict, matching: Matching, rule: Rule) -> None:
     """Add what the comparison with the baseline finds, by the exact or the paired rule."""
     pairs, unpaired, accept = matching.pairs, set(matching.new), _ACCEPT
     entrants = sorted({(pair.after.entrant, pair.before.entrant) for pair in pairs})
     verdict.figures += (f"{a} is held against the baseline of {b}" for a, b in entrants if a != b)
     if scripted := [pair for pair in pairs if pair.after.scripted and not pair.before.scripted]:
-        verdict.faults.append(
-            f"the scripted agent {scripted[0].after.agent} cannot pass the baseline of "
-            f"{scripted[0].before.entrant} (name that with --webagent-agent and --webagent-model)"
-        )
+        verdict.faults.append(scripted_fault(scripted[0], "pass"))
     for record, found in list(matching.unclear.items())[:1]:
         names = " and ".join(sorted(each.entrant for each in found))
         verdict.faults.append(f"the baseline holds {names}, but not {record.entrant} ({accept})")

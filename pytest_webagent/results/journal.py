@@ -13,6 +13,7 @@ from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.results.analysis import StoredRun
 from pytest_webagent.results.folder import locked
+from pytest_webagent.results.replays import KINDS, NOT_FRESH, replay_counts, stale_replays
 from pytest_webagent.results.statistics import success_rate, with_partial_credit
 from pytest_webagent.results.wording import counted, one_line
 
@@ -27,6 +28,7 @@ COLUMNS = (
     *AGENTLAB_COLUMNS,
     *("model", "cost", "browser_version", "success_rate", "success_low", "success_high"),
     *("webagent_version", "git_hash", "local_modifications", "command"),
+    *(f"n_{kind}" for kind in KINDS),
 )
 _HEADER = re.compile(r"^(?!#).*\bagent[_ -]?name\b[\" ]*([,;\t|]).*?(?=\r?$)", re.I | re.MULTILINE)
 _LONGEST_CELL = 30_000  # A spreadsheet takes 32,767 characters.
@@ -42,6 +44,8 @@ def objections(run: StoredRun, journal: Path) -> Iterator[str]:
         yield f"it has {counted(errors, 'error')}"
     if drifted := sum(record.drifted for record in run):
         yield f"it has {counted(drifted, 'drifted replay')}"
+    if stale := stale_replays(run):
+        yield f"it has {stale}, so it is {NOT_FRESH}"
     sessions = (run.manifest, *run.manifest.get("resumed", ()), *run.manifest.get("shards", ()))
     states = [each.get("git") or {} for each in sessions]
     if len({git.get("commit") for git in states}) > 1:
@@ -100,6 +104,7 @@ def rows(run: StoredRun, *, user: str, notes: Sequence[str]) -> Iterator[dict[st
             "git_hash": git.get("commit"),
             "local_modifications": "; ".join(git.get("modified") or ()),
             "command": run.command,
+            **{f"n_{kind}": number for kind, number in replay_counts(part).items()},
         }
 
 

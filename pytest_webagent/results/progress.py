@@ -3,6 +3,7 @@
 from collections import Counter, deque
 from collections.abc import Iterable
 
+from pytest_webagent.results.diagnosis import REPLAY_ERRORS
 from pytest_webagent.results.record import Record
 from pytest_webagent.results.statistics import success_rate
 
@@ -48,7 +49,7 @@ class CircuitBreaker:
     def add(self, record: Record) -> str | None:
         """Take in an episode's record, and return the reason to stop the run if there is one."""
         # A miss costs nothing, and each one shows what changed in its own episode.
-        if record.outcome == "skipped" or record.ending == "cassette_miss":
+        if record.outcome == "skipped" or record.ending in REPLAY_ERRORS:
             return None
         self._latest.append(record)
         errors = [each for each in self._latest if each.outcome == "error"]

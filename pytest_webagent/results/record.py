@@ -79,6 +79,9 @@ class Record(Identity):
     live_calls: int = 0
     replayed_calls: int = 0
     drifted: bool = False
+    replay: str | None = None
+    """`exact`, `adapted` or `healed`. None for an episode that was live, or ended in an error."""
+    passed_when_recorded: bool | None = None
     limits: Mapping[str, Any] = field(default_factory=dict, hash=False)
     digest: str | None = None
     trace: str | None = None
@@ -110,6 +113,8 @@ class Record(Identity):
             "live_calls": sum(call.live for call in episode.calls),
             "replayed_calls": sum(not call.live for call in episode.calls),
             "drifted": bool(episode.drift),
+            "replay": episode.replay,
+            "passed_when_recorded": episode.passed_when_recorded,
             "limits": asdict(episode.limits),
             "digest": episode.digest,
         }

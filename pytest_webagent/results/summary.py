@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from pytest_webagent.results.record import Record
+from pytest_webagent.results.replays import NOT_FRESH, replay_line, stale_replays
 from pytest_webagent.results.statistics import completion_rate, mean_reward, success_rate
 
 NO_MODEL = "scripted solutions that check the set-up; this is no model's score"
@@ -29,6 +30,7 @@ def scores(records: Iterable[Record]) -> Iterator[str]:
             for entrant in ranked[: len(values)]:
                 place = 1 + sum(other > values[entrant] for other in values.values())
                 name = entrant + (" (scripted)" if played[entrant][0].scripted else "")
+                name += f" ({NOT_FRESH})" if stale_replays(played[entrant]) else ""
                 yield f"  {place}. {name}: {rates[entrant]}"
 
 
@@ -70,6 +72,8 @@ def _figures(records: Sequence[Record]) -> Iterator[tuple[str, str]]:
         judge = f", judge {_dollars(r.judge_cost for r in records)}" if judged else ""
         paid = "" if live else " (when recorded; this run paid nothing)"
         yield "cost", f"{_dollars(r.cost for r in records)}{judge}{paid}"
+    if replays := replay_line(records):
+        yield "replays", replays
     if drifted := sum(record.drifted for record in records):
         yield "drifted", f"{drifted}: their replies were recorded for other prompts"
 

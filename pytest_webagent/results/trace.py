@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from pytest_webagent.core.episode import Episode, ModelCall, Step
+from pytest_webagent.core.episode import Episode, ModelCall, PageChange, Step
 from pytest_webagent.core.observation import Observation
 
 TRACE_FORMAT = 1
@@ -33,6 +33,8 @@ def write_trace(folder: Path, episode_id: str, episode: Episode) -> None:
         # Those of a step that never came to an action, and the judge's.
         "calls": [asdict(call) for call in episode.calls if call.judge or call.step >= count],
         "drift": episode.drift,
+        "replay": episode.replay,
+        "changes": [_change(change, episode) for change in episode.changes],
     }
     (folder / TRACE_FILE).write_text(json.dumps(trace, indent=1), encoding="ascii")
 
@@ -44,11 +46,20 @@ def _step(step: Step, folder: Path, number: int, calls: list[ModelCall]) -> dict
         "reply": step.reply,
         "actions": [str(action) for action in step.actions],
         "targets": _targets(step),
+        "fingerprints": step.fingerprints,
         "error": step.error,
         "calls": [asdict(call) for call in calls],
         "agent_seconds": round(step.agent_seconds, 3),
         "browser_seconds": round(step.browser_seconds, 3),
     }
+
+
+def _change(change: PageChange, episode: Episode) -> dict[str, Any]:
+    """A page that differs from its recording, with the boxes of the elements nearest a target."""
+    page = [*(step.observation for step in episode.steps), episode.final][change.step :]
+    elements = page[0].elements if page and page[0] else ()
+    boxes = [each.box for each in elements if each.id in change.nearest and each.box]
+    return asdict(change) | {"nearest_boxes": [[round(n, 1) for n in box] for box in boxes]}
 
 
 def _observation(observation: Observation, folder: Path, number: int) -> dict[str, Any]:

@@ -177,10 +177,7 @@ def _superseded(
     ]
     for pair in pairs:
         if pair.after.scripted and not pair.before.scripted:
-            raise InputError(
-                f"the scripted agent {pair.after.agent} cannot replace the baseline of "
-                f"{pair.before.entrant} (name that with --webagent-agent and --webagent-model)"
-            )
+            raise InputError(gate.scripted_fault(pair, "replace"))
     return {pair.before.id: (pair.before, pair.after) for pair in pairs}
 
 

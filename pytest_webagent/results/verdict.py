@@ -21,6 +21,8 @@ class GateVerdict:
     lists: dict[str, list[str]] = field(default_factory=dict)
     """Regressed, fixed, new and missing episodes, and what broke, each under its heading."""
     figures: list[str] = field(default_factory=list)
+    advice: list[str] = field(default_factory=list)
+    """Why the replays that are red are so, and what to do next."""
     faults: list[str] = field(default_factory=list)
     """The reasons why the gate fails. Each is enough alone."""
     grounds: list[str] = field(default_factory=list)
@@ -44,7 +46,7 @@ class GateVerdict:
             lines += (f"  {one_line(entry, _LONGEST_LINE)}" for entry in shown)
             if len(shown) < len(entries):
                 lines.append(f"  ... and {len(entries) - len(shown)} more")
-        return [*lines, *(one_line(figure, _LONGEST_LINE) for figure in self.figures)]
+        return [*lines, *self.advice, *(one_line(figure, _LONGEST_LINE) for figure in self.figures)]
 
     def lines(self, most: int | None = None) -> list[str]:
         return [*self.details(most), self.headline]

@@ -2,14 +2,21 @@
 
 import re
 
+from pytest_webagent.core.errors import setting
 from pytest_webagent.core.text import printable
 from pytest_webagent.results.paired import Difference
+from pytest_webagent.settings import FrontEnd
 
 _LONGEST_LINE = 300
 
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def pytest_flag(name: str, value: object = None) -> str:
+    """A setting as pytest's flag, for advice on a test run that any command may give."""
+    return FrontEnd.PYTEST.spell(setting(name, value))
 
 
 def points(share: float) -> str:

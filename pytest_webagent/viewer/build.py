@@ -15,8 +15,10 @@ from typing import Any
 from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.results.analysis import cause_of
+from pytest_webagent.results.diagnosis import sure_diagnosis
 from pytest_webagent.results.folder import RunFolder
 from pytest_webagent.results.record import Record
+from pytest_webagent.results.replays import WHY_NOT_FRESH, replay_line, stale_replays
 from pytest_webagent.viewer.episode import StoredEpisode
 from pytest_webagent.viewer.totals import AgentTotals, TotalsByAgent
 
@@ -24,7 +26,7 @@ _PAGE, _DATA = "index.html", "episode-data"
 _ROW_FIELDS = (
     *("id", "case", "task", "seed", "outcome", "ending", "reward", "steps", "seconds"),
     *("input_tokens", "output_tokens", "cost", "drifted", "strict_passed", "upstream_passed"),
-    "counts",
+    *("counts", "replay"),
 )
 _ROW_TEXTS = ("goal", "answer", "detail", "reason")
 _LONGEST_ROW_TEXT = 240
@@ -96,6 +98,7 @@ def _row(record: Record, standing: AgentTotals) -> dict[str, Any]:
         "entry": standing.number,
         "played": bool(record.trace),
         "cause": cause_of(record) if record.outcome == "error" else None,
+        "diagnosis": (found := sure_diagnosis(record)) and asdict(found),
         **{name: getattr(record, name) for name in _ROW_FIELDS},
         **{name: (getattr(record, name) or "")[:_LONGEST_ROW_TEXT] for name in _ROW_TEXTS},
     }
@@ -109,6 +112,8 @@ def _entry(standing: AgentTotals) -> dict[str, Any]:
         **{name: getattr(standing, name) for name in (*own, *derived)},
         **{name: getattr(standing.first, name) for name in ("agent", "model", "scripted")},
         "rate": standing.rate and asdict(standing.rate),
+        "replays": replay_line(standing.replays.elements()),
+        "not_fresh": stale_replays(standing.replays.elements()) and WHY_NOT_FRESH,
     }
 
 
@@ -162,7 +167,7 @@ def _is_report(page: Path) -> bool:
 
 GENERATOR = '<meta name="generator" content="pytest-webagent">'
 _STYLES = ("theme", "overview", "episode")
-_SCRIPTS = ("elements", "data", "charts", "overview", "tables", "step", "episode", "main")
+_SCRIPTS = ("elements", "data", "charts", "replay", "overview", "tables", "step", "episode", "main")
 
 
 def document(data: Iterable[str]) -> Iterator[str]:

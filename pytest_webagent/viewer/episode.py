@@ -10,6 +10,7 @@ from pytest_webagent.results.analysis import StoredRun
 from pytest_webagent.results.folder import RunFolder
 from pytest_webagent.results.record import Record
 from pytest_webagent.results.trace import TRACE_FILE
+from pytest_webagent.viewer.changes import side_by_side
 
 _LARGEST_PACKED_FILE = 1_000_000
 
@@ -36,7 +37,7 @@ class StoredEpisode:
             shown.update(filter(None, [path]))
         return {
             "record": self.record.to_json(),
-            "trace": self.trace,
+            "trace": self.trace and {**self.trace, "changes": _changes(self.trace), "script": None},
             "problem": self.problem,
             "images": images,
             "files": list(self._other_files(shown)),
@@ -49,11 +50,11 @@ class StoredEpisode:
             if trace is None:
                 self.problem = "its trace is not in the run folder"
             else:
-                _observations(trace)
+                _changes(trace)
                 self.trace = trace
         except InputError as error:
             self.problem = str(error).replace(str(run.folder(self.record)), "", 1).lstrip("/\\")
-        except (KeyError, TypeError):
+        except (LookupError, TypeError, AttributeError):
             self.problem = f"{TRACE_FILE} is damaged: it is not a trace's JSON"
 
     def _file(self, name: object) -> Path | None:
@@ -77,6 +78,15 @@ class StoredEpisode:
 def _observations(trace: dict[str, Any]) -> list[dict[str, Any]]:
     """Return a trace's observations in order. A damaged trace raises KeyError or TypeError."""
     return [{**step["observation"]} for step in trace["steps"]] + [{**(trace["final"] or {})}]
+
+
+def _changes(trace: dict[str, Any]) -> list[dict[str, Any]]:
+    """Return the pages that differ from their recording, each lined up with today's."""
+    trees = [observation.get("tree", "") for observation in _observations(trace)]
+    return [
+        {**change, "rows": side_by_side(change["recorded_tree"], trees[change["step"]])}
+        for change in trace.get("changes", ())
+    ]
 
 
 def _inside(folder: Path, name: object) -> Path | None:

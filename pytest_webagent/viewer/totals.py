@@ -23,6 +23,8 @@ class AgentTotals:
         self.cost: float | None = 0.0
         self.judge_cost: float | None = 0.0
         self.live_calls = self.replayed_calls = 0
+        self.replays: Counter[Record] = Counter()
+        """A stand-in record for each kind of replay and outcome, with the number of episodes."""
         self._scores: Counter[tuple[Any, ...]] = Counter()
         self._limits: set[str] = set()
 
@@ -33,6 +35,8 @@ class AgentTotals:
         self.judge_cost = _plus(self.judge_cost, record.judge_cost)
         self.live_calls += record.live_calls
         self.replayed_calls += record.replayed_calls
+        if record.replay:
+            self.replays[replace(self.first, replay=record.replay, outcome=record.outcome)] += 1
         if record.limits:
             self._limits.add(json.dumps(record.limits, sort_keys=True))
         if record.counts:

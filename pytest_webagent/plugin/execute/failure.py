@@ -3,21 +3,22 @@
 import os
 import shlex
 from pathlib import Path
+from textwrap import fill
 
 import pytest
 
-from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode
 from pytest_webagent.core.text import printable
 from pytest_webagent.plugin.collect.benchmarks import case_of, is_generated, parameters_of
 from pytest_webagent.redaction import without_credentials
+from pytest_webagent.results.diagnosis import REPLAY_ERRORS, diagnose
 from pytest_webagent.results.record import Record
-from pytest_webagent.results.wording import one_line
+from pytest_webagent.results.wording import one_line, pytest_flag
 from pytest_webagent.settings import Settings
 
 _LAST_STEPS = 5
+_WIDTH = 90
 _INDENT = " " * 9
-_CHECK = "Record again only if the change is intended: a broken site causes a miss too."
 
 
 def explain(record: Record, episode: Episode, trace: Path, rerun: list[str]) -> str:
@@ -34,11 +35,13 @@ def explain(record: Record, episode: Episode, trace: Path, rerun: list[str]) -> 
         rows.append((f"step {number}", one_line(done) + error))
     rows += [("drift", text) for text in episode.drift[:1]]
     rows += [("trace", str(trace)), ("rerun", shlex.join(rerun))]
-    if episode.ending is Ending.CASSETTE_MISS:
-        recording = [word for word in rerun if not word.startswith("--webagent-record=")]
+    if found := diagnose(record):
         rows.append(
-            ("record", f"{shlex.join([*recording, '--webagent-record=rewrite'])}\n{_CHECK}")
+            ("cause", fill(f"{found.title}. {found.advice}", _WIDTH, break_on_hyphens=False))
         )
+    if found and found.record:
+        others = [word for word in rerun if not word.startswith(pytest_flag("record", ""))]
+        rows.append(("record", shlex.join([*others, found.record])))
     return "\n".join(
         f"{name:<9}" + printable(text).replace("\n", f"\n{_INDENT}") for name, text in rows
     )
@@ -48,7 +51,7 @@ def rerun_command(item: pytest.Item, record: Record, settings: Settings) -> list
     """The pytest command that runs one episode again, from the command line's `settings`."""
     here = item.config.invocation_params.dir
     # The baseline keeps a broken recording from replacing a good one.
-    guarded = record.ending == Ending.CASSETTE_MISS or settings.record in ("once", "rewrite")
+    guarded = record.ending in REPLAY_ERRORS or settings.record in ("once", "rewrite")
     flags = {
         name: given
         for name, given in settings.as_flags(here).items()

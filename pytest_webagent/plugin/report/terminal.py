@@ -12,13 +12,13 @@ import pytest
 
 from pytest_webagent.cassettes import unused_in
 from pytest_webagent.cassettes.file import read_header
-from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.plugin.collect.matrix import Matrix
 from pytest_webagent.plugin.collect.overrides import out_of_reach
 from pytest_webagent.plugin.execute.reporter import STOPPED
 from pytest_webagent.plugin.options import runs_nothing
 from pytest_webagent.plugin.report.collector import ResultCollector
+from pytest_webagent.results.diagnosis import REPLAY_ERRORS, diagnoses
 from pytest_webagent.results.record import Record
 from pytest_webagent.results.resume import RunHistory
 from pytest_webagent.results.scope import Absence
@@ -66,9 +66,8 @@ class TerminalSummary:
             terminalreporter.write_sep("=", "webagent")
             for line in self._lines():
                 terminalreporter.write_line(line)
-        # A miss would only come again, and its own message says what to do.
         errors = any(
-            record.outcome == "error" and record.ending != Ending.CASSETTE_MISS
+            record.outcome == "error" and record.ending not in REPLAY_ERRORS
             for record in collector.records.values()
         )
         if collector.writer.is_open and (errors or not collector.complete):
@@ -80,6 +79,8 @@ class TerminalSummary:
     def _lines(self) -> Iterator[str]:
         collector = self.collector
         yield from scores(collector.records.values())
+        if not self.matrix.settings.gated:  # The gate's verdict has them.
+            yield from diagnoses(collector.records.values())
         if retried := collector.retried:
             ids = {record.id for record in retried}
             recovered = sum(collector.records[key].outcome != "error" for key in ids)

@@ -26,6 +26,7 @@ entries.sort(
   (a, b) =>
     collator.compare(a.benchmark, b.benchmark) ||
     a.scripted - b.scripted ||
+    Boolean(a.not_fresh) - Boolean(b.not_fresh) ||
     score(b) - score(a) ||
     collator.compare(a.key, b.key),
 );

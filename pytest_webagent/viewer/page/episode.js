@@ -52,6 +52,7 @@ function episodeSummary(episode, { record, trace, files }) {
     called && `${whole(record.input_tokens)} tokens in, ${whole(record.output_tokens)} out`,
     called && `cost ${dollars(record.cost)}`,
     record.judge_cost !== 0 && `judge ${dollars(record.judge_cost)}`,
+    record.replay && `${record.replay} replay`,
     record.attempt > 1 && `attempt ${record.attempt}`,
   ];
   const disputed = (record.upstream_passed ?? record.strict_passed) !== record.strict_passed;
@@ -64,7 +65,13 @@ function episodeSummary(episode, { record, trace, files }) {
     );
   return h(
     "section.card.summary",
-    h("div.heading", badge(record.outcome), h("h2", record.case), muted(entryLabel(episode.entry))),
+    h(
+      "div.heading",
+      badge(record.outcome),
+      h("h2", record.case),
+      replayTag(record),
+      muted(entryLabel(episode.entry)),
+    ),
     record.goal && h("p.goal", record.goal),
     facts([
       ["Ending", [h("code", endingOf(record)), " ", record.detail]],
@@ -80,8 +87,17 @@ function episodeSummary(episode, { record, trace, files }) {
       ["Others", others.length > 0 && others.map(other)],
     ]),
     record.scripted && notice("warning", SCRIPTED),
-    record.outcome === "error" &&
-      notice("error", "The episode broke. That says nothing of the agent's skill."),
+    episode.diagnosis
+      ? diagnosisNotice(record.outcome, episode.diagnosis)
+      : record.outcome === "error" &&
+        notice("error", "The episode broke. That says nothing of the agent's skill."),
+    record.replay === "adapted" &&
+      record.outcome === "passed" &&
+      notice(
+        "info",
+        `The recorded actions still work, though ${count(trace?.changes.length ?? 0, "page")} `,
+        "changed. That does not show that the model would choose them today.",
+      ),
     record.drifted &&
       h(
         "details.notice.warning",
@@ -107,7 +123,13 @@ function fileRow({ name, size, content }, record) {
 }
 
 function timeline(steps, record, keys) {
-  const names = [...PANELS.keys(), "Gallery"];
+  const changed = steps.filter((step) => step.change);
+  const panels = new Map([...PANELS, ["Gallery", () => gallery(steps, go)]]);
+  if (changed.length) panels.set("Recording", recordingPanel);
+  const names = [...panels.keys()];
+  // A replay opens where it stopped fitting, or else on the first page that differs.
+  const first = record.ending === "site_changed" ? changed.at(-1) : changed[0];
+  const usualTab = first ? "Recording" : names[0];
   const stage = h("section.card.stage");
   let current, tab;
 
@@ -115,9 +137,9 @@ function timeline(steps, record, keys) {
     const place = { step: current, tab, ...changes };
     const hadFocus = document.activeElement.getAttribute("role") === "tab";
     current = within(place.step, 0, steps.length - 1);
-    tab = names.find((name) => name.toLowerCase() === place.tab?.toLowerCase()) ?? names[0];
+    tab = names.find((name) => name.toLowerCase() === place.tab?.toLowerCase()) ?? usualTab;
     const [step, next] = steps.slice(current);
-    const panel = tab === "Gallery" ? gallery(steps, go) : PANELS.get(tab)(step, next);
+    const panel = panels.get(tab)(step, next);
     const tabs = names.map((name) =>
       h(
         "button",
@@ -139,7 +161,7 @@ function timeline(steps, record, keys) {
   };
   const go = (changes) => {
     show(changes);
-    amend({ step: current, tab: tab === names[0] ? null : tab.toLowerCase() });
+    amend({ step: current, tab: tab === usualTab ? null : tab.toLowerCase() });
   };
 
   const items = steps.map((step) =>
@@ -148,6 +170,7 @@ function timeline(steps, record, keys) {
       { onclick: () => go({ step: step.number }), title: step.error },
       muted(step.last ? "■" : step.number),
       h("code.line", stepTitle(step)),
+      step.change && h("small.differs", "differs from the recording"),
       targetLines(step).map((line) => h("small.line.muted", line.replace(/^\s*\S+ /, ""))),
     ),
   );
@@ -160,7 +183,7 @@ function timeline(steps, record, keys) {
     End: move(steps.length),
   });
   names.forEach((name, index) => (keys[index + 1] = () => go({ tab: name })));
-  show(here());
+  show({ step: first?.number, ...here() });
 
   const controls = h(
     "div.controls",

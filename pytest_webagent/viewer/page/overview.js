@@ -32,12 +32,13 @@ function entryTags(entry) {
     entry.scripted && tag("scripted, no model's score", SCRIPTED),
     isReplay(entry) && tag("replayed", "The model's replies came from cassettes."),
     drifted(entry).length > 0 && tag("drifted", "Some replies were recorded for other prompts."),
+    entry.not_fresh && tag("not a fresh score", entry.not_fresh),
     !entry.run.complete && tag("incomplete"),
   ];
 }
 
 function leaderboard(benchmark, listed, chosen) {
-  const ranked = listed.filter((entry) => entry.rate && !entry.scripted);
+  const ranked = listed.filter((entry) => entry.rate && !entry.scripted && !entry.not_fresh);
   const rank = (entry) => 1 + ranked.filter((other) => score(other) > score(entry)).length;
   const figure = (name, cell) => ({ name, cell, number: true, optional: true });
   const columns = [
@@ -167,7 +168,9 @@ function entryNotices(entry) {
   );
   const drift = drifted(entry).length;
   return [
+    diagnosisNotices(entry),
     entry.scripted && notice("warning", SCRIPTED),
+    entry.not_fresh && notice("warning", entry.not_fresh),
     drift > 0 &&
       notice(
         "warning",
@@ -202,6 +205,7 @@ function tiles(entry) {
     entry.completion_rate != null &&
       tile("Completion", percent(entry.completion_rate), "of all key nodes"),
     tile("Errors", whole(withOutcome(list, "error").length), "counted as misses"),
+    entry.replays && tile("Replays", whole(list.filter((e) => e.replay).length), entry.replays),
     tile(
       "Mean steps",
       mean(

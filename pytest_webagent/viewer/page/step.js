@@ -7,6 +7,8 @@ function stepsOf({ trace, images }) {
     text: trace.text,
     last: true,
   };
+  const changes = new Map(trace.changes.map((change) => [change.step, change]));
+  end.targets = changes.get(trace.steps.length)?.nearest_boxes ?? [];
   return [...trace.steps, end].map((step, number) => ({
     actions: [],
     targets: [],
@@ -15,6 +17,7 @@ function stepsOf({ trace, images }) {
     browser_seconds: 0,
     ...step,
     number,
+    change: changes.get(number),
     image: images[number],
     // Held in memory, an image has its size at once, and the page does not jump at each step.
     preloaded: images[number] && h("img", { src: images[number] }),
@@ -75,7 +78,7 @@ function screenshots(step, next) {
     return h("p.muted", "No screenshot was taken. ", step.observation.url);
   const pair = next
     ? [figure("Before", step, true), figure("After", next)]
-    : figure("At the end", step);
+    : figure("At the end", step, true);
   return h("div.pair", pair);
 }
 
@@ -168,7 +171,12 @@ const PANELS = new Map(
 
 function stepHeading(step, record) {
   if (step.last)
-    return h("div.action", h("h3", "End"), h("code", endingOf(record)), muted(record.detail));
+    return h(
+      "div.action",
+      h("h3", "End"),
+      h("code", endingOf(record)),
+      muted(record.detail.split("\n")[0]),
+    );
   return [
     h(
       "div.action",

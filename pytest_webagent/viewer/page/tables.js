@@ -15,6 +15,9 @@ const SORT_KEYS = new Map(
   }),
 );
 
+/** What the outcome filter offers besides the outcomes. */
+const marksOf = (e) => [e.diagnosis?.title, e.replay, e.drifted && "drifted"].filter(Boolean);
+
 /** The episodes that the filters of `place` let through, in its order. */
 function selected({ entry, outcome, ending, q = "", sort = "" }) {
   const words = q.toLowerCase().split(/\s+/).filter(Boolean);
@@ -25,7 +28,7 @@ function selected({ entry, outcome, ending, q = "", sort = "" }) {
   const list = episodes.filter(
     (e) =>
       (!entry || e.entry.key === entry) &&
-      (!outcome || e.outcome === outcome || (outcome === "drifted" && e.drifted)) &&
+      (!outcome || e.outcome === outcome || marksOf(e).includes(outcome)) &&
       (!ending || endingOf(e) === ending) &&
       words.every((word) => text(e).includes(word)),
   );
@@ -53,7 +56,7 @@ function episodesView(place) {
     "aria-label": "Search",
     oninput: () => change({ q: search.value }),
   });
-  const drift = episodes.some((e) => e.drifted) ? [["drifted", "drifted"]] : [];
+  const marks = distinct(episodes.flatMap(marksOf)).map((mark) => [mark, mark]);
   const filters = [
     search,
     entries.length > 1 &&
@@ -62,7 +65,7 @@ function episodesView(place) {
         "agent",
         entries.map((e) => [e.key, entryLabel(e)]),
       ),
-    filter("outcome", "outcome", [...counted((e) => e.outcome), ...drift]),
+    filter("outcome", "outcome", [...counted((e) => e.outcome), ...marks]),
     filter("ending", "ending", counted(endingOf)),
   ];
   return [h("div.filters", filters), results];
@@ -85,7 +88,7 @@ function episodeTable(place) {
     column("Outcome", (e) => badge(e.outcome)),
     column("Episode", (e) => [
       link(placeOf(e, place), e.case),
-      e.drifted && tag("drifted"),
+      marksOf(e).map((mark) => mark !== "exact" && tag(mark)),
       h("div.muted.line", e.goal || e.detail),
     ]),
     (entries.length > 1 || entries[0].scripted) && column("Agent", (e) => entryLabel(e.entry)),

@@ -8,7 +8,9 @@ from typing import Any
 
 from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.plugin.report.allure.result import STATUSES, entrant_name
+from pytest_webagent.results.diagnosis import sure_diagnosis
 from pytest_webagent.results.record import Record
+from pytest_webagent.results.replays import replay_line
 from pytest_webagent.results.wording import counted
 from pytest_webagent.viewer.totals import AgentTotals, TotalsByAgent, dollars
 
@@ -28,8 +30,9 @@ def write_environment(folder: Path, manifest: Mapping[str, Any], records: Iterab
 
 
 def write_categories(folder: Path, records: Sequence[Record]) -> None:
-    """Write a category for each ending: categories.json for Allure 2, and allurerc.json for 3."""
-    endings = {(r.outcome, r.ending) for r in records if r.outcome in ("failed", "error")}
+    """Write a category for each diagnosis or ending, in Allure 2's file and in Allure 3's."""
+    red = [(r, sure_diagnosis(r)) for r in records if r.outcome in ("failed", "error")]
+    endings = {(r.outcome, found.title if found else r.ending) for r, found in red}
     ours = [
         {
             "name": f"{outcome.capitalize()}: {ending}",
@@ -74,6 +77,8 @@ def _figures(standing: AgentTotals) -> Iterator[tuple[str, str]]:
         yield "reward", f"mean {standing.mean_reward:.1%}"
     if standing.completion_rate is not None:
         yield "completion", f"{standing.completion_rate:.1%} of all key nodes"
+    if replays := replay_line(standing.replays.elements()):
+        yield "replays", replays
     judge = f", judge {dollars(standing.judge_cost)}" if standing.judge_cost != 0 else ""
     replayed = standing.replayed_calls and not standing.live_calls
     yield "cost", dollars(standing.cost) + judge + (" (when recorded)" if replayed else "")

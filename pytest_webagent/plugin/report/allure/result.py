@@ -13,6 +13,7 @@ from pytest_webagent.plugin.report.allure.steps import (
     step_results,
     text_attachment,
 )
+from pytest_webagent.results.diagnosis import sure_diagnosis
 from pytest_webagent.results.folder import RunFolder
 from pytest_webagent.results.record import Record
 from pytest_webagent.viewer.episode import StoredEpisode
@@ -81,17 +82,20 @@ def _group(result: TestResult, record: Record) -> None:
         "task": record.task,
         "ending": record.ending,
         "fingerprint": fingerprint(record),
-        "tag": "drifted" if record.drifted else None,
+        "replay": record.replay,
+        "tag": "drifted" if record.drifted else None if record.replay == "exact" else record.replay,
     }
     result.labels += [Label(name, clipped(value)) for name, value in labels.items() if value]
     result.titlePath = [value for name in _SUITES if (value := chosen.get(name, labels.get(name)))]
 
 
 def _message(record: Record) -> str:
-    """A result's status message. It starts with the ending, which the categories match on."""
+    """A result's status message. The categories match on its start: a diagnosis, or the ending."""
     why = record.reason if record.outcome == "failed" and record.reason else record.detail
     if record.outcome == "ungraded":
         why = "the task has no check, or its answer is hidden"
+    if found := sure_diagnosis(record):
+        return f"{found.title}: {clipped(why, 2000)}\n\n{found.advice}"
     return clipped(f"{record.ending or record.outcome}: {why}", 2000)
 
 
@@ -103,6 +107,7 @@ def _facts(record: Record) -> list[tuple[str, str]]:
         ("Answer", record.answer or ""),
         ("Ending", f"{record.ending}: {record.detail}" if record.ending else record.detail),
         ("Verdict", record.reason),
+        ("Replay", record.replay or ""),
         ("Reward", "" if record.reward is None else f"{record.reward:g}"),
         ("Usage", f"{usage}, cost {dollars(record.cost)}" if called else ""),
         ("Trace", record.trace or ""),

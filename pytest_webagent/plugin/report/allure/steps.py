@@ -10,6 +10,7 @@ from allure_commons.model2 import ATTACHMENT_PATTERN, Attachment, StatusDetails,
 from PIL import Image, ImageDraw
 
 from pytest_webagent.core.text import printable
+from pytest_webagent.viewer.changes import differing_lines
 
 _LONGEST_TEXT = 16_000
 _LONGEST_NAME = 200
@@ -19,11 +20,12 @@ _LARGEST_IMAGE = (800, 800)
 def step_results(trace: dict[str, Any], folder: Path, start: int) -> list[TestStepResult]:
     """An Allure step for each step of a trace, with its page, thought, prompt and reply."""
     results = []
-    for step in trace["steps"]:
+    for number, step in enumerate(trace["steps"]):
         stop = start + round(1000 * (step["agent_seconds"] + step["browser_seconds"]))
         attachments = [
             *text_attachment("thought", step["thought"]),
             *_page(step["observation"], folder, step["targets"]),
+            *_changes(trace, number, step["observation"]),
             *_calls(step["calls"]),
             *text_attachment("reply", "" if step["calls"] else step["reply"]),
         ]
@@ -45,6 +47,7 @@ def closing_attachments(trace: dict[str, Any], folder: Path) -> list[Attachment]
     """The attachments that belong to no step: the final page, the judge's calls and any drift."""
     return [
         *(_page(trace["final"], folder, [], "final ") if trace["final"] else ()),
+        *_changes(trace, len(trace["steps"]), trace["final"] or {"tree": ""}),
         *_calls([call for call in trace["calls"] if not call["judge"]], "last "),
         *_calls([call for call in trace["calls"] if call["judge"]], "judge's "),
         *text_attachment("drift", "\n\n".join(trace["drift"])),
@@ -72,6 +75,13 @@ def _calls(calls: list[dict[str, Any]], prefix: str = "") -> list[Attachment]:
             f"{prefix}{part} {number}" if len(calls) > 1 else prefix + part, call[part]
         )
     ]
+
+
+def _changes(trace: dict[str, Any], step: int, today: dict[str, Any]) -> list[Attachment]:
+    """How a step's page differs from its recording, if it does."""
+    recorded = [each["recorded_tree"] for each in trace.get("changes", ()) if each["step"] == step]
+    lines = differing_lines(recorded[0], today["tree"]) if recorded else ""
+    return text_attachment("differs from the recording (- recorded, + today)", lines)
 
 
 def _page(
