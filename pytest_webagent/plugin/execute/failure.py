@@ -9,7 +9,7 @@ import pytest
 
 from pytest_webagent.core.episode import Episode
 from pytest_webagent.core.text import printable
-from pytest_webagent.plugin.collect.benchmarks import case_of, is_generated, parameters_of
+from pytest_webagent.plugin.collect.benchmarks import case_of, is_named_benchmark, parameters_of
 from pytest_webagent.redaction import without_credentials
 from pytest_webagent.results.diagnosis import REPLAY_ERRORS, diagnose
 from pytest_webagent.results.record import Record
@@ -58,7 +58,7 @@ def rerun_command(item: pytest.Item, record: Record, settings: Settings) -> list
         if Settings.DEFINITIONS[name].shapes_episode or (name == "baseline" and guarded)
     }
     case = case_of(item)
-    if case is not None and is_generated(item):
+    if case is not None and is_named_benchmark(item):
         target = [f"--webagent-benchmark={case.spec}", f"--webagent-tasks={case.name}"]
         # The test's id no longer picks the agent and model, so the flags must.
         named = parameters_of(item)

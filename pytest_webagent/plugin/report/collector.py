@@ -13,7 +13,7 @@ from typing import Any
 import pytest
 
 from pytest_webagent.core.ending import Ending
-from pytest_webagent.plugin.collect.benchmarks import runs_benchmarks_alone
+from pytest_webagent.plugin.collect.arguments import runs_benchmarks_alone
 from pytest_webagent.plugin.collect.plan import CollectionSummary
 from pytest_webagent.plugin.execute.reporter import records_in
 from pytest_webagent.plugin.options import SETTINGS, runs_nothing

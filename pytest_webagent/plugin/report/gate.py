@@ -6,6 +6,7 @@ from collections.abc import Generator
 import pytest
 
 from pytest_webagent.core.atomic import write_atomically
+from pytest_webagent.plugin.collect.arguments import needs_no_episode
 from pytest_webagent.plugin.execute.reporter import records_in
 from pytest_webagent.plugin.options import SETTINGS, runs_nothing
 from pytest_webagent.plugin.report.collector import ResultCollector
@@ -69,6 +70,8 @@ class GateHooks:
         codes, config = pytest.ExitCode, self._config
         if is_worker(config) or runs_nothing(config) or exitstatus == codes.USAGE_ERROR:
             return
+        if self._has_nothing_to_judge():
+            return
         if session.testsfailed > self._failed_reports:  # As pytest-cov does for low coverage.
             self._failures.append("another plugin failed the run")
         self._verdict = self._decide(exitstatus)
@@ -91,6 +94,14 @@ class GateHooks:
             terminalreporter.write_line(line)
         passed = verdict.passed
         terminalreporter.write_line(verdict.headline, bold=True, green=passed, red=not passed)
+
+    def _has_nothing_to_judge(self) -> bool:
+        """Whether the user picked only tests that play no episode, now and in the baseline."""
+        collector, baseline = self._collector, self._gate.baseline
+        if collector.records or not collector.complete or not needs_no_episode(self._config):
+            return False
+        absences = map(collector.absences(), baseline.records if baseline else ())
+        return all(absence == "not selected" for absence in absences)
 
     def _decide(self, exitstatus: int) -> GateVerdict:
         collector, records = self._collector, self._collector.records.values()

@@ -1,11 +1,10 @@
 """The plugin's lines in the terminal: before the run, as it goes and at its end."""
 
-import re
 import shlex
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
@@ -15,6 +14,7 @@ from pytest_webagent.cassettes.file import read_header
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.plugin.collect.matrix import Matrix
 from pytest_webagent.plugin.collect.overrides import out_of_reach
+from pytest_webagent.plugin.collect.scope import episode_named
 from pytest_webagent.plugin.execute.reporter import STOPPED
 from pytest_webagent.plugin.options import runs_nothing
 from pytest_webagent.plugin.report.collector import ResultCollector
@@ -131,12 +131,9 @@ class TerminalSummary:
             str(header.get("agent")),
             header.get("model"),
         )
-        episode = Record(case=case, task=case, agent=agent, model=model, outcome="passed")
+        episode = episode_named(case, agent, model, self.config)
         if episode.id in self.collector.records:  # It is a copy under another name.
             return True
-        if "::" not in case:
-            task = re.sub(r"-seed\d+(\.\d+)?$", "", case)
-            episode = replace(episode, task=task, benchmark=case.partition("/")[0])
-        elif case.partition("[")[0] in self.collector.scope.choices:
+        if "::" in case and case.partition("[")[0] in self.collector.scope.choices:
             return False  # A marked test may use it with other tasks or seeds.
         return absence(episode) == "gone"
