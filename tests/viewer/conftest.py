@@ -53,6 +53,7 @@ class MadeRun(RunFolder):
             verdict=Verdict(passed, reason=text),
             calls=(call, replace(call, step=2, prompt=f"grade {text}", judge=True)),
         )
+        episode = replace(episode, changes=fields.pop("changes", ()))
         who = {name: fields.pop(name) for name in ("agent", "model") if name in fields}
         identity = Identity(case=task, task=task, benchmark="shop", **{"agent": "a", **who})
         folder = self.episode(identity.id, fields.get("attempt", 1))

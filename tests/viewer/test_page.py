@@ -1,8 +1,10 @@
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from pytest_webagent.core.episode import PageChange
 from tests.support.reading import HOSTILE, reader
 
 TABS = ("Tree", "Changes", "HTML", "Prompt", "Reply", "Page", "Gallery")
@@ -121,6 +123,30 @@ async def test_the_leaderboard_ranks_models_and_says_what_does_not_compare(make_
     await go(page, "view=settings")
     assert "settings.seeds 0 1" in await rows(page)
     assert "settings.split" in await page.inner_text("dl")
+
+
+async def test_a_replay_shows_its_cause_and_the_recorded_page_beside_todays(make_run, page, show):
+    run, old = make_run(), f"[3] button {HOSTILE!r}"
+    change = PageChange(step=0, recorded_url="/", recorded_tree=old, recorded_targets=("3",))
+    run.add("moved", replay="adapted", changes=(replace(change, targets=("7",)),))
+    lost = replace(change, step=2, nearest=("7",))
+    run.add("lost", outcome="error", ending="site_changed", changes=(change, lost))
+    run.add("broke", False, replay="exact", passed_when_recorded=True)
+    run.add("moved", False, agent="live")
+    await show(run.path, place="entry=run|shop|a")
+    assert [row[:8] for row in (await rows(page))[:2]] == ["1 live 0", "\u2013 anot a"]
+    await sees(page, "The site broke", "--webagent-record=heal", "1 exact, 1 adapted, 0 healed")
+    await page.locator(".notice.error").get_by_role("link").click()
+    await page.locator("tbody").get_by_role("link", name="lost").click()
+    await sees(page, "The site changed")
+    marked = page.locator(".sides .aimed")
+    assert await marked.all_text_contents() == [f"{old}target", "[7] button 'Buy 2'nearest"]
+    await page.locator(".shot .target").wait_for()
+    await go(page, "episode=moved|a")
+    await sees(page, "though 1 page changed", "differs from the recording")
+    assert await marked.all_text_contents() == [f"{old}target", "[7] button 'Buy 0'target"]
+    await page.keyboard.press("ArrowRight")
+    await sees(page, "This page is as it was recorded.")
 
 
 async def test_episodes_that_lack_something(make_run, page, show):
