@@ -179,6 +179,9 @@ class Assistant:
         record = store_episode(
             self._writer.folder, attempt.spec.identity, attempt.episode, attempt.number
         )
+        if call_log := attempt.plan.call_log:  # The person reads the answer.
+            done = bool(attempt.episode)
+            call_log.conclude(passed=done, test_passed=done, answer_read=True)
         return self._append(record, attempt.episode)
 
     def _append(self, record: Record, episode: Episode | None) -> Result:

@@ -29,9 +29,10 @@ from pytest_webagent.cassettes.routing import Call, Keep, unrecorded
 from pytest_webagent.cassettes.secrets import Secrets
 from pytest_webagent.core.checkpoint import before_call_sync
 from pytest_webagent.core.clock import off_the_clock
+from pytest_webagent.core.model_requests import Purpose, purpose_of
 
-Mode = Literal["none", "once", "rewrite", "resume"]
-Match = Literal["content", "order"]
+Mode = Literal["none", "once", "rewrite", "resume", "heal"]
+Match = Literal["target", "content", "order"]
 _PENDING = Response(0, (), b"")
 _FAILED = Response(
     503,
@@ -52,9 +53,10 @@ class Cassette:
     """The HTTP calls of one episode: replayed from its file, or made live and stored in it.
 
     The mode `resume` replays what matches from `partial` (from `path` if there is none), and makes
-    the other calls live. `roots` names folders that differ between machines. The callbacks run on
-    the thread of the call, and what they raise stops it as the cause of a `CassetteStop`. A file
-    that is to be replayed and cannot be read raises InputError.
+    the other calls live. The mode `heal` replays until `go_live`, and saves to `partial` alone, for
+    the caller to put in place. `roots` names folders that differ between machines. The callbacks
+    run on the thread of the call, and what they raise stops it as the cause of a `CassetteStop`. A
+    file that is to be replayed and cannot be read raises InputError.
     """
 
     def __init__(
@@ -71,26 +73,38 @@ class Cassette:
         before_live_call: Callable[[], None] = lambda: None,
         observer: Observer | None = None,
     ) -> None:
-        self.path = path
-        self.replaying = mode == "none" or (mode == "once" and path.exists())
-        """Whether no call will go live, so that none needs a key."""
+        self.path, self.partial, self.match = path, partial, match
+        self.replaying = mode == "none" or (mode in ("once", "heal") and path.exists())
+        """Whether the episode starts from the stored calls. Only one that heals can go live."""
+        self.adapts = self.replaying and match != "content"
+        """Whether the episode may be replayed on pages that differ from the recorded ones."""
+        self.heals = mode == "heal"
+        self.may_go_live = self.heals
+        """Whether a request that is not in the cassette calls `go_live`, and is no miss."""
+        self.healed = False
+        self.loosen: Callable[[str], str] | None = None
+        """Leaves out of a model request's text what need not match, if no request is equal."""
+        self.steps_to_store: Callable[[], list[dict[str, Any]]] = list
         self.header = dict(header or {})
         """The metadata that `save` stores. Callers may add to it until then."""
-        self.recorded_header: dict[str, Any] = {}
         self.step = 0
         self.live_calls = 0
         self.replayed_calls = 0
+        self.loose_calls = 0
         self.drift: list[str] = []
         self.stop: CassetteStop | None = None
         """The error that stopped a call, and that stops every later one too."""
         self.closed = False
 
         source = (partial or path) if mode == "resume" else path
-        recordings: list[Recording] = []
-        self._has_source = (self.replaying or mode == "resume") and source.exists()
-        if self._has_source:
-            self.recorded_header, recordings = file.read(source, torn=mode == "resume")
-        self._player = Player(recordings, in_order=match == "order" and self.replaying)
+        self.has_source = (self.replaying or mode == "resume") and source.exists()
+        self.recorded_header, self.recordings, self.steps, self._format = (
+            file.read(source, torn=mode == "resume")
+            if self.has_source
+            else file.Contents({}, [], [])
+        )
+        self._in_order = match == "order" and self.replaying and not self.heals
+        self._player = Player(self.recordings, in_order=self._in_order)
         self._given = Secrets(values := list(secrets))
         self._secrets = Secrets(values)
         self._buffer = RecordingBuffer(self.header, self._secrets, partial)
@@ -107,14 +121,24 @@ class Cassette:
         return self.stop if isinstance(self.stop, CassetteMiss) else None
 
     @property
+    def offline(self) -> bool:
+        """Whether calls are answered from the stored ones alone."""
+        return self.replaying and not self.healed
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether the stored cassette lacks what this version would store of the same episode."""
+        return self._format < file.FORMAT or (not self.steps and bool(self.steps_to_store()))
+
+    @property
     def unused(self) -> int:
         """How many recordings a replay has not asked for."""
-        return self._player.unplayed if self.replaying else 0
+        return self._player.unplayed if self.offline else 0
 
     @property
     def next_recorded_step(self) -> int | None:
         """The step of the next call that a replay expects."""
-        return self._player.next_step if self.replaying else None
+        return self._player.next_step if self.offline else None
 
     def active(self, *, model_calls_only: bool = False) -> AbstractContextManager[None]:
         """Route here the HTTP calls of a block, and of the tasks and threads that it starts."""
@@ -134,10 +158,40 @@ class Cassette:
             self._episode.close()
 
     def save(self, *, even_if_empty: bool = False) -> None:
-        """Close the cassette and, unless it is replaying, write what it recorded to its file."""
+        """Close the cassette and, unless it has only replayed, write what it recorded."""
         self.close()
-        if not self.replaying:
-            self._buffer.save(self.path, even_if_empty=even_if_empty)
+        if not self.offline or (self.heals and self.is_outdated):
+            path = self.partial if self.heals and self.partial else self.path
+            self._buffer.save(path, self._portable_steps, even_if_empty=even_if_empty)
+
+    def go_live(self) -> None:
+        """Replay no more: keep the calls so far, and make all later ones live."""
+        self.healed = True
+
+    def rewind(self) -> None:
+        """Forget a miss and all that was replayed before it, to replay from the start."""
+        self._player = Player(self.recordings, in_order=self._in_order)
+        self._buffer = RecordingBuffer(self.header, self._secrets, self.partial)
+        self.stop, self.replayed_calls, self.may_go_live = None, 0, False
+
+    def learn_ports(self, *texts: str) -> None:
+        """Note the loopback ports of today's page, which `local` puts into recorded steps."""
+        for text in texts:
+            self._paths.number_ports(text)
+
+    def local(self, step: dict[str, Any]) -> dict[str, Any]:
+        """A recorded step with this run's ports and folders."""
+        return dict(map_text(step, self._paths.local_page, keys=True))
+
+    def public(self, text: str) -> str:
+        """A text as it compares with a stored one: with no secret, port or local folder."""
+        return self._secrets.text(self._paths.portable_request(text))
+
+    def _portable_steps(self) -> Any:
+        steps = self.steps_to_store()
+        for step in steps:
+            self.learn_ports(step["url"], step["tree"])
+        return map_text(steps, self._paths.portable_page, keys=True)
 
     def call(self, request: Request) -> Call:
         """Answer a request with its recorded reply, or let it go live. Raises CassetteStop."""
@@ -163,7 +217,7 @@ class Cassette:
             if found is None:
                 return Call(None, lambda: self._live(number, asked, ports))
             self.replayed_calls += 1
-            if not self.replaying:
+            if self.heals or not self.replaying:
                 self._buffer.carry_over(number, found)
             reply = replace(
                 found.response, body=self._paths.local_reply(found.response.body, ports)
@@ -175,7 +229,7 @@ class Cassette:
         """Raise a miss in a replay for a call that cannot be recorded, as it uses `what`."""
         with self._lock:
             self._check()
-            if self.replaying:
+            if self.offline:
                 raise self._miss(f"the call uses {what}, which a cassette cannot replay.")
 
     def halt(self, error: BaseException) -> CassetteStop:
@@ -193,9 +247,18 @@ class Cassette:
 
     def _find(self, asked: Recording) -> Recording | None:
         """The recording that answers a request, or None if the request may go live."""
+        if self.healed:
+            return None
         found = self._player.play(asked)
         if found or not self.replaying:
             return found
+        asks_model = purpose_of(asked.url, asked.content) is not Purpose.OTHER
+        if self.loosen and asks_model and (found := self._player.play_alike(asked, self.loosen)):
+            self.loose_calls += 1
+            return found
+        if self.may_go_live:
+            self.go_live()
+            return None
         if found := self._player.play_next(asked):
             changes = difference(found, asked, self._secrets.text)
             self.drift.append(f"Step {self.step}: the request has changed.\n{changes}")
@@ -207,7 +270,7 @@ class Cassette:
             changes = difference(nearest, asked, self._secrets.text)
             return f"the request differs from that in {self.path} (- recorded, + now):\n{changes}"
         what = self._secrets.text(endpoint(asked.method, asked.url, asked.content))
-        if self._has_source:
+        if self.has_source:
             return f"{what} is one call more than the {self.replayed_calls} in {self.path}."
         return f"{what} has no recording, because {self.path} does not exist."
 
@@ -230,9 +293,10 @@ class Cassette:
             with self._lock:
                 self._secrets.learn_response(response)
 
-        if self.replaying and not secrets.asks_for_token(request, content):
+        offline = self.replaying and not self.heals  # A token must outlast the replayed steps.
+        if offline and not secrets.asks_for_token(request, content):
             raise self._miss("the client signs in to its provider. Give it a dummy key to replay.")
-        return Call(secrets.stand_in_token() if self.replaying else None, live)
+        return Call(secrets.stand_in_token() if offline else None, live)
 
     @contextmanager
     def _live(self, number: int, asked: Recording, ports: list[str]) -> Iterator[Keep]:

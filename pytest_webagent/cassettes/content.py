@@ -56,12 +56,13 @@ def content_of(request: Request) -> Any:
     return text
 
 
-def map_text(content: Any, change: Callable[[str], str]) -> Any:
-    """A copy of nested data with `change` applied to each string value."""
+def map_text(content: Any, change: Callable[[str], str], *, keys: bool = False) -> Any:
+    """A copy of nested data with `change` applied to each string value, or to `keys` too."""
     if isinstance(content, dict):
-        return {key: map_text(value, change) for key, value in content.items()}
+        names = map_text(list(content), change) if keys else content
+        return dict(zip(names, map_text(list(content.values()), change, keys=keys), strict=True))
     if isinstance(content, list):
-        return [map_text(value, change) for value in content]
+        return [map_text(value, change, keys=keys) for value in content]
     return change(content) if isinstance(content, str) else content
 
 

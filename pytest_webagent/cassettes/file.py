@@ -1,7 +1,8 @@
 """Cassettes on disk: their place in a folder, and the format of a file.
 
 A folder has a subfolder for each agent and model, with a file for each episode. A file has vcrpy's
-layout, with our header first and vcrpy's version last. vcrpy's own persister is not used, because
+layout, with our header first, the episode's steps after its calls, and vcrpy's version last.
+ vcrpy's own persister is not used, because
 it writes in place and in the locale's encoding, and takes a damaged file for an empty one.
 """
 
@@ -12,15 +13,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 from pytest_webagent.cassettes.content import as_json
 from pytest_webagent.cassettes.messages import Recording, Response
+from pytest_webagent.cassettes.step_format import STEP, has_shape
 from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.text import file_name
 
-FORMAT = 1
+FORMAT = 2
 MAX_MEGABYTES = 100
 _FORMAT_KEY = "webagent_format"
 _END = b"version: 1\n"
@@ -28,8 +30,18 @@ _END_OF_CALL = re.compile(rb"\n  step: -?\d+\n")
 _CONFLICT = re.compile(rb"\n(?:<{7}|>{7})[ \r\n]")
 
 
-def read(path: Path, *, torn: bool = False) -> tuple[dict[str, Any], list[Recording]]:
-    """Read a cassette's header and calls. With `torn`, a half-written last call is dropped."""
+class Contents(NamedTuple):
+    """What a cassette's file holds."""
+
+    header: dict[str, Any]
+    calls: list[Recording]
+    steps: list[dict[str, Any]]
+    """Each page that the agent was shown, with its actions. Format 1 has none."""
+    format: int = FORMAT
+
+
+def read(path: Path, *, torn: bool = False) -> Contents:
+    """Read a cassette. With `torn`, a half-written last call is dropped."""
     from pytest_webagent.cassettes import yaml_text
 
     with _reading(path):
@@ -39,18 +51,21 @@ def read(path: Path, *, torn: bool = False) -> tuple[dict[str, Any], list[Record
         if torn:
             end = max((match.end() for match in _END_OF_CALL.finditer(text)), default=0)
             if not end:
-                return {}, []
+                return Contents({}, [], [])
             text = text[:end] + _END
         if _CONFLICT.search(b"\n" + text):
             raise ValueError("it has an unresolved merge conflict")
         data = yaml_text.load(text)
-        header = _header(path, data)
+        header, version = _header(path, data)
         if data.get("version") is None:
             raise ValueError("it is cut short")
         try:
-            return header, [_recording(each) for each in data["interactions"]]
+            calls = [_recording(each) for each in data["interactions"]]
         except (LookupError, TypeError, AttributeError, ValueError):
             raise ValueError("a call in it is incomplete or malformed") from None
+        if not has_shape(steps := data.get("steps", []), [STEP]):
+            raise ValueError("a step in it is incomplete or malformed")
+        return Contents(header, calls, steps, version)
 
 
 def read_header(path: Path) -> dict[str, Any]:
@@ -60,17 +75,23 @@ def read_header(path: Path) -> dict[str, Any]:
     with _reading(path), path.open("rb") as file:
         head, found, _ = file.read(8192).partition(b"\ninteractions:")
         if found and head.startswith(b"metadata:"):
-            return _header(path, yaml_text.load(head))
-    return read(path)[0]
+            return _header(path, yaml_text.load(head))[0]
+    return read(path).header
 
 
-def write(path: Path, header: Mapping[str, Any], recordings: Sequence[Recording]) -> None:
+def write(
+    path: Path,
+    header: Mapping[str, Any],
+    recordings: Sequence[Recording],
+    steps: Sequence[Mapping[str, Any]] = (),
+) -> None:
     """Write a whole cassette, replacing the file in one step."""
     from pytest_webagent.cassettes import yaml_text
 
     head = yaml_text.dump({"metadata": {_FORMAT_KEY: FORMAT, **header}})
     calls = b"\n" + _calls(recordings) if recordings else b" []\n"
-    text = f"{head}interactions:".encode() + calls + _END
+    pages = yaml_text.dump({"steps": list(steps)}).encode() if steps else b""
+    text = f"{head}interactions:".encode() + calls + pages + _END
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, text, durable=True)
 
@@ -104,7 +125,8 @@ def _calls(recordings: Sequence[Recording]) -> bytes:
     return text.encode()
 
 
-def _header(path: Path, data: Any) -> dict[str, Any]:
+def _header(path: Path, data: Any) -> tuple[dict[str, Any], int]:
+    """A cassette's metadata, and the version of its format."""
     metadata = data.get("metadata") if isinstance(data, dict) else None
     if not isinstance(metadata, dict) or not isinstance(metadata.get(_FORMAT_KEY), int):
         raise ValueError("it is cut short, or pytest-webagent did not record it")
@@ -113,7 +135,7 @@ def _header(path: Path, data: Any) -> dict[str, Any]:
             f"The cassette {path} has format {version}, and this version of pytest-webagent "
             f"reads up to format {FORMAT}. Upgrade pytest-webagent."
         )
-    return metadata
+    return metadata, version
 
 
 def _recording(call: Any) -> Recording:

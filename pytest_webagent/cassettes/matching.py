@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
-from pytest_webagent.cassettes.content import as_json, endpoint
+from pytest_webagent.cassettes.content import as_json, endpoint, map_text
 from pytest_webagent.cassettes.messages import Recording
 from pytest_webagent.cassettes.replies import is_transient_status
 from pytest_webagent.core.text import printable
@@ -58,6 +58,18 @@ class Player:
         upcoming = next(self._left(), None)
         if self._in_order and upcoming and _path(upcoming) == _path(asked):
             return self.play(upcoming)
+        return None
+
+    def play_alike(self, asked: Recording, loosen: Callable[[str], str]) -> Recording | None:
+        """Play a recording of the request's step that matches it once both are loosened."""
+
+        def key(each: Recording) -> str:
+            return match_key(replace(each, content=map_text(each.content, loosen)))
+
+        wanted = key(asked)
+        for each in (each for each in self._left() if each.step == asked.step):
+            if (stored := key(each)) == wanted or _equal_but_for_secrets(stored, wanted):
+                return self.play(each)
         return None
 
     def nearest(self, asked: Recording) -> Recording | None:

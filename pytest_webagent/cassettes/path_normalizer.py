@@ -13,6 +13,7 @@ from pytest_webagent.core.text import without_ports
 
 _ADDRESS = re.compile(r"((?:127(?:\.\d{1,3}){3}|localhost|\[::1\])(?::|%3A))(\d{1,5})(?!\d)")
 _MARK = re.compile(rb"(:|%3A)<port-(\d{1,6})>")
+_PAGE_MARK = re.compile(_MARK.pattern.decode())
 
 
 class PathNormalizer:
@@ -30,6 +31,7 @@ class PathNormalizer:
         # Not the end of a URL or of a longer path, and not the start of a longer name.
         self._folder = re.compile(rf"(?<![\w.\]-])(?:{paths or '(?!)'})(?![\w-])")
         self._ports: list[str] = []
+        self._page_ports: dict[str, int] = {}
 
     def ports_in(self, content: Any) -> list[str]:
         """The ports that a reply may mention: this request's in order, then earlier ones."""
@@ -66,6 +68,26 @@ class PathNormalizer:
         for mark, path in self._folders.items():
             body = body.replace(mark.encode(), json.dumps(path)[1:-1].encode())
         return _MARK.sub(port, body)
+
+    def number_ports(self, text: str) -> None:
+        """Give each loopback port of a page's text a number, in the order of first sight."""
+        for match in _ADDRESS.finditer(text):
+            self._page_ports.setdefault(match[2], len(self._page_ports) + 1)
+
+    def portable_page(self, text: str) -> str:
+        """A text of a page with its ports and the known folders as placeholders."""
+        self.number_ports(text)
+        text = _ADDRESS.sub(lambda match: f"{match[1]}<port-{self._page_ports[match[2]]}>", text)
+        return self._folder.sub(self._mark, text) if self._marks else text
+
+    def local_page(self, text: str) -> str:
+        """A stored text of a page with this run's ports and folders in it."""
+        if "<p" not in text:
+            return text
+        for mark, path in self._folders.items():
+            text = text.replace(mark, path)
+        ports = {f"{number}": port for port, number in self._page_ports.items()}
+        return _PAGE_MARK.sub(lambda m: m[1] + ports[m[2]] if m[2] in ports else "", text)
 
     def _mark(self, match: re.Match[str]) -> str:
         return self._marks[match[0]]

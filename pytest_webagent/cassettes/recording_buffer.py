@@ -1,6 +1,6 @@
 """The calls that a recording has gathered so far, and their copy on disk."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -57,18 +57,18 @@ class RecordingBuffer:
             call = self._calls[each]
             self._written[each] = as_json([call.url, call.content]).encode() + call.response.body
 
-    def save(self, path: Path, *, even_if_empty: bool = False) -> None:
+    def save(self, path: Path, steps: Callable[[], Any], *, even_if_empty: bool = False) -> None:
         """Write all the calls to `path` and the partial file, or delete both if there are none."""
         self._calls |= self._failed
         targets = dict.fromkeys([path, self._partial or path])
         if self._calls or even_if_empty:
-            self._write(*targets)
+            self._write(*targets, steps=map_text(steps(), self._secrets.text, keys=True))
         else:
             for target in targets:
                 target.unlink(missing_ok=True)
 
-    def _write(self, *paths: Path) -> None:
+    def _write(self, *paths: Path, steps: Any = ()) -> None:
         calls = [self._secrets.recording(self._calls[number]) for number in sorted(self._calls)]
         header = map_text(dict(self._header), self._secrets.text)
         for path in paths:
-            file.write(path, header, calls)
+            file.write(path, header, calls, steps)

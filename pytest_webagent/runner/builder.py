@@ -94,8 +94,8 @@ class PlanBuilder:
         if cassettes := CassetteFolder.of(settings, self.root):
             cassettes.check()
         mode, judge = cassettes and cassettes.mode, self.models.judge(settings)
-        # With `once`, a key is needed only by an episode that has no cassette, which then says so.
-        if not (cassettes and mode == "once" and any(cassettes.folder.glob("*/*.yaml"))):
+        # In these modes, a key is needed only by an episode that goes live, which then says so.
+        if not (cassettes and mode in ("once", "heal") and any(cassettes.folder.glob("*/*.yaml"))):
             for model in (*models, judge):
                 if isinstance(model, ProviderModel):
                     model.check_credentials()
@@ -112,15 +112,14 @@ class PlanBuilder:
         call_log = CallLog(
             self._cassette_opener(spec, carry_on),
             self.spend,
-            strict=settings.match == "content",
             prices=getattr(model, "prices", None),
         )
         cassette, judge = call_log.cassette, self.models.judge(settings)
         if cassette.replaying:
             recorded = cassette.recorded_header.get("judge")
             judge = judge or self.models.find(recorded, settings, judge=True)
-            model, judge = self.models.for_replay(model), self.models.for_replay(judge)
-        elif judge is not None:
+            model, judge = (self._replaying(each, call_log) for each in (model, judge))
+        if judge is not None:
             cassette.header["judge"] = judge.name
         memory = None
         if settings.memory and (settings.for_a_person or not agent.scripted):
@@ -133,6 +132,7 @@ class PlanBuilder:
             make_agent=partial(agent.make, model),
             agent_is_async=agent.is_async,
             driving=agent.driving,
+            scripted=agent.scripted,
             limits=limits,
             call_log=call_log,
             judge=judge,
@@ -144,6 +144,17 @@ class PlanBuilder:
             memory=memory,
             lesson_model=model or judge,
         )
+
+    def _replaying(self, model: Model | None, call_log: CallLog) -> Model | None:
+        """A model in the form that needs no key, unless it has one that healing may need."""
+        if not (call_log.cassette.heals and isinstance(model, ProviderModel)):
+            return self.models.for_replay(model)
+        try:
+            model.check_credentials()
+        except InputError as error:
+            call_log.keyless[keyless := self.models.for_replay(model) or model] = str(error)
+            return keyless
+        return model
 
     def _cassette_opener(self, spec: EpisodeSpec, carry_on: bool) -> Callable[..., Cassette]:
         """A function that opens the episode's cassette. Live calls go to the run folder too."""
@@ -161,10 +172,11 @@ class PlanBuilder:
                 cassettes.check_writable([identity], har=spec.settings.har)
         except InputError as error:
             raise EpisodeStop(Ending.CANCELLED, str(error), fatal=True) from None
+        resumes = records and carry_on and own_copy.exists() and mode != "heal"
         return partial(
             Cassette,
             path,
-            cast(Mode, "resume" if records and carry_on and own_copy.exists() else mode),
+            cast(Mode, "resume" if resumes else mode),
             match=spec.settings.match,
             header={"episode": identity.case, "agent": identity.agent, "model": identity.model},
             partial=own_copy,
@@ -179,7 +191,7 @@ class PlanBuilder:
 
             notifies = settings.visible or settings.captcha_wait is not None
             guards.append(Captchas(wait, self.tell, desktop=notifies))
-        if settings.approvals or settings.approve:
+        if settings.asks_approval:
             from pytest_webagent.guards.approvals import Approvals
 
             guards.append(Approvals(settings.approve, self.ask))
@@ -201,7 +213,8 @@ class PlanBuilder:
         path = cassette_of(spec.identity, cassettes.folder).with_suffix(".har")
         if not cassettes.records_har(spec.identity):
             return [HarPlayer(spec.task, path)]
-        return [HarRecorder(spec.task, [own_copy] if cassettes.staged else [path, own_copy])]
+        waits = cassettes.staged or cassettes.mode == "heal"
+        return [HarRecorder(spec.task, [own_copy] if waits else [path, own_copy])]
 
     def _recorders(self, spec: EpisodeSpec, folder: Path) -> list[Instrument]:
         """The recorders of a Playwright trace and of a video, as far as the settings ask."""

@@ -5,13 +5,13 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Any, Protocol
 
 from pytest_webagent.cassettes import Cassette, Exchange, unrecorded
 from pytest_webagent.cassettes.messages import Recording, Response
 from pytest_webagent.cassettes.replies import is_transient_fault
 from pytest_webagent.core.clock import monitored_by
-from pytest_webagent.core.ending import Ending
+from pytest_webagent.core.ending import Ending, Outcome
 from pytest_webagent.core.episode import Episode, ModelCall
 from pytest_webagent.core.errors import EpisodeStop, setting
 from pytest_webagent.core.model import Message, Model, Prompt, Reply, Tool
@@ -20,9 +20,12 @@ from pytest_webagent.models.faults import fault_of, redacted
 from pytest_webagent.models.model import ProviderModel, calling_model
 from pytest_webagent.models.transcript import prompt_text, reply_text
 from pytest_webagent.models.usage import Prices, content_from, usage_of
+from pytest_webagent.runner.cassette_folder import place_healed
 from pytest_webagent.runner.outages import OutageMonitor
 
-_TIMED_OUT = "timed_out_at_step"
+ANSWER_READ, BY_TEST = "answer_read_by", "test"
+"""The cassette's field that says who read the answer, and its value if the test did."""
+_TIMED_OUT, _FAILED = "timed_out_at_step", "failed"
 
 
 class Budget(Protocol):
@@ -39,8 +42,7 @@ class Budget(Protocol):
 class CallLog:
     """One episode's model calls, with their cost and the provider's failures.
 
-    Calls are read off the wire, so those of an agent's own client count like ours. With `strict`, a
-    recording that is left over is an error, and otherwise drift.
+    Calls are read off the wire, so those of an agent's own client count like ours.
     """
 
     def __init__(
@@ -48,16 +50,20 @@ class CallLog:
         open_cassette: Callable[..., Cassette],
         budget: Budget,
         *,
-        strict: bool = True,
         prices: Prices | None = None,
     ) -> None:
-        self._budget, self._strict, self._prices = budget, strict, prices
+        self._budget, self._prices = budget, prices
         self._judge: Model | None = None
         self._grading = False
         self._calls: list[ModelCall] = []
         self._outages = OutageMonitor()
         self.decisions = 0
         """How many of the calls generated a reply, as opposed to an embedding or an error."""
+        self._saved: dict[str, Any] | None = None
+        self.stale_answer = ""
+        """Why a replayed answer may be out of date, which matters only if something reads it."""
+        self.keyless: dict[Model, str] = {}
+        """The models that can only replay, each with the error that says what it lacks."""
         self.cassette = open_cassette(
             on_exchange=self._on_exchange, before_live_call=self._before_live_call, observer=self
         )
@@ -65,6 +71,16 @@ class CallLog:
     @property
     def calls(self) -> Sequence[ModelCall]:
         return tuple(self._calls)
+
+    @property
+    def recorded_replies(self) -> list[str]:
+        """The text of each reply in the cassette."""
+        return [reply_text(each.response.body) for each in self.cassette.recordings]
+
+    def rewind(self) -> None:
+        """Forget the calls that were replayed, so that a new agent can make them again."""
+        self._calls.clear()
+        self.cassette.rewind()
 
     @contextmanager
     def listening(self, step: int) -> Iterator[None]:
@@ -113,7 +129,7 @@ class CallLog:
 
     def end_if_recording_timed_out(self, step: int) -> None:
         """End a replay as a timeout at the step where its slower recording ran out of time."""
-        if self.cassette.replaying and self.cassette.recorded_header.get(_TIMED_OUT) == step:
+        if self.cassette.offline and self.cassette.recorded_header.get(_TIMED_OUT) == step:
             self.cassette.header[_TIMED_OUT] = step
             raise EpisodeStop(Ending.TIMEOUT, "the agent used up its time here when recorded")
 
@@ -157,13 +173,50 @@ class CallLog:
             episode = replace(episode, ending=stop.ending, detail=str(stop), verdict=None)
         if episode.ending.is_error:
             return episode
-        cassette.save(even_if_empty=_TIMED_OUT in cassette.header)
-        if not cassette.unused or _TIMED_OUT in cassette.header:
+        if cassette.unused and _TIMED_OUT not in cassette.header:
+            episode = self._ended_early(episode)
+        if episode.ending.is_error:
             return episode
+        cassette.header |= {_FAILED: True} if episode.outcome is Outcome.FAILED else {}
+        cassette.save(even_if_empty=_TIMED_OUT in cassette.header)
+        self._saved = dict(cassette.header)
+        if not (cassette.replaying and cassette.has_source):
+            return episode
+        differed = episode.changes or episode.drift or cassette.loose_calls
+        header = cassette.recorded_header
+        return replace(
+            episode,
+            replay="healed" if cassette.healed else "adapted" if differed else "exact",
+            passed_when_recorded=_FAILED not in header if cassette.steps else None,
+        )
+
+    def conclude(self, *, passed: bool, test_passed: bool, answer_read: bool = False) -> None:
+        """Add to the cassette what only the test's end tells, and put a healed one in place.
+
+        `passed` is about the episode. Nothing is done for one that ended in an error.
+        """
+        cassette = self.cassette
+        if self._saved is None:
+            return
+        cassette.header.pop(_FAILED, None)
+        cassette.header |= {} if passed else {_FAILED: True}
+        cassette.header |= {ANSWER_READ: BY_TEST} if answer_read else {}
+        if cassette.header != self._saved:
+            cassette.save(even_if_empty=_TIMED_OUT in cassette.header)
+        if cassette.heals:
+            place_healed(cassette, test_passed=test_passed)
+
+    def _ended_early(self, episode: Episode) -> Episode:
+        """Deal with an episode that has ended while its cassette has calls left."""
+        cassette = self.cassette
         detail = f"the episode ended with {cassette.unused} of the calls in {cassette.path} unused"
-        if self._strict:
-            return replace(episode, ending=Ending.CASSETTE_MISS, detail=detail, verdict=None)
-        return replace(episode, drift=(*episode.drift, detail))
+        if cassette.may_go_live:
+            cassette.go_live()
+            return episode
+        if cassette.match == "order":
+            return replace(episode, drift=(*episode.drift, detail))
+        ending = Ending.SITE_CHANGED if episode.changes else Ending.CASSETTE_MISS
+        return replace(episode, ending=ending, detail=detail, verdict=None)
 
     def on_request(self, number: int, asked: Recording) -> None:
         if not self._grading:
@@ -197,7 +250,9 @@ class CallLog:
 
     def _before_live_call(self) -> None:
         self._raise_if_given_up()
-        self._check_budget(calling_model.get())
+        if (model := calling_model.get()) is not None and model in self.keyless:
+            raise EpisodeStop(Ending.PROVIDER, self.keyless[model], fatal=True)
+        self._check_budget(model)
 
     def _check_budget(self, model: Model | None) -> None:
         self._budget.check()

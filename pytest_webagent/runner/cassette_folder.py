@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from pytest_webagent.cassettes import cassette_path, pairs_in
-from pytest_webagent.core.atomic import why_unwritable
+from pytest_webagent.cassettes import Cassette, cassette_path, pairs_in
+from pytest_webagent.core.atomic import why_unwritable, write_together
 from pytest_webagent.core.errors import InputError, setting
 from pytest_webagent.results.record import Identity, Record
 from pytest_webagent.settings import Settings
@@ -16,6 +16,24 @@ from pytest_webagent.settings import Settings
 def cassette_of(identity: Identity, folder: Path) -> Path:
     """The path of an episode's cassette in a folder of cassettes."""
     return cassette_path(folder, identity.agent, identity.model, identity.case)
+
+
+def place_healed(cassette: Cassette, *, test_passed: bool) -> None:
+    """Move what a healing episode recorded from the run folder to the cassette folder.
+
+    New calls count only if the whole test has passed. An upgrade holds the old calls alone.
+    """
+    assert cassette.partial is not None
+    new, old = cassette.partial, cassette.path
+    files: dict[Path, Path | str | None] = {}
+    if new.exists() and (cassette.is_outdated if cassette.offline else test_passed):
+        files[old] = new
+    elif cassette.healed and test_passed:  # The agent no longer makes any call.
+        files[old] = None
+    traffic, old_traffic = new.with_suffix(".har"), old.with_suffix(".har")
+    if test_passed and traffic.exists() and not (cassette.offline and old_traffic.exists()):
+        files[old_traffic] = traffic
+    write_together(files)
 
 
 @dataclass(frozen=True)
@@ -54,14 +72,14 @@ class CassetteFolder:
 
     def records(self, cassette: Path) -> bool:
         """Whether the episode that has this cassette is recorded, and not replayed."""
-        return self.mode == "rewrite" or (self.mode == "once" and not cassette.exists())
+        return self.mode == "rewrite" or (self.mode != "none" and not cassette.exists())
 
     def records_har(self, identity: Identity) -> bool:
         """Whether the site's traffic is recorded for an episode, and not replayed."""
         cassette = cassette_of(identity, self.folder)
         # A live model takes its own way through the site, which an old HAR would not cover.
         is_live = identity.model is not None and self.records(cassette)
-        return is_live or self.records(cassette.with_suffix(".har"))
+        return is_live or self.mode == "heal" or self.records(cassette.with_suffix(".har"))
 
     def check_writable(
         self, episodes: Iterable[Identity], *, har: bool, more: bool = False
@@ -75,7 +93,8 @@ class CassetteFolder:
         for identity in episodes:
             cassette = cassette_of(identity, self.folder)
             # A scripted agent asks no model, so `once` finds no cassette for it and writes none.
-            if (self.mode == "rewrite" or not identity.scripted) and self.records(cassette):
+            writes = self.records(cassette) or self.mode == "heal"
+            if writes and (self.mode == "rewrite" or not identity.scripted):
                 causes.append(why_unwritable(cassette))
             if har and self.records_har(identity):
                 causes.append(why_unwritable(cassette.with_suffix(".har")))

@@ -17,7 +17,7 @@ def conditions_of(settings: Settings, case: Case | None, judge: str | None) -> d
     given = case.spec.settings if case else {}
     rules = {rule.strip().lower() for text in settings.approve for rule in text.split(",")}
     conditions: dict[str, Any] = {
-        "approvals": settings.approvals or bool(settings.approve),
+        "approvals": settings.asks_approval,
         "approve": ",".join(sorted(filter(None, rules))) or None,
         "captchas": settings.captcha_wait is not None,
         "cookie_banners": settings.cookie_banners,

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import replace
 
 from playwright.async_api import Error
@@ -41,11 +41,22 @@ async def with_visible_text(state: EpisodeState, episode: Episode) -> Episode:
 
 
 async def grade(state: EpisodeState, episode: Episode) -> Verdict | None:
-    """The task's verdict on the episode. A check that raises ends it as a `grader` error."""
+    """The task's verdict on the episode. A replay that cannot vouch for a pass ends in an error."""
+    watched, read = watch(episode)
+    with state.replay.grading(episode) if state.replay else contextlib.nullcontext():
+        verdict = await _verdict(state, episode, watched, read)
+    if state.replay:
+        state.replay.graded(replace(episode, verdict=verdict), answer_read="answer" in read)
+    return verdict
+
+
+async def _verdict(
+    state: EpisodeState, episode: Episode, watched: Episode, read: Set[str]
+) -> Verdict | None:
+    """Run the task's check on the `watched` copy. One that raises is a `grader` error."""
     plan, judge = state.plan, state.plan.judge
     if judge and plan.call_log:
         judge = plan.call_log.as_judge(judge, len(state.steps))
-    watched, read = watch(episode)
     logging = plan.call_log.grading(len(state.steps)) if plan.call_log else contextlib.nullcontext()
     try:
         async with asyncio.timeout(max(plan.limits.timeout, HANG_SECONDS)):

@@ -26,6 +26,8 @@ class Plan:
     limits: Limits
     driving: Driving = None
     """With "cdp", the page must come from `debuggable_page`."""
+    scripted: bool = False
+    """Whether the agent follows known solutions, so that no cassette needs its steps."""
     call_log: CallLog | None = None
     judge: Model | None = None
     screenshots: bool = True

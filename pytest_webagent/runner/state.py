@@ -3,7 +3,7 @@
 import contextlib
 import inspect
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
@@ -23,12 +23,15 @@ from pytest_webagent.core.episode import Episode, Step
 from pytest_webagent.core.errors import ActionError, EpisodeStop, InputError
 from pytest_webagent.core.hooks import Guarded
 from pytest_webagent.core.model import Image
-from pytest_webagent.core.observation import Element
+from pytest_webagent.core.observation import Element, Observation
 from pytest_webagent.core.task import NOWHERE, Task
 from pytest_webagent.redaction import secrets_of
 from pytest_webagent.redaction.mask import Mask, placeholder
 from pytest_webagent.runner.plan import Plan
 from pytest_webagent.runner.remembering import recall
+from pytest_webagent.runner.replay.replay import Replay
+from pytest_webagent.runner.replay.requests import OwnReading
+from pytest_webagent.runner.replay.targets import Aim
 
 _DETAILS = {
     Ending.DONE: "the page ended the task",
@@ -62,6 +65,9 @@ class EpisodeState:
         self.images: tuple[Image, ...] = ()
         self.steps: list[Step] = []
         self.answer: str | None = None
+        self.replay: Replay | None = None
+        """What follows and gathers the cassette's steps, for an agent that reads observations."""
+        self._own_reading: OwnReading | None = None
         self._snapshot: PageSnapshot | None = None
         self._started = time.monotonic()
 
@@ -83,6 +89,8 @@ class EpisodeState:
         self.images = tuple(await self.plan.task.images(environment.page))
 
     async def start_agent(self) -> None:
+        """Construct the agent, and begin to follow or gather the cassette's steps."""
+        plan = self.plan
         try:
             with self.listening(0):
                 await self.host.start()
@@ -90,8 +98,26 @@ class EpisodeState:
             if not stop.ending.is_error:  # The page is graded, so it must be seen.
                 await self.observe()
             raise
-        if isinstance(self.host.agent, Embedded):
-            self.host.agent.embed(self.plan.task, self.plan.limits, self.environment)
+        if embedded := isinstance(self.host.agent, Embedded):
+            self.host.agent.embed(plan.task, plan.limits, self.environment)
+        if plan.call_log is None or plan.scripted or self.replay:
+            return
+        if embedded or plan.driving:
+            self._own_reading = OwnReading(plan.call_log, self.goal)
+        else:
+            aim = Aim(self.environment, plan.task, plan.limits, self.mask.hide(self.goal))
+            self.replay = Replay(plan.call_log, aim)
+
+    async def restart_agent(self, shown: Sequence[Observation]) -> None:
+        """Bring a new agent to the current step, by replaying the observations before it."""
+        assert self.plan.call_log is not None
+        self.plan.call_log.rewind()
+        self.host.close()
+        self.host = AgentHost(self.plan.make_agent, self.plan.agent_is_async, self.clock)
+        await self.start_agent()
+        for observation in shown:
+            with contextlib.suppress(ActionError), self.listening(observation.step):
+                await self.host.act(observation)
 
     async def observe(
         self, error: str | None = None, extra: tuple[Element, ...] = ()
@@ -117,7 +143,12 @@ class EpisodeState:
             action_notes=seen.observation.action_notes + _notes(self.plan.task),
             allowed_actions=self.actions,
         )
-        self._snapshot = PageSnapshot(observation, (seen.state, extra), seen.text)
+        outline = seen.make_outline if isinstance(seen, PageSnapshot) else None
+        self._snapshot = PageSnapshot(observation, (seen.state, extra), seen.text, outline)
+        if self.replay:
+            await self.replay.see(self._snapshot, self.steps[-1] if self.steps else None)
+        elif self._own_reading:
+            self._own_reading.see(observation)
         return self._snapshot
 
     async def ask_guards(self, stage: str, *arguments: object) -> None:
@@ -160,6 +191,7 @@ class EpisodeState:
             fatal=stop.fatal,
             attachments=stop.attachments,
             seconds=self.seconds,
+            changes=tuple(self.replay.changes.values()) if self.replay else (),
         )
 
 

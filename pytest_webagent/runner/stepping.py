@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from typing import NoReturn
 
 from playwright.async_api import Error
@@ -60,9 +61,25 @@ async def take_steps(state: EpisodeState) -> NoReturn:
 
 
 async def _decide(state: EpisodeState, observation: Observation) -> Step:
-    """Ask the agent for one step, and read the actions in its reply."""
+    """The agent's next step. In a replay it decides on the recorded page, and not on today's."""
     if call_log := state.plan.call_log:
         call_log.end_if_recording_timed_out(observation.step)
+    if (replay := state.replay) is None:
+        return await _ask(state, observation)
+    try:
+        await replay.decided(step := await _ask(state, replay.show()))
+    except EpisodeStop as stop:
+        if not (stop.ending is Ending.CASSETTE_MISS and call_log and replay.can_heal):
+            raise
+        # The agent has seen the recorded page, and the model must be asked about today's.
+        await state.restart_agent(replay.shown)
+        call_log.cassette.go_live()
+        await replay.decided(step := await _ask(state, replay.show()))
+    return replace(step, observation=observation)
+
+
+async def _ask(state: EpisodeState, observation: Observation) -> Step:
+    """Ask the agent for one step, and read the actions in its reply."""
     started, answer = time.monotonic(), None
     try:
         with state.listening(observation.step):
@@ -85,24 +102,10 @@ async def _carry_out(state: EpisodeState, step: Step, results: list[Element]) ->
     """Run a step's actions until one fails, navigates or ends the episode."""
     environment, actions = state.environment, step.actions
     place = environment.place
+    state.amend_step(actions=())
     for count, action in enumerate(actions, start=1):
-        state.amend_step(actions=actions[:count])
-        ending, left = None, len(actions) - count
-        try:
-            await state.ask_guards("before_action", step.observation, action)
-        except ActionError as refusal:
-            problem: str | None = state.mask.hide(str(refusal))
-        except EpisodeStop as stop:
-            state.amend_step(error=state.mask.hide(f"it was not run: {stop}"))
-            raise
-        else:
-            problem = await _perform(state, action, results)
-            try:
-                await state.ask_guards("after_action", action, problem)
-            except EpisodeStop as stop:
-                state.amend_step(error=state.mask.hide(str(stop)))
-                raise
-            ending = await _ending_after(state, action, results)
+        left = len(actions) - count
+        problem, ending = await _attempt(state, count - 1, action, results)
         if problem and len(actions) > 1:
             problem = f"{action}: {problem}"
         if left and not problem and not ending and environment.place != place:
@@ -113,6 +116,42 @@ async def _carry_out(state: EpisodeState, step: Step, results: list[Element]) ->
             state.amend_step(error=problem)
             return ending
     return None
+
+
+async def _attempt(
+    state: EpisodeState, index: int, action: Action, results: list[Element]
+) -> tuple[str | None, Ending | None]:
+    """Aim one action at today's page and carry it out, if the guards allow it.
+
+    Returns the error that the agent is to be told, and the ending that the action brought about.
+    """
+    replay, step = state.replay, state.steps[-1]
+    state.amend_step(actions=(*step.actions, action))
+    try:
+        if replay:
+            action, targets = await replay.aimed(index, action)
+            fingerprints = (*step.fingerprints, targets)
+            state.amend_step(actions=(*step.actions, action), fingerprints=fingerprints)
+    except ActionError as error:
+        return str(error), None
+    try:
+        await state.ask_guards("before_action", step.observation, action)
+    except ActionError as refusal:
+        if replay:
+            replay.acted(index, action, state.mask.hide(str(refusal)), refused=True)
+        return state.mask.hide(str(refusal)), None
+    except EpisodeStop as stop:
+        state.amend_step(error=state.mask.hide(f"it was not run: {stop}"))
+        raise
+    problem = await _perform(state, action, results)
+    if replay:
+        replay.acted(index, action, problem, refused=False)
+    try:
+        await state.ask_guards("after_action", action, problem)
+    except EpisodeStop as stop:
+        state.amend_step(error=state.mask.hide(str(stop)))
+        raise
+    return problem, await _ending_after(state, action, results)
 
 
 async def _ending_after(

@@ -15,9 +15,9 @@ __all__ = ["FrontEnd", "Settings", "has_screen"]
 _Banners = Literal["keep", "dismiss"]
 _Extent = Literal["page", "viewport"]
 _Keep = Literal["off", "on", "on-failure"]
-_Match = Literal["content", "order"]
+_Match = Literal["target", "content", "order"]
 _Pace = Literal["instant", "human"]
-_Record = Literal["none", "once", "rewrite"]
+_Record = Literal["none", "once", "rewrite", "heal"]
 _Rule = Literal["auto", "exact", "paired"]
 _Scoring = Literal["strict", "upstream"]
 
@@ -185,15 +185,17 @@ class Settings(SettingValues):
     record = Setting[_Record | None](
         _Record,
         None,
-        "none|once|rewrite",
-        "Record no cassette (the default with a folder), the missing ones, or all.",
+        "none|once|rewrite|heal",
+        "Record no cassette (the default with a folder), the missing ones, all, "
+        "or each from the step at which its replay no longer holds.",
         explicit=True,
     )
     match = Setting[_Match](
         _Match,
-        "content",
-        "content|order",
-        "Replay a reply for an equal request only, or in order, reporting the drift.",
+        "target",
+        "target|content|order",
+        "Replay on a changed page whose targets are still there, on an equal page only, "
+        "or even if the agent's requests changed, reporting the drift.",
         explicit=True,
     )
     har = Setting[bool](
@@ -278,6 +280,11 @@ class Settings(SettingValues):
         """Whether a baseline or a floor decides the run's exit code."""
         floor = self.fail_under is not None or self.fail_under_reward is not None
         return bool(self.baseline or self.baseline_update or floor)
+
+    @property
+    def asks_approval(self) -> bool:
+        """Whether risky actions are held for approval, which naming any rule turns on."""
+        return bool(self.approvals or self.approve)
 
     @property
     def for_a_person(self) -> bool:

@@ -1,13 +1,14 @@
 """Turn a captured page into an observation within its token budget: tree, HTML and text."""
 
 import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from html import escape
 
 from pytest_webagent.browser.observe.capture import Capture
 from pytest_webagent.browser.observe.dom import CUT_TAG, Document, Node
+from pytest_webagent.browser.observe.outline import Outline
 from pytest_webagent.browser.observe.semantics import tidy
 from pytest_webagent.browser.observe.tree import tree_of
 from pytest_webagent.core import truncation
@@ -37,6 +38,14 @@ class PageSnapshot:
     """A value that is equal for two snapshots only if nothing changed, moved or scrolled."""
     text: str = field(default="", repr=False)
     """The visible text of the whole page, whatever the budget."""
+    make_outline: Callable[[], Outline] | None = field(default=None, repr=False, compare=False)
+
+    @cached_property
+    def outline(self) -> Outline:
+        """The whole page with its nesting, which is worked out on first use."""
+        if self.make_outline is None:
+            return Outline.of_lines(self.observation.nodes)
+        return self.make_outline()
 
 
 def snapshot_of(
@@ -46,11 +55,11 @@ def snapshot_of(
     max_tokens: int | None,
     viewport_only: bool,
 ) -> PageSnapshot:
-    """Build the snapshot of a captured page. It keeps no DOM node, so it stays small."""
+    """Build the snapshot of a captured page. Its observation keeps no DOM node."""
     document, view = taken.document, taken.view
-    nodes = tree_of(document, view["selected"], view["scale"]) + tuple(
-        Element("", "download", name, visible=True, depth=1) for name in downloads
-    )
+    tree = tree_of(document, view["selected"], view["scale"])
+    saved = [Element("", "download", name, visible=True, depth=1) for name in downloads]
+    nodes = (*tree.values(), *saved)
     html, text = html_of(document.root), _whole_text(document)
     scrolls = [tuple(n.scroll[:2]) for n in document.nodes.values() if n.scroll]
     lines = tuple((str(node), node.box) for node in nodes)
@@ -70,7 +79,9 @@ def snapshot_of(
         screenshot=taken.screenshot,
         render_html=partial(str, html),
     )
-    return PageSnapshot(observation, state, text)
+    return PageSnapshot(
+        observation, state, text, partial(Outline.of_document, document, tree, saved)
+    )
 
 
 def _whole_text(document: Document) -> str:

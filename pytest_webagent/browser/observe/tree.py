@@ -37,23 +37,24 @@ class _Line:
     """Whether this is a line of text that the next inline text continues."""
 
 
-def tree_of(document: Document, selected: str = "", scale: float = 1.0) -> tuple[Element, ...]:
-    """Return the lines of a document's tree. `selected` is the text that is selected in it."""
+def tree_of(document: Document, selected: str = "", scale: float = 1.0) -> dict[Node, Element]:
+    """Return the lines of a document's tree by their nodes. `selected` is its selected text."""
     root = _Builder(document, scale).root()
     root.properties = {"url": document.url, **root.properties}
     if selected := semantics.tidy(selected):
         root.properties["selection"] = selected[:500]
-    return tuple(_flatten(root))
+    return dict(_flatten(root))
 
 
-def _flatten(root: _Line) -> Iterator[Element]:
+def _flatten(root: _Line) -> Iterator[tuple[Node, Element]]:
     stack = [(root, 0)]
     while stack:
         line, depth = stack.pop()
-        yield Element(
+        element = Element(
             *(line.id, line.role, line.name, line.value, line.box, line.clickable),
             *(line.node.in_view, line.properties, depth, line.drawn),
         )
+        yield line.node, element
         stack.extend((child, depth + 1) for child in reversed(line.children))
 
 

@@ -55,9 +55,17 @@ class PendingEpisode:
     """The attributes of the episode that the test has read, once the test has been given it."""
     unread_failure: str | None = None
     """Why the episode failed, if the test came to its end without having looked."""
+    passed: bool = False
+    """Whether it has been reported as anything but a failure."""
+
+    @property
+    def answer_read(self) -> bool:
+        return not {"answer", "value"}.isdisjoint(self.read or ())
 
 
 PLAYED: pytest.StashKey[list[PendingEpisode]] = pytest.StashKey()
+_REPORTED: pytest.StashKey[list[PendingEpisode]] = pytest.StashKey()
+_TEST_PASSED: pytest.StashKey[bool] = pytest.StashKey()
 
 
 def records_in(report: pytest.TestReport, key: str = "records") -> list[Record]:
@@ -144,6 +152,9 @@ class EpisodeReporter:
             }
             if report.when != "setup" or not report.passed:
                 message |= self._report(item, report, error)
+            item.stash[_TEST_PASSED] = report.passed and item.stash.get(_TEST_PASSED, True)
+            if report.when == "teardown":
+                self._conclude(item)
             report.webagent = message  # type: ignore[attr-defined]
         return report
 
@@ -166,6 +177,8 @@ class EpisodeReporter:
             last = each.attempts[-1] if each.attempts else None
             if last and not isinstance(error, InputError):
                 last.cut_off(_first_line(error) if error else "the test ended before it did")
+            if last and each.answer_read:
+                _refuse_stale_answer(last)
             for path in each.provisional if report.passed else ():
                 path.unlink(missing_ok=True)
             retried += [self._record(each.identity, a, report, error) for a in each.attempts[:-1]]
@@ -176,6 +189,7 @@ class EpisodeReporter:
                 own_error = None if isinstance(error, UnreadFailure) else error
                 record = _by_the_test(record, own_error, last=each is played[-1])
             records.append(record)
+            each.passed = record.outcome != "failed"
             if last is not None and (episode := last.episode) is not None:
                 if episode.fatal:
                     self.process.stop(episode.detail)
@@ -183,6 +197,7 @@ class EpisodeReporter:
                     folder = RunFolder(self.process.run_folder).episode(record.id, record.attempt)
                     rerun = rerun_command(item, record, item.config.stash[SETTINGS])
                     texts.append(explain(record, episode, folder / TRACE_FILE, rerun))
+        item.stash.setdefault(_REPORTED, []).extend(played)
         if played and self.files is not None:
             self.files.ship()
         is_ours = generated or isinstance(error, EpisodeError | UnreadFailure)
@@ -199,6 +214,21 @@ class EpisodeReporter:
             "records": [r.to_json() for r in records],
             "retried": [r.to_json() for r in retried],
         }
+
+    def _conclude(self, item: pytest.Item) -> None:
+        """Complete the cassettes of a test that has ended, and put the healed ones in place."""
+        reported, item.stash[_REPORTED] = item.stash.get(_REPORTED, []), []
+        test_passed = item.stash[_TEST_PASSED]
+        for each in reported:
+            if each.attempts and (call_log := each.attempts[-1].plan.call_log):
+                try:
+                    call_log.conclude(
+                        passed=each.passed, test_passed=test_passed, answer_read=each.answer_read
+                    )
+                except OSError as failure:
+                    self.process.stop(explain_write_error(failure, self.folder.path))
+        if reported and self.files is not None:
+            self.files.ship()
 
     def _record(
         self,
@@ -236,6 +266,14 @@ def _raise_unread_failures(item: pytest.Item) -> None:
             )
     if reasons := [each.unread_failure for each in played if each.unread_failure]:
         raise UnreadFailure("\n".join(reasons))
+
+
+def _refuse_stale_answer(attempt: "Attempt") -> None:
+    """Make an episode an error if its test has read an answer about a page that has changed."""
+    episode, call_log = attempt.episode, attempt.plan.call_log
+    if episode and call_log and call_log.stale_answer and not episode.ending.is_error:
+        ending, detail = Ending.SITE_CHANGED, call_log.stale_answer
+        attempt.episode = replace(episode, ending=ending, detail=detail, verdict=None, replay=None)
 
 
 def _is_hidden(record: Record, attempt: "Attempt | None") -> bool:

@@ -13,7 +13,7 @@ from pytest_webagent.core.task import Task, has_own_grader
 
 # `passed`, `outcome`, `reward` and the episode's truth all read the verdict.
 _VERDICT = "verdict"
-_RESULTS = frozenset({_VERDICT, "ending", "detail", "answer", "text", "final", "steps"})
+_RESULTS = frozenset({_VERDICT, "ending", "detail", "answer", "value", "text", "final", "steps"})
 
 
 class UnreadFailure(AssertionError):

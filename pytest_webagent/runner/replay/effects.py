@@ -1,0 +1,150 @@
+"""What a step did to the page, and whether the same step does it today.
+
+An effect is plain data. `added` has the lines that appeared, each with how often the page then had
+it, or else `removed` has those that went. `fields` says that these are only values and states of
+fields. `messages` are those that the step raised, and `expired` the texts that went by themselves.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, NamedTuple, Self
+
+from pytest_webagent.browser.observe.outline import VOLATILE, Item, Outline
+from pytest_webagent.core.observation import WIDGET_ROLES
+from pytest_webagent.core.text import literal, without_ports
+from pytest_webagent.core.truncation import CUT, shorten
+from pytest_webagent.runner.replay import volatile
+
+Effect = dict[str, Any]
+_STATES = ("checked", "selected", "expanded", "pressed", "disabled", "invalid")
+_MOST_LINES = 12
+_LONGEST_LINE = 200
+
+
+@dataclass(frozen=True)
+class PageContent:
+    """What a page says, whatever its order, layout and focus."""
+
+    lines: Counter[str]
+    fields: Counter[str]
+    """The values and states of its fields, which change even if the site does nothing."""
+    messages: dict[str, bool]
+    """Each text of an alert or a status, and whether it is an alert's."""
+
+    @classmethod
+    def of(cls, outline: Outline, before: Self | None) -> Self:
+        """The content of a page. Behind a JavaScript dialog it is still what it was `before`."""
+        lines: Counter[str] = Counter()
+        fields: Counter[str] = Counter()
+        messages: dict[str, bool] = {}
+        region: Item | None = None
+        for item in outline.items:
+            if item.line is None or item.role == CUT or item.stable_name == VOLATILE:
+                continue
+            if item.role == "dialog" and item.node is None and "type" in item.line.properties:
+                lines, fields = (before.lines, before.fields) if before else (lines, fields)
+                return cls(
+                    lines, fields, {**(before.messages if before else {}), _said(item): True}
+                )
+            if not (region and region.holds(item)):
+                region = item if item.role in ("alert", "status") else None
+            if region is None:
+                _note(item, lines, fields)
+            elif item.name:
+                messages[_said(item)] = region.role == "alert"
+        return cls(lines, fields, messages)
+
+
+class Difference(NamedTuple):
+    """How today's effect differs from the recorded one."""
+
+    text: str
+    lost: bool = False
+    """Whether the step did nothing at all, which no new recording could mend."""
+
+
+def effect_between(before: PageContent, after: PageContent) -> Effect:
+    """The effect of a step that began on one page and ended on another."""
+    effect: Effect = {}
+    for part in ("lines", "fields"):
+        old, new = getattr(before, part), getattr(after, part)
+        if old != new:
+            kind, changed = ("added", new - old) if new - old else ("removed", old - new)
+            effect[kind] = {line: new[line] for line in islice(changed, _MOST_LINES)}
+            effect |= {"fields": True} if part == "fields" else {}
+            break
+    if raised := [text for text in after.messages if text not in before.messages]:
+        effect["messages"] = raised
+    return effect
+
+
+def expired_between(before: PageContent, after: PageContent) -> list[str]:
+    """The texts that left a page while nothing acted on it."""
+    return list(islice(before.lines - after.lines, _MOST_LINES))
+
+
+def difference(
+    recorded: Effect, before: PageContent, after: PageContent, known: Collection[str]
+) -> Difference | None:
+    """How today's step falls short of a recorded effect. `known` are the recording's messages."""
+    raised = [text for text in after.messages if text not in before.messages]
+    expected = {volatile.masked(text) for text in known}
+    new = [text for text in raised if volatile.masked(text) not in expected]
+    shown = {volatile.masked(text) for text in after.messages}
+    missing = [text for text in recorded.get("messages", ()) if volatile.masked(text) not in shown]
+    if missing and new:
+        return Difference(f"raised the message {_list(new)}, and not {_list(missing)}")
+    if alerts := [text for text in new if after.messages[text]]:
+        return Difference(f"raised the new alert {_list(alerts)}")
+    part = "fields" if recorded.get("fields") else "lines"
+    old, now = getattr(before, part), getattr(after, part)
+    wanted = recorded.get("added") or recorded.get("removed") or {}
+    if wanted and (unmet := _unmet(wanted, old, now, gone="removed" in recorded)):
+        verb = "removed" if "removed" in recorded else "brought up"
+        what = "no longer changes the page" if old == now else "changes the page in another way"
+        return Difference(f"{what}. In the recording it {verb} {_list(unmet)}", lost=old == now)
+    if missing:
+        lost = before.lines == after.lines and not wanted
+        return Difference(f"no longer raises the message {_list(missing)}", lost)
+    return None
+
+
+def _unmet(
+    wanted: dict[str, int], old: Counter[str], now: Counter[str], *, gone: bool
+) -> list[str]:
+    """The recorded lines that did not come or go today, unless most of them did."""
+    changed = {volatile.without_numbers(line) for line in (old - now if gone else now - old)}
+    unmet = [
+        line
+        for line, count in wanted.items()
+        # A field that already holds the value, or a row that is not there, needs no change.
+        if not (now[line] <= count if gone else now[line] >= count)
+        and volatile.without_numbers(line) not in changed
+    ]
+    return unmet if 2 * len(unmet) >= len(wanted) else []
+
+
+def _note(item: Item, lines: Counter[str], fields: Counter[str]) -> None:
+    """Count what one item adds to a page's content."""
+    assert item.line is not None
+    line, text = item.line, _said(item)
+    if item.role == "RootWebArea":
+        lines[volatile.masked_address(str(line.properties.get("url", "")))] += 1
+    states = [f"{name}={line.properties[name]}" for name in _STATES if name in line.properties]
+    if line.value is not None or states:
+        value = [literal(shorten(without_ports(line.value), _LONGEST_LINE))] if line.value else []
+        fields[", ".join([f"{item.role} {literal(text)}", *value, *states])] += 1
+    if text or item.role in WIDGET_ROLES:
+        lines[text or item.role] += 1
+
+
+def _said(item: Item) -> str:
+    """An item's text without what changes from one second to the next. A date is still in it."""
+    name = item.name if item.stable_name is None else item.stable_name
+    return shorten(volatile.masked(without_ports(name), {"date"}), _LONGEST_LINE)
+
+
+def _list(texts: Iterable[str]) -> str:
+    return ", ".join(literal(shorten(text, 80)) for text in islice(texts, 3))

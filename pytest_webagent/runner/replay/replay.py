@@ -1,0 +1,389 @@
+"""Follow a cassette's steps on today's site, and gather the steps of a new cassette.
+
+The agent is handed each recorded page, so a request that differs is the agent's own doing. Its
+actions are carried out on today's page, so a target or an effect that differs is the site's.
+"""
+
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from pytest_webagent.browser.observe.snapshot import PageSnapshot
+from pytest_webagent.browser.session import BrowserSession
+from pytest_webagent.core.actions import CUSTOM, ENDING_ACTIONS, Action
+from pytest_webagent.core.ending import Ending
+from pytest_webagent.core.episode import Episode, PageChange, Step
+from pytest_webagent.core.errors import ActionError, EpisodeStop
+from pytest_webagent.core.observation import Observation
+from pytest_webagent.core.parsing import parse_actions
+from pytest_webagent.core.task import answer_is_read
+from pytest_webagent.runner.call_log import ANSWER_READ, BY_TEST, CallLog
+from pytest_webagent.runner.replay import effects, reading, requests, stored_page, volatile
+from pytest_webagent.runner.replay.reading import Lines, Value
+from pytest_webagent.runner.replay.targets import Aim, Lost, Targets, needs_picture, uses_position
+from pytest_webagent.runner.replay.turn import StoredStep, Turn, changes_page
+
+_SEES, _ENDING = "sees", "ending"
+_LONG_THOUGHT_SECONDS = 0.5
+_NO_TARGET = "it was not run, as its target is not on the page"
+_NO_HEALING = "Healing does not apply, because an action has lost its effect."
+_ENDED_BY_PAGE = (Ending.DONE, Ending.LEFT_TASK, Ending.LOOP)
+_USES = {
+    "fill": ("typed", "value"),
+    "keyboard_type": ("typed", "text"),
+    "keyboard_insert_text": ("typed", "text"),
+    "goto": ("went to", "url"),
+    "send_msg_to_user": ("answered", "text"),
+}
+
+
+class Replay:
+    """One episode's relation to its cassette's steps. The step loop tells it all that happens."""
+
+    def __init__(self, call_log: CallLog, aim: Aim) -> None:
+        self._call_log, self._cassette, self._aim = call_log, call_log.cassette, aim
+        self._recorded = self._cassette.steps if self._cassette.adapts else []
+        self.changes: dict[int, PageChange] = {}
+        self._turns: list[Turn] = []
+        self._snapshot: PageSnapshot | None = None
+        self._doubt: effects.Difference | None = None
+        """The first effect that differed. It waits for the checks, which may say more."""
+        self._obstacle = ""
+        """Why the last step could not be carried out as it was recorded."""
+        self._cassette.steps_to_store = lambda: [turn.to_store() for turn in self._turns]
+
+    @property
+    def shown(self) -> list[Observation]:
+        """The observations that the agent was handed before this step's."""
+        return [turn.shown for turn in self._turns[:-1] if turn.shown]
+
+    @property
+    def can_heal(self) -> bool:
+        """Whether the episode may go on with the model, where the cassette no longer holds."""
+        is_lost = self._doubt is not None and self._doubt.lost
+        return self._cassette.heals and not self._cassette.healed and not is_lost
+
+    @property
+    def _turn(self) -> Turn:
+        return self._turns[-1]
+
+    @property
+    def _following(self) -> StoredStep | None:
+        """The recorded step that the current one follows, unless the episode has gone live."""
+        if self._cassette.healed and self._turn.actions is None:
+            self._turn.recorded = None
+        return self._turn.recorded
+
+    async def see(self, snapshot: PageSnapshot, last: Step | None) -> None:
+        """Take in a new observation, which follows the step `last`."""
+        await self._aim.marked(snapshot.outline)
+        before = self._turns[-1] if self._turns else None
+        self._snapshot, turn = snapshot, Turn.of(snapshot, before)
+        if before and last and before.actions:
+            self._note_effect(before, turn, last)
+        self._turns.append(turn)
+        if len(self._turns) <= len(self._recorded) and not self._cassette.healed:
+            self._compare(turn, self._recorded[len(self._turns) - 1])
+
+    def show(self) -> Observation:
+        """The observation for the agent. Raises EpisodeStop if the cassette no longer holds."""
+        turn = self._turn
+        if len(self._turns) == 1:
+            self._check_settings()
+        if (recorded := self._following) and (why := self._why_not(turn, recorded)):
+            self._site_changed(why)
+        observation = turn.today
+        if (recorded := self._following) and not turn.is_exact:
+            observation = stored_page.restored(recorded, turn.today)
+            if (turn.today.error is None) != (observation.error is None):  # A guard's doing.
+                observation = replace(observation, error=turn.today.error)
+        # A model is never asked about a page that is not today's.
+        self._cassette.may_go_live = self.can_heal and observation is turn.today
+        turn.shown, turn.read = stored_page.watched(observation)
+        return turn.shown
+
+    async def decided(self, step: Step) -> None:
+        """Take the agent's actions. Raises a miss if they are not the recorded ones."""
+        turn, calls = self._turn, [self._cassette.public(str(each)) for each in step.actions]
+        if (recorded := self._following) is not None:
+            old = [self._cassette.public(each["call"]) for each in recorded.get("actions", ())]
+            if calls != old or "actions" not in recorded:
+                said, then = ("; ".join(each) or "no action" for each in (calls, old))
+                self._miss(f"the agent chose {said}, and in the recording {then}", turn.is_exact)
+                turn.recorded = None
+        turn.decide([str(action) for action in step.actions])
+        session = self._aim.environment
+        in_real_time = isinstance(session, BrowserSession) and not session.tab.virtual
+        thought_long = in_real_time and step.agent_seconds > _LONG_THOUGHT_SECONDS
+        if thought_long and (outline := await self._aim.look()):
+            # What the page did meanwhile is no effect of the step.
+            now = effects.PageContent.of(outline, turn.content)
+            if expired := effects.expired_between(turn.content, now):
+                turn.effect["expired"] = expired
+            turn.content = now
+
+    async def aimed(self, index: int, action: Action) -> tuple[Action, Targets]:
+        """One of the step's actions as it is to be carried out today, and its fingerprints.
+
+        Raises ActionError for one that is not to be carried out.
+        """
+        turn, seen, first = self._turn, self._snapshot, index == 0
+        assert seen is not None
+        if turn.recorded is None:
+            turn.tried(index, targets := await self._aim.fingerprints(action, seen, first=first))
+            return action, targets
+        old = turn.recorded["actions"][index]
+        turn.tried(index, targets := old.get("targets", {}))
+        if turn.is_exact and "targets" in old and old.get("error") != _NO_TARGET:
+            if "error" in old or not uses_position(action):
+                return action, targets
+        elif "error" in old or "targets" not in old:
+            turn.failed(index, error := old.get("error", _NO_TARGET), refused="refused" in old)
+            raise ActionError(error)
+        try:
+            return await self._aim.retargeted(action, targets, seen, first=first), targets
+        except Lost as lost:
+            if turn.is_exact and not isinstance(self._aim.environment, BrowserSession):
+                return action, targets  # Only a browser tells what a point or a key hit.
+            self._obstacle = str(lost)
+            turn.failed(index, _NO_TARGET, refused=False)
+            raise ActionError(_NO_TARGET) from None
+
+    def acted(self, index: int, action: Action, error: str | None, *, refused: bool) -> None:
+        """Take the result of an action that was carried out, or that a guard has `refused`."""
+        turn = self._turn
+        if error:
+            turn.failed(index, error, refused=refused)
+        if turn.recorded is not None and not refused:
+            old = turn.recorded["actions"][index]
+            if error and "error" not in old:
+                self._obstacle = f"{action} worked in the recording, and now fails: {error}"
+            elif not error and "error" in old and "refused" not in old:
+                self._obstacle = f"{action} works, and in the recording it failed: {old['error']}"
+
+    @contextlib.contextmanager
+    def grading(self, episode: Episode) -> Iterator[None]:
+        """The block in which the episode is graded. A judge's reply is used only for its page."""
+        self._cassette.header[_ENDING] = episode.ending.value
+        self._cassette.may_go_live, diff = self.can_heal, ""
+        if self._obstacle and not self._cassette.healed:
+            raise self._stop(self._obstacle, len(self._turns) - 2)
+        if self._turns and (recorded := self._following):
+            check = self._aim.task.check
+            criteria = str(check.get("judge", "")) if isinstance(check, Mapping) else ""
+            kept = volatile.kinds_in(f"{self._aim.goal} {episode.answer} {criteria}")
+            diff, excused = self._content_change(self._turn, recorded, kept)
+            self._cassette.loosen = None if diff else requests.for_judge(kept, excused)
+        try:
+            yield
+        except EpisodeStop as stop:
+            if stop.ending is Ending.CASSETTE_MISS and diff:
+                raise self._stop(
+                    f"the judge read another page (- recorded, + now):\n{diff}"
+                ) from None
+            raise
+
+    def graded(self, episode: Episode, *, answer_read: bool) -> None:
+        """Take the verdict. Raises EpisodeStop if the replay cannot vouch for a pass."""
+        if answer_read:
+            self._cassette.header[ANSWER_READ] = "check"
+        if self._doubt is not None and not self._cassette.healed:
+            if episode.verdict is not None and not episode.passed:
+                self._cassette.may_go_live = False
+                return
+            if not self.can_heal:
+                raise self._stop("")
+            self._cassette.go_live()  # The check holds, so today's effects are recorded.
+        if answer_read and self._call_log.stale_answer:
+            raise EpisodeStop(Ending.SITE_CHANGED, self._call_log.stale_answer)
+
+    def _compare(self, turn: Turn, step: StoredStep) -> None:
+        """Hold today's page against the recorded one."""
+        self._cassette.learn_ports(turn.today.url, turn.today.tree)
+        turn.recorded = recorded = self._cassette.local(step)
+        today = stored_page.stored(turn.today, stored_page.parts_of(recorded), {})
+        turn.is_exact = stored_page.is_equal(recorded, today)
+        if "picture" in recorded:
+            turn.looks_alike = stored_page.looks_alike(recorded["picture"], turn.today.screenshot)
+        if not (turn.is_exact and turn.looks_alike):
+            number = len(self._turns) - 1
+            self.changes[number] = PageChange(
+                step=number, recorded_url=recorded["url"], recorded_tree=recorded["tree"]
+            )
+
+    def _note_effect(self, before: Turn, after: Turn, step: Step) -> None:
+        """Store what a step did, and hold that against what it did when it was recorded."""
+        assert before.actions is not None
+        expired = (before.recorded or {}).get("effect", before.effect).get("expired")
+        before.effect = {"expired": expired} if expired else {}
+        if any(map(changes_page, step.actions)):
+            before.effect |= effects.effect_between(before.content, after.content)
+        if before.recorded is None or self._obstacle:
+            return
+        old = before.recorded["actions"]
+        if sum("targets" in each for each in old) > sum(
+            "targets" in each for each in before.actions
+        ):
+            refused = any("refused" in each for each in before.actions)
+            self._obstacle = "" if refused else step.error or ""
+        elif any(map(changes_page, step.actions)) and not any("error" in each for each in old):
+            recorded, known = before.recorded.get("effect", {}), self._messages(len(self._recorded))
+            found = effects.difference(recorded, before.content, after.content, known)
+            if found and (self._doubt is None or (found.lost and not self._doubt.lost)):
+                calls = "; ".join(map(str, step.actions))
+                text = f"at step {len(self._turns) - 1}, {calls} {found.text}"
+                self._doubt = effects.Difference(text, found.lost)
+
+    def _check_settings(self) -> None:
+        """Make it a miss if the agent would be shown the same page differently today."""
+        limits, nodes = self._aim.limits, self._turn.today.nodes
+        view = nodes[0].box if nodes else None
+        sees: dict[str, Any] = {
+            "observe": "viewport" if limits.viewport_only else "page",
+            "observation_tokens": limits.observation_tokens or 0,
+            "viewport": f"{view.width:.0f}x{view.height:.0f}" if view else None,
+        }
+        self._cassette.header[_SEES] = sees
+        old = self._cassette.recorded_header.get(_SEES, sees) if self._following else sees
+        if differing := [
+            f"{k} is {v} and was {old.get(k)}" for k, v in sees.items() if old.get(k) != v
+        ]:
+            self._miss(f"the agent is shown pages differently: {', '.join(differing)}", True)
+
+    def _why_not(self, turn: Turn, recorded: StoredStep) -> str:
+        """Why a recorded step cannot be played on today's page, or an empty text if it can."""
+        if self._obstacle:
+            return self._obstacle
+        ending = self._cassette.recorded_header.get(_ENDING)
+        if "actions" not in recorded and ending in _ENDED_BY_PAGE and self.changes:
+            if ending == Ending.DONE:
+                self._doubt = self._doubt or effects.Difference("the page no longer ends the task")
+            raise EpisodeStop(Ending.LOOP, "the recorded steps are over, and led nowhere new")
+        if self._doubt and self.can_heal and self._aim.task.check is None:
+            return self._doubt.text  # With no check to accept it, only the model can.
+        if turn.is_exact and turn.looks_alike:
+            return ""
+        if stale := self._stale_answer(turn, recorded):
+            if self._answer_counts() and (self._doubt is None or self.can_heal):
+                return stale
+            self._call_log.stale_answer = self._call_log.stale_answer or (
+                f"At step {len(self._turns) - 1}, {stale}\nHealing does not apply, because the "
+                "recording does not say that its answer is read. Record it again."
+            )
+        return self._lost_target(turn, recorded) or self._lost_value(turn, recorded)
+
+    def _lost_target(self, turn: Turn, recorded: StoredStep) -> str:
+        """Look for a step's targets on today's page, and say which is not there."""
+        assert self._snapshot is not None
+        number, old_ids, new_ids = len(self._turns) - 1, [], []
+        why, nearest = "", tuple[str, ...]()
+        for index, (action, entry) in enumerate(_tried(recorded)):
+            old_ids += [bid for key, bid in action.arguments.items() if key.endswith("bid")]
+            targets = entry["targets"]
+            if not turn.looks_alike and needs_picture(targets):
+                why = why or f"the page looks different, and no element vouches for {action}"
+            if why or (index and uses_position(action)):  # It hits what the actions before leave.
+                continue
+            try:
+                found = self._aim.locate(action, targets, self._snapshot)
+                new_ids += [item.id for item in found.values() if item.id]
+            except Lost as lost:
+                why, nearest = str(lost), lost.nearest
+        self.changes[number] = replace(
+            self.changes[number],
+            recorded_targets=tuple(old_ids),
+            targets=tuple(new_ids),
+            nearest=nearest,
+        )
+        return why
+
+    def _lost_value(self, turn: Turn, recorded: StoredStep) -> str:
+        """Say which value that the agent goes on to use is no longer on this page."""
+        assert self._snapshot is not None
+        later = map(self._cassette.local, self._recorded[len(self._turns) - 1 :])
+        values = [value for step in later for value in _values_in(step)]
+        gone = {volatile.masked(text) for text in self._messages(len(self._turns) - 2)}
+        lines = [e for e in stored_page.lines_of(recorded) if volatile.masked(e.name) not in gone]
+        goal = turn.today.goal
+        return reading.missing_value(values, goal, lines, self._snapshot.outline) or ""
+
+    def _stale_answer(self, turn: Turn, recorded: StoredStep) -> str:
+        """Say how the page has changed, if the recording's answer may rest on that."""
+        answers = [
+            entry["call"]
+            for step in self._recorded[len(self._turns) - 1 :]
+            for entry in step.get("actions", ())
+            if entry["call"].startswith(ENDING_ACTIONS)
+        ]
+        if not answers:
+            return ""
+        if diff := self._content_change(turn, recorded, volatile.kinds_in(" ".join(answers))).diff:
+            return f"the page that the answer rests on has changed (- recorded, + now):\n{diff}"
+        return "" if turn.looks_alike else "the picture that the answer rests on has changed"
+
+    def _answer_counts(self) -> bool:
+        """Whether it is known beforehand that a check or the test reads the answer."""
+        task = self._aim.task
+        named = task.check if isinstance(task.check, Mapping) else {}
+        if answer_is_read(task) or any(name.startswith(("answer", "judge")) for name in named):
+            return True
+        reader = self._cassette.recorded_header.get(ANSWER_READ)
+        return reader == BY_TEST or (reader is not None and not named)
+
+    def _content_change(
+        self, turn: Turn, recorded: StoredStep, kept: frozenset[str]
+    ) -> reading.ContentChange:
+        if turn.is_exact:
+            return reading.ContentChange("", set())
+        old = Lines(stored_page.lines_of(recorded), recorded.get("volatile", {}))
+        passing = self._messages(len(self._turns) - 1)
+        return reading.content_change(old, Lines(turn.today.nodes, turn.volatile), kept, passing)
+
+    def _messages(self, steps: int) -> list[str]:
+        """The messages of the first `steps` recorded steps, and the texts that expired in them."""
+        found = (step.get("effect", {}) for step in self._recorded[: max(steps, 0)])
+        return [text for e in found for text in (*e.get("messages", ()), *e.get("expired", ()))]
+
+    def _site_changed(self, why: str) -> None:
+        """Go on with the model if the episode heals, and otherwise end it."""
+        if not self.can_heal:
+            raise self._stop(why, len(self._turns) - (2 if why is self._obstacle else 1))
+        self._cassette.go_live()
+
+    def _stop(self, why: str, step: int | None = None) -> EpisodeStop:
+        """The error `site_changed`, with any effect that differed before it."""
+        lines = [self._doubt.text] if self._doubt else []
+        lines += [why if step is None else f"at step {step}, {why}"] if why else []
+        lines += [_NO_HEALING] if self._doubt and self._doubt.lost else []
+        return EpisodeStop(Ending.SITE_CHANGED, "\n".join(lines))
+
+    def _miss(self, why: str, on_todays_page: bool) -> None:
+        """Deal with a change of the agent. It can go on only if it was shown today's page."""
+        step = len(self._turns) - 1
+        if on_todays_page and self.can_heal:
+            self._cassette.go_live()
+        elif on_todays_page and self._cassette.match == "order":
+            self._cassette.drift.append(f"Step {step}: {why}.")
+        else:
+            raise EpisodeStop(Ending.CASSETTE_MISS, f"Cassette miss at step {step}: {why}.")
+
+
+def _tried(step: StoredStep) -> Iterator[tuple[Action, dict[str, Any]]]:
+    """Yield each action that was carried out in a recorded step, with its entry."""
+    for entry in step.get("actions", ()):
+        if "targets" in entry and "error" not in entry:
+            with contextlib.suppress(ActionError):  # A custom action that is gone is a miss.
+                yield parse_actions(entry["call"])[0], entry
+
+
+def _values_in(step: StoredStep) -> Iterator[Value]:
+    """Yield the texts that a recorded step typed, went to or answered, and has no target for."""
+    for action, entry in _tried(step):
+        if action.name in _USES and "url" not in entry["targets"]:
+            use, argument = _USES[action.name]
+            yield Value(action.arguments[argument], use)
+        elif action.name in CUSTOM:
+            yield from (Value(str(each), "passed on") for each in action.arguments.values())
+        options: Sequence[str] = entry["targets"].get("bid", {}).get("options", ())
+        yield from (Value(option, "chose") for option in options)
