@@ -12,6 +12,7 @@ from pytest_webagent.settings import FrontEnd
 
 # Each is a module here with `add_arguments(parser)` and `run(arguments) -> int`.
 COMMANDS = {
+    "init": "add a first task file, its settings and a CI workflow to a project",
     "setup": "get a browser, or a benchmark's task data",
     "doctor": "say what is there and what is missing",
     "list": "show the benchmarks and agents, or the tasks of a benchmark",
