@@ -10,7 +10,7 @@ from pytest_webagent.benchmarks.taskfile.nodes import TaskFileError
 from pytest_webagent.benchmarks.taskfile.schema import TRUTH, Fields
 from pytest_webagent.core.errors import unknown
 
-_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+(?:[eE][-+]?[0-9]+)?)?")
 _REFUSED = {
     "usefixtures": "name the fixtures in the key fixtures",
     "parametrize": "write a task for each value, or name a fixture that has params",

@@ -38,7 +38,7 @@ def test_a_url_is_resolved_against_the_file_and_then_the_site(load, base, url, s
     [
         ("slow", ("slow", [], {})),
         ("[{slow: }]", ("slow", [], {})),
-        ("{timeout: 1.5}", ("timeout", [1.5], {})),
+        ("{timeout: 0.15E+01}", ("timeout", [1.5], {})),
         ("{issue: [7, '007', x]}", ("issue", [7, "007", "x"], {})),
         ("{webagent_after: 7}", ("webagent_after", ["7"], {})),
         (
