@@ -111,5 +111,5 @@ def test_the_steps_that_it_prints_work(project, site, capsys):
     replay = project.run()
     replay.assert_outcomes(passed=2)
     assert (replay.episode["outcome"], replay.episode["replayed_calls"]) == ("passed", 1)
-    example = Path(__file__).parents[2] / "examples/github-actions/webagent.yml"
+    example = Path(__file__).parents[2] / "examples/github-actions/webagent.yml"  # It is linted.
     assert (project.path / ".github/workflows/webagent.yml").read_text() == example.read_text()

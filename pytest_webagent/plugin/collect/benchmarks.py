@@ -5,10 +5,7 @@ from typing import Any
 import pytest
 
 from pytest_webagent.core.environment import Standalone
-from pytest_webagent.plugin.collect.arguments import (
-    is_collected_file,
-    runs_benchmarks_alone,  # noqa: F401
-)
+from pytest_webagent.plugin.collect.arguments import is_collected_file
 from pytest_webagent.plugin.collect.module import IS_ONE_OF_SEVERAL, BenchmarkModule
 from pytest_webagent.runner.cases import Case
 

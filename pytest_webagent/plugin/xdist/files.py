@@ -1,7 +1,6 @@
 """Files for a worker on another machine: it writes to a folder of its own, and sends them back."""
 
 import shutil
-import sys
 import tempfile
 import threading
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 import pytest
 
 from pytest_webagent.core.atomic import write_atomically
+from pytest_webagent.plugin.allure_internals import redirect_results
 from pytest_webagent.plugin.options import SETTINGS
 from pytest_webagent.plugin.xdist.processes import WorkerChannel, controller_of
 from pytest_webagent.results.folder import explain_write_error
@@ -135,9 +135,7 @@ class RemoteWorkerFiles:
     def _take_in_allure(self) -> None:
         """Have Allure write its results into this folder."""
         (folder := self.path / "allure").mkdir()
-        for plugin in sys.modules["allure_commons"].plugin_manager.get_plugins():
-            if hasattr(plugin, "_report_dir"):  # Its file logger offers no other way.
-                plugin._report_dir = folder
+        redirect_results(folder)
 
 
 class RemoteSpend(Spend):
