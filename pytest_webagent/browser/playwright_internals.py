@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
 from functools import cache, partial
 from typing import Any, TypeVar
 
@@ -83,6 +83,23 @@ def extend_sync_expect(kind: type, assertions: Callable[[Any, Callable[[Any], An
 def dialog_listeners(emitter: Page | BrowserContext) -> int:
     """Count those who listen for dialogs on a page or a context, through either API."""
     return len(emitter._impl_obj.listeners("dialog"))
+
+
+@contextlib.asynccontextmanager
+async def routed_web_sockets(
+    scope: Page | BrowserContext, matches: Callable[[str], bool], handler: Callable[..., Any]
+) -> AsyncIterator[None]:
+    """Route WebSockets during a block. Playwright has no public way to remove one such route."""
+    inner: Any = scope._impl_obj
+    before = list(inner._web_socket_routes)
+    await scope.route_web_socket(matches, handler)
+    ours = [route for route in inner._web_socket_routes if route not in before]
+    try:
+        yield
+    finally:
+        inner._web_socket_routes = [r for r in inner._web_socket_routes if r not in ours]
+        with contextlib.suppress(Error):  # It has closed.
+            await inner._update_web_socket_interception_patterns()
 
 
 def creation_options(context: BrowserContext) -> dict[str, Any]:

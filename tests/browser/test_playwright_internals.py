@@ -11,6 +11,7 @@ from pytest_webagent.browser.pages.launch import fresh_page
 from pytest_webagent.browser.playwright_internals import (
     creation_options,
     loop_of,
+    routed_web_sockets,
     set_http_credentials,
     wrapped_api_calls,
 )
@@ -57,3 +58,15 @@ async def test_every_call_of_page_request_is_wrapped_until_the_block_ends(launch
         assert "POST" in sent
         assert vars(page.request) == before
         assert (await page.request.get(url)).ok
+
+
+async def test_a_route_of_web_sockets_ends_with_its_block(launcher, site):
+    connect = "url => new Promise(done => new WebSocket(url).onclose = event => done(event.reason))"
+    async with fresh_page(await launcher.browser(), {}) as page:
+        await page.context.route_web_socket("**/*", lambda route: route.close(reason="theirs"))
+        await page.goto(site.page("/", "Hello"))
+        async with routed_web_sockets(
+            page.context, lambda _: True, lambda route: route.close(reason="ours")
+        ):
+            assert await page.evaluate(connect, f"ws://{site.host}/a") == "ours"
+        assert await page.evaluate(connect, f"ws://{site.host}/a") == "theirs"

@@ -27,6 +27,7 @@ from pytest_webagent.browser.network.interception import (
 from pytest_webagent.browser.network.leaks import LeakDetector
 from pytest_webagent.browser.pages.devtools import Json, call_of, run_in_frames
 from pytest_webagent.browser.pages.tabs import Tabs
+from pytest_webagent.browser.playwright_internals import routed_web_sockets
 from pytest_webagent.core.hooks import Instrument
 from pytest_webagent.core.task import Task
 from pytest_webagent.redaction import secrets_of
@@ -183,7 +184,8 @@ class RequestFilter:
         if self._limits_connections and scope not in self._limited:
             self._limited.add(scope)
             if trusted:
-                await scope.route_web_socket(self._socket_tells_secret, self._refuse_socket)
+                routed = routed_web_sockets(scope, self._socket_tells_secret, self._refuse_socket)
+                await self._undo.enter_async_context(routed)
             hosts = {"hosts": self._hosts.for_script, "workerHosts": trusted}
             await self._add_script(scope, "connections", hosts)
         if self._guard or trusted:

@@ -20,6 +20,7 @@ from pytest_webagent.browser.pages.launch import best_effort
 from pytest_webagent.browser.playwright_internals import (
     Fetch,
     creation_options,
+    routed_web_sockets,
     set_http_credentials,
     wrapped_api_calls,
 )
@@ -55,6 +56,9 @@ async def scoped_headers(page: Page, task: Task, *, own_context: bool) -> AsyncI
             scope = _HeaderScope(task, headers)
             await scope.start(page)
             stack.push_async_callback(scope.stop)
+            await stack.enter_async_context(
+                routed_web_sockets(context, lambda _: True, scope.connect)
+            )
             stack.enter_context(wrapped_api_calls(context, scope.fetch))
         yield
 
@@ -73,16 +77,13 @@ class _HeaderScope:
         self._start = None if _has_unknown_start(task) else task.url
         self._interception = Interception(self._handle)
         self._connecting = asyncio.Lock()
-        self._active = False
 
     async def start(self, page: Page) -> None:
-        self._context, self._active = page.context, True
+        self._context = page.context
         await self._interception.start(page, "a task with headers")
         await self._interception.pause([{}])
-        await self._context.route_web_socket(lambda _: self._active, self._connect)
 
     async def stop(self) -> None:
-        self._active = False
         await self._interception.stop()
 
     def _covers(self, url: str) -> bool:
@@ -106,7 +107,7 @@ class _HeaderScope:
         else:
             await self._interception.send("continueRequest", event)
 
-    async def _connect(self, route: WebSocketRoute) -> None:
+    async def connect(self, route: WebSocketRoute) -> None:
         """Connect one WebSocket at a time, as only a whole page can be given headers for one."""
         async with self._connecting, contextlib.AsyncExitStack() as stack:
             begun = asyncio.Event()

@@ -10,6 +10,7 @@ from pytest_webagent.core.errors import InputError
 from pytest_webagent.results.wording import one_line
 
 _INSTRUCTIONS = "\n\nGive your final answer as JSON and nothing else. It must fit this schema: "
+_MODULES_OF_HINTS = ("types", "typing", "typing_extensions")
 _FENCED = re.compile(r"```(?:json)?\s*(.*?)\s*```", re.DOTALL | re.IGNORECASE)
 
 
@@ -19,6 +20,8 @@ class ReturnType:
     def __init__(self, returns: Any) -> None:
         self._name = returns.__name__ if isinstance(returns, type) else repr(returns)
         try:
+            if not (isinstance(returns, type) or type(returns).__module__ in _MODULES_OF_HINTS):
+                raise TypeError("this is a value")  # pydantic would take some for their types.
             self._adapter: TypeAdapter[Any] = TypeAdapter(returns)
             schema = json.dumps(self._adapter.json_schema(), ensure_ascii=False)
         except (PydanticUserError, NameError, TypeError, SyntaxError) as error:
@@ -30,9 +33,9 @@ class ReturnType:
 
     def read(self, answer: str | None) -> Any:
         """Return the value in an answer, or raise ValueError to say why it holds none."""
-        if not (text := (answer or "").strip()):
+        text = (answer or "").strip()
+        if not (text := fenced[1] if (fenced := _FENCED.fullmatch(text)) else text):
             raise ValueError(f"the agent gave no answer, and the test wants a {self._name}")
-        text = fenced[1] if (fenced := _FENCED.fullmatch(text)) else text
         try:
             return self._adapter.validate_json(text)
         except ValidationError as error:

@@ -25,7 +25,8 @@ class Sync:
 class Async:
     async def act(self, observation):
         breakpoint()
-        return "send_msg_to_user('Done')"
+        answer = "send_msg_to_user('Done')"
+        return answer
 
 class Slow:
     def act(self, observation):

@@ -14,7 +14,7 @@ CART = """<h1>Cart</h1> <p id=stock></p>
 <button onclick="document.title = confirm('Sure?')">Empty</button>
 <a href=/cart target=_blank>Again</a>
 <script>
-  const builtins = () => [setTimeout, clearTimeout, fetch, WebSocket, Worker, Date];
+  const builtins = () => [setTimeout, clearTimeout, fetch, WebSocketStream, Worker, Date];
   const atFirst = builtins();
   fetch('/stock').then(r => r.text()).then(text => stock.textContent = text);
 </script>"""
