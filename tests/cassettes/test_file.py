@@ -88,8 +88,9 @@ def test_a_file_saved_on_windows_replays(encoding, server, path, record):
     ("old", "new", "cause"),
     [
         ("interactions:", "<<<<<<< HEAD\ninteractions:", "merge conflict"),
-        ("webagent_format: 1", "webagent_format: 2", "Upgrade"),
-        ("webagent_format: 1", "other: 1", "did not record it"),
+        ("webagent_format: 2", "webagent_format: 3", "Upgrade"),
+        ("version: 1", "steps: [{url: u, title: t, tree: 1}]\nversion: 1", "a step in it"),
+        ("webagent_format: 2", "other: 1", "did not record it"),
         ("code: 200", "code: []", "malformed"),
         ("model: m", "model: 2026-01-01", "malformed"),
         ("model: m", "model: !!python/name:os.getcwd ''", "tags"),
