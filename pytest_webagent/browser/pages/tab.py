@@ -17,6 +17,7 @@ from pytest_webagent.browser.scripts import script
 
 VIRTUAL_STEP_MS = 500  # What BrowserGym waits after an action.
 _JPEG_QUALITY = 85
+_BODY_SECONDS = 1
 _DATA_REQUESTS = ("fetch", "xhr", "script")
 
 
@@ -161,8 +162,10 @@ class Tab:
             async with asyncio.timeout(self._timing.settle_seconds):
                 await self.page.wait_for_load_state(timeout=0)
                 begun = [r for r in await self.page.requests() if r.resource_type in _DATA_REQUESTS]
-                # A request's sizes are known once the whole of its answer has come.
-                await asyncio.gather(*(each.sizes() for each in begun), return_exceptions=True)
+                await asyncio.gather(*(each.response() for each in begun), return_exceptions=True)
+                # Sizes are known at the end of a body, which never comes if the page reads none.
+                async with asyncio.timeout(_BODY_SECONDS):
+                    await asyncio.gather(*(each.sizes() for each in begun), return_exceptions=True)
 
     async def _arrive(self) -> None:
         """Wait for the site's answer without limit, and for the rest of its document within one."""

@@ -208,7 +208,8 @@ MIXED = """
 """
 
 
-def test_goals_record_and_replay_among_async_tests(project, write, monkeypatch):
+@pytest.mark.parametrize("workers", ["-n1", pytest.param("-n2", marks=pytest.mark.slow)])
+def test_goals_record_and_replay_among_async_tests(project, write, monkeypatch, workers):
     write(MIXED)
     options = "--webagent-model=openai/small", "--webagent-agent=basic", "--webagent-cassettes=kept"
     with ModelServer(buyer) as server:
@@ -216,5 +217,5 @@ def test_goals_record_and_replay_among_async_tests(project, write, monkeypatch):
         monkeypatch.setenv("OPENAI_API_KEY", "dummy")
         project.run(*options, "--webagent-record=once", plugins=PLUGINS).assert_outcomes(passed=4)
         assert len(server.requests) == 6
-        project.run(*options, "-n2", plugins=PLUGINS).assert_outcomes(passed=4)
+        project.run(*options, workers, plugins=PLUGINS).assert_outcomes(passed=4)
         assert len(server.requests) == 6
