@@ -56,7 +56,10 @@ def shop(project, site, monkeypatch):
         def run(*flags, extra="", stock=3, label="Buy"):
             site.page("/", PAGE.format(extra=extra, stock=stock, label=label))
             server.requests.clear()
-            model = ["--webagent-model=openai/scripted", f"--webagent-base-url={server.url}/v1"]
+            model = [
+                "--webagent-model=openai/scripted,key_env=OPENAI_API_KEY",
+                f"--webagent-base-url={server.url}/v1",
+            ]
             result = project.run(*model, "--webagent-cassettes=cassettes", *flags)
             result.calls = len(server.requests)
             result.kinds = {

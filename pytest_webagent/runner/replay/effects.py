@@ -114,14 +114,17 @@ def difference(
 def _unmet(
     wanted: dict[str, int], old: Counter[str], now: Counter[str], *, gone: bool
 ) -> list[str]:
-    """The recorded lines that did not come or go today, unless most of them did."""
+    """The recorded lines that did not come or go today, unless most of them did.
+
+    A line may have other numbers, and more words at its end.
+    """
     changed = {volatile.without_numbers(line) for line in (old - now if gone else now - old)}
     unmet = [
         line
         for line, count in wanted.items()
         # A field that already holds the value, or a row that is not there, needs no change.
         if not (now[line] <= count if gone else now[line] >= count)
-        and volatile.without_numbers(line) not in changed
+        and not any(f"{each} ".startswith(f"{volatile.without_numbers(line)} ") for each in changed)
     ]
     return unmet if 2 * len(unmet) >= len(wanted) else []
 

@@ -99,7 +99,7 @@ def tabs_of(page: StoredPage) -> tuple[Tab, ...]:
 def lines_of(page: StoredPage) -> tuple[Element, ...]:
     """The lines of a stored page's tree. They have boxes only if the agent read any."""
     lines = [_line(text) for text in page["tree"].split("\n")] if page["tree"] else []
-    if page.get("layout"):
+    if lines and "layout" in page:
         lines = [_placed(*pair) for pair in zip(lines, page["layout"].split(";"), strict=True)]
     return tuple(lines)
 
