@@ -35,6 +35,7 @@ def write_trace(folder: Path, episode_id: str, episode: Episode) -> None:
         "drift": episode.drift,
         "replay": episode.replay,
         "changes": [_change(change, episode) for change in episode.changes],
+        "script": episode.script,
     }
     (folder / TRACE_FILE).write_text(json.dumps(trace, indent=1), encoding="ascii")
 
