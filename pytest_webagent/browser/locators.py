@@ -39,7 +39,7 @@ async def describe(address: Address, **asked: object) -> Json:
         other = await target.call(hit, source, "actedOn", asked, by_value=False)
         value_of(other)  # It raises if the script did.
         tree = await ask_chromium(objectId=other["result"]["objectId"])
-    node = next(iter(tree["nodes"]), {})
+    node: Json = next(iter(tree["nodes"]), {})
     role, name = (node.get(key, {}).get("value", "") for key in ("role", "name"))
     is_aria = role.islower() and role not in _PLAIN_ROLES
     role = _ROLE_NAMES.get(role, role) if is_aria else None

@@ -127,6 +127,8 @@ class Episode:
     calls: tuple[ModelCall, ...] = ()
     drift: tuple[str, ...] = ()
     """How the requests differed from a cassette that was played in order."""
+    script: Mapping[str, Any] | None = field(default=None, compare=False)
+    """The episode as Playwright calls, for `webagent export`. None if it was not graded."""
     replay: Replay | None = None
     """How the episode followed its cassette. None if it was live, or ended in an error."""
     changes: tuple[PageChange, ...] = ()

@@ -77,7 +77,7 @@ class Gate:
 
     def _with_earlier_outcome(self, record: Record) -> Record:
         """A record that is a regression only if the baseline, which may know more, agrees."""
-        before = self.baseline and self.baseline.earlier.counterpart(record)
+        before = self.baseline.earlier.counterpart(record) if self.baseline else None
         if before is None or record.passed_when_recorded is False:
             return record
         return replace(record, passed_when_recorded=before.outcome == "passed")

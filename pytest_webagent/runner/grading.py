@@ -28,11 +28,12 @@ _REMEDY = (
 
 
 async def with_visible_text(state: EpisodeState, episode: Episode) -> Episode:
-    """The episode with the last page's text as the `text` check reads it.
+    """The episode with the last page's text as the `text` check reads it, and with its script.
 
     An observation's text is kept only if the page cannot be read any more. It takes in some text
     that no person sees, and what was typed into an editor.
     """
+    episode = replace(episode, script=await state.script.finish())
     if (page := state.environment.page) is not None:
         with contextlib.suppress(Error, TimeoutError):
             async with asyncio.timeout(HANG_SECONDS):

@@ -32,6 +32,7 @@ from pytest_webagent.runner.remembering import recall
 from pytest_webagent.runner.replay.replay import Replay
 from pytest_webagent.runner.replay.requests import OwnReading
 from pytest_webagent.runner.replay.targets import Aim
+from pytest_webagent.runner.script import ScriptRecorder
 
 _DETAILS = {
     Ending.DONE: "the page ended the task",
@@ -59,7 +60,9 @@ class EpisodeState:
         self.clock = AgentClock(plan.limits.timeout)
         self.host = AgentHost(plan.make_agent, plan.agent_is_async, self.clock)
         self.mask = Mask(secrets_of(task), task.site_aliases)
-        self.guards = (*plan.guards, *(task.guards() if isinstance(task, Guarded) else ()))
+        self.script = ScriptRecorder(plan, self.mask)
+        own_guards = task.guards() if isinstance(task, Guarded) else ()
+        self.guards = (*plan.guards, *own_guards, self.script)
         self.goal = task.goal
         self.recalled = ""
         self.images: tuple[Image, ...] = ()

@@ -14,10 +14,10 @@ _ID = re.compile(r"^\s*(\[\w+\] )?")
 def side_by_side(recorded: str, today: str) -> list[Row]:
     """Pair the lines of two trees. Ids, depth and loopback ports make no difference."""
     old, new = recorded.split("\n"), today.split("\n")
-    keys = [[without_ports(_ID.sub("", line)) for line in lines] for lines in (old, new)]
+    a, b = ([without_ports(_ID.sub("", line)) for line in lines] for lines in (old, new))
     return [
         (left, right, kind == "equal")
-        for kind, i, i_end, j, j_end in SequenceMatcher(None, *keys).get_opcodes()
+        for kind, i, i_end, j, j_end in SequenceMatcher(None, a, b).get_opcodes()
         for left, right in zip_longest(old[i:i_end], new[j:j_end])
     ]
 

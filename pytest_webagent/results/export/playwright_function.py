@@ -130,7 +130,7 @@ class PlaywrightTest:
         if all(action["name"] == "noop" for action in actions[1:]):
             raise NotExportable("the agent did nothing to the page, so no action would be tested")
         for before, action, following in zip(
-            [{}, *actions], actions, [*actions[1:], None], strict=False
+            [actions[0], *actions], actions, [*actions[1:], None], strict=False
         ):
             page, name = _tab(action["tab"]), action["name"]
             targets = [
@@ -140,7 +140,7 @@ class PlaywrightTest:
                 answers = [self._text(a) if isinstance(a, str) else a for a in answers]
                 self._add(self._helper("answer_dialogs")(page, *answers))
             first = len(self._lines)
-            if name == "select_option" and before.get("name") in _TYPING:
+            if name == "select_option" and before["name"] in _TYPING:
                 self._add(targets[0].focus())  # Only then does the field before it tell its change.
             if name == "tab_focus":
                 self._add(_tab((following or self._script)["tab"]).bring_to_front())

@@ -57,8 +57,8 @@ class PlaywrightSuite:
         except (LookupError, TypeError, ValueError, AttributeError):
             self.refused[record.id] = "its trace is damaged"
         else:
-            path, _, function = record.case.partition("::")
-            source = record.benchmark or Path(path).stem.removeprefix("test_")
+            module, _, function = record.case.partition("::")
+            source = record.benchmark or Path(module).stem.removeprefix("test_")
             name = record.task.partition("/")[2] if record.benchmark else function
             others = [file for file, its_site in self.sites.items() if its_site != site]
             file = _unused(f"test_exported_{identifier(source)}", others)
