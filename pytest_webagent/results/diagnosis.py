@@ -45,6 +45,11 @@ EFFECT_LOST = Diagnosis(
     f"Only if the change is intended, run again with {_REWRITE}.",
     _REWRITE,
 )
+BEYOND_HEALING = Diagnosis(
+    "the site changed, and healing does not apply",
+    f"Look at what differs, and if the change is intended, run again with {_REWRITE}.",
+    _REWRITE,
+)
 AGENT_CHANGED = Diagnosis(
     "the agent changed",
     "It no longer asks the model what it asked when it was recorded. If that is intended, run "
@@ -64,7 +69,10 @@ HEAL_FAILED = Diagnosis(
 def diagnose(record: Record) -> Diagnosis | None:
     """Why an episode is red, or None if it is not red or its replay explains nothing."""
     if record.ending == Ending.SITE_CHANGED:
-        return EFFECT_LOST if "Healing does not apply" in record.detail else SITE_CHANGED
+        _, unhealable, why = record.detail.rpartition("Healing does not apply")
+        if unhealable:
+            return EFFECT_LOST if "lost its effect" in why else BEYOND_HEALING
+        return SITE_CHANGED
     if record.ending == Ending.CASSETTE_MISS:
         if pytest_flag("har") in record.detail:  # The site's traffic missed, and says what to do.
             return None

@@ -16,6 +16,7 @@ from pytest_webagent.results.decision import Gate
 from pytest_webagent.results.gate import RunFacts
 from pytest_webagent.results.progress import CircuitBreaker
 from pytest_webagent.results.summary import scores
+from pytest_webagent.runner.replay.replay import _NO_HEALING
 from pytest_webagent.settings import FrontEnd, Settings
 from tests.support.records import record, records, write_run
 
@@ -37,7 +38,8 @@ REPLAYS = [record(kind, replay=kind) for kind in ("exact", "adapted", "healed")]
         ("P", {"replay": "adapted", "passed_when_recorded": True}, None),
         ("E", {"passed_when_recorded": True}, None),
         ("E", {"ending": "site_changed"}, "SITE_CHANGED"),
-        ("E", {"ending": "site_changed", "detail": "Healing does not apply."}, "EFFECT_LOST"),
+        ("E", {"ending": "site_changed", "detail": "Healing does not apply."}, "BEYOND_HEALING"),
+        ("E", {"ending": "site_changed", "detail": _NO_HEALING}, "EFFECT_LOST"),
         ("E", {"ending": "cassette_miss"}, "AGENT_CHANGED"),
         (
             "E",

@@ -58,8 +58,8 @@ class PlaywrightSuite:
             self.refused[record.id] = "its trace is damaged"
         else:
             module, _, function = record.case.partition("::")
-            source = record.benchmark or Path(module).stem.removeprefix("test_")
-            name = record.task.partition("/")[2] if record.benchmark else function
+            source = Path(record.benchmark or module).stem.removeprefix("test_")
+            name = function or record.task.removeprefix(f"{record.benchmark}/")
             others = [file for file, its_site in self.sites.items() if its_site != site]
             file = _unused(f"test_exported_{identifier(source)}", others)
             name = _unused(f"test_{identifier(name).removeprefix('test_')}", self._tests[file])
