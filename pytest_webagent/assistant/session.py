@@ -16,7 +16,7 @@ from pytest_webagent.assistant.user_browser import UserBrowser
 from pytest_webagent.core.episode import Episode, Step
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.folders import new_run_path
-from pytest_webagent.core.task import Task, is_address
+from pytest_webagent.core.task import Task, is_address, with_answer_read
 from pytest_webagent.guards.approvals import Request
 from pytest_webagent.guards.network import Proxy
 from pytest_webagent.redaction import mask_of, secrets_of
@@ -100,6 +100,7 @@ class Assistant:
         # A secret stays bound to the site that the person named, wherever the tab has gone.
         if isinstance(task, CurrentTabTask) and is_address(browser.url) and not secrets_of(task):
             task = replace(task, url=browser.url)
+        task = with_answer_read(task)  # The person reads it.
         spec = EpisodeSpec(self.settings, task, self._pair, self._identify(task))
         try:
             with input_errors():
@@ -179,9 +180,9 @@ class Assistant:
         record = store_episode(
             self._writer.folder, attempt.spec.identity, attempt.episode, attempt.number
         )
-        if call_log := attempt.plan.call_log:  # The person reads the answer.
+        if call_log := attempt.plan.call_log:
             done = bool(attempt.episode)
-            call_log.conclude(passed=done, test_passed=done, answer_read=True)
+            call_log.conclude(passed=done, test_passed=done)
         return self._append(record, attempt.episode)
 
     def _append(self, record: Record, episode: Episode | None) -> Result:

@@ -98,7 +98,7 @@ class Cassette:
 
         source = (partial or path) if mode == "resume" else path
         self.has_source = (self.replaying or mode == "resume") and source.exists()
-        self.recorded_header, self.recordings, self.steps, self._format = (
+        self.recorded_header, self.recordings, self.steps, self.format = (
             file.read(source, torn=mode == "resume")
             if self.has_source
             else file.Contents({}, [], [])
@@ -128,7 +128,7 @@ class Cassette:
     @property
     def is_outdated(self) -> bool:
         """Whether the stored cassette lacks what this version would store of the same episode."""
-        return self._format < file.FORMAT or (not self.steps and bool(self.steps_to_store()))
+        return self.format < file.FORMAT or (not self.steps and bool(self.steps_to_store()))
 
     @property
     def unused(self) -> int:

@@ -69,6 +69,6 @@ class RecordingBuffer:
 
     def _write(self, *paths: Path, steps: Any = ()) -> None:
         calls = [self._secrets.recording(self._calls[number]) for number in sorted(self._calls)]
-        header = map_text(dict(self._header), self._secrets.text)
+        header = map_text(dict(self._header), self._secrets.text, keys=True)
         for path in paths:
             file.write(path, header, calls, steps)

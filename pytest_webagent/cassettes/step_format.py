@@ -21,7 +21,8 @@ _FINGERPRINT = {
     "at?": [float],
 }
 _ACTION = {"call": str, "targets?": {str: _FINGERPRINT}, "error?": str}
-_EFFECT = {"added?": {str: int}, "removed?": {str: int}, "messages?": _TEXTS, "expired?": _TEXTS}
+_EFFECT = {"added?": {str: int}, "removed?": {str: int}, "messages?": _TEXTS}
+_MEANWHILE = {"expired?": _TEXTS, "appeared?": _TEXTS, "seconds?": int}
 STEP = {
     "url": str,
     "title": str,
@@ -32,6 +33,7 @@ STEP = {
     "html?": str,
     "picture?": str,
     "error?": str,
+    "meanwhile?": _MEANWHILE,
     "actions?": [_ACTION],
     "effect?": _EFFECT,
 }

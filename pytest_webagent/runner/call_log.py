@@ -187,7 +187,7 @@ class CallLog:
         return replace(
             episode,
             replay="healed" if cassette.healed else "adapted" if differed else "exact",
-            passed_when_recorded=_FAILED not in header if cassette.steps else None,
+            passed_when_recorded=_FAILED not in header if cassette.format > 1 else None,
         )
 
     def conclude(self, *, passed: bool, test_passed: bool, answer_read: bool = False) -> None:

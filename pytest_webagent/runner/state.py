@@ -105,10 +105,10 @@ class EpisodeState:
             self.host.agent.embed(plan.task, plan.limits, self.environment)
         if plan.call_log is None or plan.scripted or self.replay:
             return
+        aim = Aim(self.environment, plan.task, plan.limits, self.mask.hide(self.goal))
         if embedded or plan.driving:
-            self._own_reading = OwnReading(plan.call_log, self.goal)
+            self._own_reading = OwnReading(plan.call_log, aim)
         else:
-            aim = Aim(self.environment, plan.task, plan.limits, self.mask.hide(self.goal))
             self.replay = Replay(plan.call_log, aim)
 
     async def restart_agent(self, shown: Sequence[Observation]) -> None:
@@ -151,7 +151,7 @@ class EpisodeState:
         if self.replay:
             await self.replay.see(self._snapshot, self.steps[-1] if self.steps else None)
         elif self._own_reading:
-            self._own_reading.see(observation)
+            await self._own_reading.see(self._snapshot)
         return self._snapshot
 
     async def ask_guards(self, stage: str, *arguments: object) -> None:

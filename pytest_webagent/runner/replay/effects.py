@@ -2,9 +2,10 @@
 
 An effect is plain data. `added` has the lines that appeared, each with how often the page then had
 it, or else `removed` has those that went. `fields` says that these are only values and states of
-fields. `messages` are those that the step raised, and `expired` the texts that went by themselves.
+fields. `messages` are those that the step raised.
 """
 
+import math
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -80,9 +81,22 @@ def effect_between(before: PageContent, after: PageContent) -> Effect:
     return effect
 
 
-def expired_between(before: PageContent, after: PageContent) -> list[str]:
-    """The texts that left a page while nothing acted on it."""
-    return list(islice(before.lines - after.lines, _MOST_LINES))
+def meanwhile(before: PageContent, after: PageContent, seconds: float) -> dict[str, Any]:
+    """The texts that `expired` and `appeared` in some seconds when nothing acted on the page."""
+    old, new = (each.lines + Counter(each.messages.keys()) for each in (before, after))
+    found: dict[str, Any] = {}
+    if expired := list(islice(before.lines - after.lines, _MOST_LINES)):
+        found["expired"] = expired
+    known = set(map(volatile.without_numbers, old))  # A counter that ticks is nothing new.
+    if appeared := [line for line in new if volatile.without_numbers(line) not in known]:
+        found |= {"appeared": appeared[:3], "seconds": math.ceil(seconds)}
+    return found
+
+
+def has_all(content: PageContent, texts: Iterable[str]) -> bool:
+    """Whether a page has some texts, with whatever numbers in them."""
+    shown = set(map(volatile.without_numbers, [*content.lines, *content.messages]))
+    return shown.issuperset(map(volatile.without_numbers, texts))
 
 
 def difference(

@@ -124,13 +124,13 @@ class Value(NamedTuple):
 
 
 def missing_value(
-    values: Sequence[Value], goal: str, recorded: Sequence[Element], today: Outline
+    values: Sequence[Value], goal: str, recorded: Sequence[Element], today: Sequence[Element]
 ) -> str | None:
     """Say which value that the agent took from a recorded page is not in its place today."""
     if not values:
         return None
     before, given = Outline.of_lines(recorded), set(_tokens(goal))
-    old, new = _Places(before, before), _Places(today, before)
+    old, new = _Places(before, before), _Places(Outline.of_lines(today), before)
     for value in values:
         if value.use == "went to" and (link := _lost_link(value.text, goal, recorded, today)):
             return f"the agent went to the address of {link}, which no longer leads there"
@@ -164,13 +164,15 @@ def _sought(value: Value, goal: str, given: Set[str], page: "_Places") -> Iterat
         yield from ((token,) for token, kind in page.volatile.items() if kind in kinds)
 
 
-def _lost_link(url: str, goal: str, recorded: Sequence[Element], today: Outline) -> str | None:
+def _lost_link(
+    url: str, goal: str, recorded: Sequence[Element], today: Sequence[Element]
+) -> str | None:
     """The recorded link that held an address, if no link of that name holds it today."""
 
     def holders(lines: Sequence[Element]) -> set[str]:
         return {line.name for line in lines if holds_address(line, lines[0], url)}
 
-    lost = holders(recorded) - holders([item.line for item in today.items if item.line])
+    lost = holders(recorded) - holders(today)
     return f"the link {literal(min(lost))}" if lost and url not in goal else None
 
 

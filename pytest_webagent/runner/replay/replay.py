@@ -4,7 +4,9 @@ The agent is handed each recorded page, so a request that differs is the agent's
 actions are carried out on today's page, so a target or an effect that differs is the site's.
 """
 
+import asyncio
 import contextlib
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -21,11 +23,18 @@ from pytest_webagent.core.task import answer_is_read
 from pytest_webagent.runner.call_log import ANSWER_READ, BY_TEST, CallLog
 from pytest_webagent.runner.replay import effects, reading, requests, stored_page, volatile
 from pytest_webagent.runner.replay.reading import Lines, Value
-from pytest_webagent.runner.replay.targets import Aim, Lost, Targets, needs_picture, uses_position
+from pytest_webagent.runner.replay.targets import (
+    Aim,
+    Lost,
+    Targets,
+    knows_positions,
+    needs_picture,
+    uses_position,
+)
 from pytest_webagent.runner.replay.turn import StoredStep, Turn, changes_page
 
 _SEES, _ENDING = "sees", "ending"
-_LONG_THOUGHT_SECONDS = 0.5
+_LONG_THOUGHT_SECONDS, _POLL_SECONDS = 0.5, 0.1
 _NO_TARGET = "it was not run, as its target is not on the page"
 _NO_HEALING = "Healing does not apply, because an action has lost its effect."
 _ENDED_BY_PAGE = (Ending.DONE, Ending.LEFT_TASK, Ending.LOOP)
@@ -114,14 +123,8 @@ class Replay:
                 turn.recorded = None
         turn.decide([str(action) for action in step.actions])
         session = self._aim.environment
-        in_real_time = isinstance(session, BrowserSession) and not session.tab.virtual
-        thought_long = in_real_time and step.agent_seconds > _LONG_THOUGHT_SECONDS
-        if thought_long and (outline := await self._aim.look()):
-            # What the page did meanwhile is no effect of the step.
-            now = effects.PageContent.of(outline, turn.content)
-            if expired := effects.expired_between(turn.content, now):
-                turn.effect["expired"] = expired
-            turn.content = now
+        if isinstance(session, BrowserSession) and not session.tab.virtual:
+            await self._let_time_pass(turn, step.agent_seconds)
 
     async def aimed(self, index: int, action: Action) -> tuple[Action, Targets]:
         """One of the step's actions as it is to be carried out today, and its fingerprints.
@@ -136,7 +139,7 @@ class Replay:
         old = turn.recorded["actions"][index]
         turn.tried(index, targets := old.get("targets", {}))
         if turn.is_exact and "targets" in old and old.get("error") != _NO_TARGET:
-            if "error" in old or not uses_position(action):
+            if "error" in old or not knows_positions(action, targets):
                 return action, targets
         elif "error" in old or "targets" not in old:
             turn.failed(index, error := old.get("error", _NO_TARGET), refused="refused" in old)
@@ -144,8 +147,6 @@ class Replay:
         try:
             return await self._aim.retargeted(action, targets, seen, first=first), targets
         except Lost as lost:
-            if turn.is_exact and not isinstance(self._aim.environment, BrowserSession):
-                return action, targets  # Only a browser tells what a point or a key hit.
             self._obstacle = str(lost)
             turn.failed(index, _NO_TARGET, refused=False)
             raise ActionError(_NO_TARGET) from None
@@ -212,19 +213,35 @@ class Replay:
                 step=number, recorded_url=recorded["url"], recorded_tree=recorded["tree"]
             )
 
+    async def _let_time_pass(self, turn: Turn, seconds: float) -> None:
+        """Note what the page did while the agent thought, which is no effect of its step.
+
+        A replay thinks much faster, so it waits for the texts that came while its recording did.
+        """
+        old = (turn.recorded or {}).get("meanwhile", {})
+        if seconds < _LONG_THOUGHT_SECONDS and "appeared" not in old:
+            return
+        deadline, before = time.monotonic() + old.get("seconds", 0) - seconds, turn.content
+        while outline := await self._aim.look():
+            turn.content = effects.PageContent.of(outline, before)
+            if (
+                effects.has_all(turn.content, old.get("appeared", ()))
+                or time.monotonic() > deadline
+            ):
+                break
+            await asyncio.sleep(_POLL_SECONDS)
+        turn.meanwhile = effects.meanwhile(before, turn.content, seconds)
+
     def _note_effect(self, before: Turn, after: Turn, step: Step) -> None:
         """Store what a step did, and hold that against what it did when it was recorded."""
         assert before.actions is not None
-        expired = (before.recorded or {}).get("effect", before.effect).get("expired")
-        before.effect = {"expired": expired} if expired else {}
         if any(map(changes_page, step.actions)):
-            before.effect |= effects.effect_between(before.content, after.content)
+            before.effect = effects.effect_between(before.content, after.content)
         if before.recorded is None or self._obstacle:
             return
         old = before.recorded["actions"]
-        if sum("targets" in each for each in old) > sum(
-            "targets" in each for each in before.actions
-        ):
+        tried, tried_then = (sum("targets" in e for e in each) for each in (before.actions, old))
+        if tried < tried_then:
             refused = any("refused" in each for each in before.actions)
             self._obstacle = "" if refused else step.error or ""
         elif any(map(changes_page, step.actions)) and not any("error" in each for each in old):
@@ -305,8 +322,9 @@ class Replay:
         values = [value for step in later for value in _values_in(step)]
         gone = {volatile.masked(text) for text in self._messages(len(self._turns) - 2)}
         lines = [e for e in stored_page.lines_of(recorded) if volatile.masked(e.name) not in gone]
-        goal = turn.today.goal
-        return reading.missing_value(values, goal, lines, self._snapshot.outline) or ""
+        today = [item.line for item in self._snapshot.outline.items if item.line]
+        today += [line for line in turn.today.nodes if line.role in ("result", "message")]
+        return reading.missing_value(values, turn.today.goal, lines, today) or ""
 
     def _stale_answer(self, turn: Turn, recorded: StoredStep) -> str:
         """Say how the page has changed, if the recording's answer may rest on that."""
@@ -342,8 +360,12 @@ class Replay:
 
     def _messages(self, steps: int) -> list[str]:
         """The messages of the first `steps` recorded steps, and the texts that expired in them."""
-        found = (step.get("effect", {}) for step in self._recorded[: max(steps, 0)])
-        return [text for e in found for text in (*e.get("messages", ()), *e.get("expired", ()))]
+        return [
+            text
+            for step in self._recorded[: max(steps, 0)]
+            for part, name in (("effect", "messages"), ("meanwhile", "expired"))
+            for text in step.get(part, {}).get(name, ())
+        ]
 
     def _site_changed(self, why: str) -> None:
         """Go on with the model if the episode heals, and otherwise end it."""

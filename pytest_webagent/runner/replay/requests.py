@@ -2,13 +2,19 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Callable, Iterable, Mapping, Set
+from functools import partial
 
+from pytest_webagent.browser.observe.outline import VOLATILE
+from pytest_webagent.browser.observe.snapshot import PageSnapshot
+from pytest_webagent.cassettes.step_format import has_shape
 from pytest_webagent.core.actions import DEFINITIONS
-from pytest_webagent.core.observation import WIDGET_ROLES, Element, Observation
+from pytest_webagent.core.observation import WIDGET_ROLES, Element
 from pytest_webagent.runner.call_log import CallLog
 from pytest_webagent.runner.replay import volatile
+from pytest_webagent.runner.replay.targets import Aim
 
+_MARKED = "volatile"
 _AIM = r"(?:\\?'\[?[a-z]*\d+\]?\\?'|-?[\d.]+)"
 _AIMED = re.compile(rf"\b({'|'.join(DEFINITIONS)})\({_AIM}")
 _AIMED_TWICE = re.compile(rf"\b(mouse_\w+|drag_and_drop)\({_AIM}(?:, {_AIM})+")
@@ -20,15 +26,26 @@ class OwnReading:
     What its goal or its replies speak of is not volatile, and nor is what identifies an element.
     """
 
-    def __init__(self, call_log: CallLog, goal: str) -> None:
+    def __init__(self, call_log: CallLog, aim: Aim) -> None:
+        self._cassette, self._aim, cassette = call_log.cassette, aim, call_log.cassette
+        self._said = " ".join([aim.goal, *call_log.recorded_replies])
         self._spared: set[str] = set()
-        if call_log.cassette.adapts:
-            kept = volatile.kinds_in(" ".join([goal, *call_log.recorded_replies]))
-            call_log.cassette.loosen = _comparable(kept, self._spared)
+        marked = cassette.recorded_header.get(_MARKED, {}) if aim.task.volatile else {}
+        self._marked: dict[str, str] = dict(marked) if has_shape(marked, {str: str}) else {}
+        """Each text that a `volatile` selector matches, then or now, with its stable rest."""
+        if cassette.adapts:
+            kept = volatile.kinds_in(self._said)
+            cassette.loosen = partial(_without_volatile, kept, self._spared, self._marked)
 
-    def see(self, observation: Observation) -> None:
+    async def see(self, snapshot: PageSnapshot) -> None:
         """Take in our own observation of the page that the agent is about to read."""
-        self._spared |= _identifying_values(observation.nodes)
+        self._spared |= _identifying_values(snapshot.observation.nodes)
+        if not self._aim.task.volatile:
+            return
+        for item in (await self._aim.marked(snapshot.outline)).items:
+            if item.name and item.stable_name is not None and item.name not in self._said:
+                self._marked[item.name] = item.stable_name.replace(VOLATILE, "")
+                self._cassette.header[_MARKED] = self._marked
 
 
 def _identifying_values(lines: Iterable[Element]) -> set[str]:
@@ -45,24 +62,20 @@ def _identifying_values(lines: Iterable[Element]) -> set[str]:
     return values
 
 
-def _comparable(
-    kept: Set[str], spared: Set[str], excused: Iterable[str] = ()
-) -> Callable[[str], str]:
-    """A function that leaves the volatile values out of a request's text.
-
-    Values of the kinds in `kept` stay, as do those in `spared`. The `excused` texts go too.
-    """
-    texts = "|".join(map(re.escape, sorted(excused, key=len, reverse=True)))
-    gone = re.compile(rf"(?<!\w)(?:{texts or '(?!)'})(?!\w)")
-
-    def without_volatile(text: str) -> str:
-        text = gone.sub("", text.replace("\\n", "\n"))  # A page can be a string in JSON.
-        return " ".join(volatile.masked(text, kept, spared).split())
-
-    return without_volatile
-
-
 def for_judge(kept: Set[str], excused: Iterable[str]) -> Callable[[str], str]:
     """A function that leaves out of a judge's request what is volatile, and the actions' aims."""
-    plain = _comparable(kept, frozenset(), excused)
+    plain = partial(_without_volatile, kept, frozenset(), dict.fromkeys(excused, ""))
     return lambda text: plain(_AIMED.sub(r"\1(", _AIMED_TWICE.sub(r"\1(", text)))
+
+
+def _without_volatile(
+    kept: Set[str], spared: Set[str], marked: Mapping[str, str], text: str
+) -> str:
+    """A request's text with its volatile values masked, and each `marked` text replaced.
+
+    Values of the kinds in `kept` stay, as do those in `spared`.
+    """
+    text = text.replace("\\n", "\n")  # A page can be a string in JSON.
+    if texts := "|".join(map(re.escape, sorted(marked, key=len, reverse=True))):
+        text = re.sub(rf"(?<!\w)(?:{texts})(?!\w)", lambda found: marked[found[0]], text)
+    return " ".join(volatile.masked(text, kept, spared).split())

@@ -37,6 +37,8 @@ def watched(observation: Observation) -> tuple[Observation, set[str]]:
 class _Watched(Observation):
     """An observation that adds the name of each attribute that is read to its `_read` set."""
 
+    __qualname__ = "Observation"  # An agent may put its `repr` into a prompt.
+
     def __getattribute__(self, name: str) -> Any:
         super().__getattribute__("__dict__").get("_read", set()).add(name)
         return super().__getattribute__(name)

@@ -56,6 +56,11 @@ def uses_position(action: Action) -> bool:
     return any(key.endswith(("point", "focus")) for key in _keys(action))
 
 
+def knows_positions(action: Action, targets: Targets) -> bool:
+    """Whether an action is aimed by position, and its recording could tell what it hit."""
+    return uses_position(action) and all(key in targets for key in _keys(action))
+
+
 def needs_picture(targets: Targets) -> bool:
     """Whether an action hit something that only a picture tells from what else could be there."""
     hit = (mark for key, mark in targets.items() if key.endswith(("point", "focus")))

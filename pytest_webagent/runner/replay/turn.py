@@ -32,6 +32,8 @@ class Turn:
     read: set[str] = field(default_factory=set)
     actions: list[dict[str, Any]] | None = None
     """For each action: its `call`, and once it has been tried its `targets` and any `error`."""
+    meanwhile: dict[str, Any] = field(default_factory=dict)
+    """What the page did by itself while the agent was deciding."""
     effect: Effect = field(default_factory=dict)
 
     @classmethod
@@ -48,7 +50,9 @@ class Turn:
         """The page that the agent's requests were about, as a cassette holds it."""
         if self.recorded is None or self.is_exact:
             return stored(self.today, self.read, self.volatile)
-        return {k: v for k, v in self.recorded.items() if k not in ("actions", "effect")}
+        return {
+            k: v for k, v in self.recorded.items() if k not in ("meanwhile", "actions", "effect")
+        }
 
     def decide(self, calls: list[str]) -> None:
         self.actions = [{"call": call} for call in calls]
@@ -64,6 +68,8 @@ class Turn:
 
     def to_store(self) -> StoredStep:
         step = self.page
+        if meanwhile := (self.recorded or {"meanwhile": self.meanwhile}).get("meanwhile"):
+            step["meanwhile"] = meanwhile
         if self.actions is not None:
             step["actions"] = self.actions
         return step | ({"effect": self.effect} if self.effect else {})

@@ -132,6 +132,24 @@ async def test_a_message_that_went_away_while_the_model_thought_may_still_be_the
     assert (outcome(replayed), "Saved" in replayed.final.tree) == ("passed adapted", True)
 
 
+async def test_a_replay_waits_for_what_came_while_the_model_thought(stage, monkeypatch):
+    monkeypatch.setattr(replay, "_LONG_THOUGHT_SECONDS", 0)
+    page = """<p id=out>Loading</p><script>
+    arrive = () => out.innerHTML = "<button data-k=late>Open</button>"</script>"""
+
+    class Slow(stage.Agent):
+        async def act(self, observation):
+            reply = await super().act(observation)
+            if observation.step == 0:  # In a replay the button comes only after the reply.
+                later = "void setInterval(() => out.firstElementChild || arrive(), 1500)"
+                await stage.page.evaluate("arrive()" if stage.asked else later)
+            return reply
+
+    await stage.record(page, "noop(0)", "click(<<Open>>)", agent=Slow)
+    stage.path.write_text(stage.path.read_text().replace("seconds: 1\n", "seconds: 30\n"))
+    assert (outcome(await stage.replay(page)), stage.hits) == ("ungraded exact", ["late"])
+
+
 async def test_an_action_that_fails_today_is_a_change_and_one_that_failed_is_not_run(stage):
     cover = "<div style='position: fixed; inset: 0'></div>"
     await stage.record(shop(), "click(<<button 'Add'#2>>)", check=IN_CART)
@@ -301,6 +319,10 @@ async def test_a_self_driving_agent_s_requests_match_but_for_volatile_values(sta
     assert outcome(await stage.replay(slots("10:30"))) == "cassette_miss"
     assert (outcome(await stage.heal(slots("10:30"))), stage.asked) == ("ungraded healed", [0])
     assert outcome(await stage.replay(slots("10:30"))) == "ungraded exact"
+
+    await stage.record(slots("10:00", "<i>sunny</i>"), "Fine.", agent=Driver, volatile="i")
+    assert outcome(await stage.replay(slots("10:00", "<i>wet</i>"))) == "ungraded adapted"
+    assert outcome(await stage.replay(slots("10:00", "not <i>wet</i>"))) == "cassette_miss"
 
 
 def wizard(*names, note=""):
