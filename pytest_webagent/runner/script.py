@@ -76,6 +76,8 @@ class ScriptRecorder(Guard):
             await self._read("the browser context", self._note_start(environment.page))
 
     async def before_action(self, page: Any, observation: Observation, action: Action) -> None:
+        if action.name in CUSTOM:
+            self._obstacles.append(f"it uses the custom action {action.name}")
         if self._obstacles or action.name in _ENDINGS:
             return
         self._dialog = self._session.dialog
@@ -86,8 +88,6 @@ class ScriptRecorder(Guard):
             self._progress = self._session.tab.activity.progress
 
     async def after_action(self, page: Any, action: Action, error: str | None) -> None:
-        if action.name in CUSTOM:
-            self._obstacles.append(f"it uses the custom action {action.name}")
         if self._obstacles or error or action.name in _ENDINGS:
             return
         if (dialog := self._dialog) is None:
@@ -118,7 +118,7 @@ class ScriptRecorder(Guard):
         async def bounded() -> bool:
             try:
                 await asyncio.wait_for(reading, _READING_SECONDS)
-            except (Error, TimeoutError):
+            except Exception:  # No page may end an episode through its export.
                 return False
             return True
 
@@ -159,7 +159,7 @@ class ScriptRecorder(Guard):
                 name: None if self._is_secret(name, value) else value
                 for name, value in extra_headers(context, task).items()
             },
-            "header_hosts": [*map(_without_login, task.header_hosts)],
+            "header_hosts": self._hidden([*map(_without_login, task.header_hosts)]),
             "clock": task.start_time and task.start_time.isoformat(),
         }
         address = {"url": self._mask.hide(_without_login(task.url))}
@@ -183,10 +183,11 @@ class ScriptRecorder(Guard):
                 await self._note_target(action, focused, None)
             if "file" in arguments:
                 arguments["file"] = session.executor.task_files(arguments["file"])
-        except (ActionError, Error):  # Then the action is nearly sure to fail too.
+            if action.name == "goto":
+                url = urljoin(session.page.url, arguments["url"].strip())
+                arguments["url"] = _without_login(url)
+        except (ActionError, Error, ValueError):  # Then the action is nearly sure to fail too.
             self._pending["obstacle"] = f"the target of {action} could not be read"
-        if action.name == "goto":
-            arguments["url"] = _without_login(urljoin(session.page.url, arguments["url"].strip()))
 
     async def _note_target(
         self, action: Action, address: Address | None, point: Point | None

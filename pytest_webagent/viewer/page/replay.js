@@ -4,8 +4,11 @@ const CONTEXT_LINES = 2;
 const replayTag = ({ replay }) => replay && replay !== "exact" && tag(replay);
 const capital = (words) => words[0].toUpperCase() + words.slice(1);
 
+const withFlags = (words) =>
+  words.split(/(--[\w=-]+)/).map((part, index) => (index % 2 ? h("code.whole", part) : part));
+
 const diagnosisNotice = (outcome, { title, advice }, ...more) =>
-  notice(tone(outcome), h("strong", `${capital(title)}. `), advice, more);
+  notice(tone(outcome), h("strong", `${capital(title)}. `), withFlags(advice), more);
 
 /** A notice for each kind of red replay in an entry, which leads to its episodes. */
 function diagnosisNotices(entry) {
@@ -15,7 +18,10 @@ function diagnosisNotices(entry) {
       list[0].outcome,
       list[0].diagnosis,
       " ",
-      link({ view: "episodes", entry: entry.key, outcome: title }, count(list.length, "episode")),
+      link(
+        { view: "episodes", entry: entry.key, outcome: title },
+        h("span.whole", count(list.length, "episode")),
+      ),
     ),
   );
 }

@@ -78,7 +78,7 @@ function screenshots(step, next) {
     return h("p.muted", "No screenshot was taken. ", step.observation.url);
   const pair = next
     ? [figure("Before", step, true), figure("After", next)]
-    : figure("At the end", step, true);
+    : figure(step.targets.length ? "Today, with the nearest marked" : "At the end", step, true);
   return h("div.pair", pair);
 }
 

@@ -5,6 +5,8 @@ import re
 import shlex
 from pathlib import Path
 
+import pytest
+
 from tests.support.model_server import ModelServer
 
 TESTS = """
@@ -32,6 +34,7 @@ def saver(request):
     return "send_msg_to_user('Done')" if "Saved" in page else f"click('{button}')"
 
 
+@pytest.mark.slow
 def test_the_three_reds_are_told_apart(project, site, monkeypatch):
     project.write(test_site=TESTS.format(origin=site.origin))
     for name in ("same", "moved", "broke", "asserted", "changed", "agent"):

@@ -106,8 +106,9 @@ async def test_the_shops_tests_pass_and_then_fail_when_it_is_broken(exporter, tm
     with shop.serve() as url:
         adding = Task("Add a mug.", url, check={"text": {"#cart": "1"}})
         await exporter.play("add-mug", adding, "click(<button 'Add blue mug'>)")
+        failing = "click('99')", "goto('http://[nowhere')"
         opening = Task("Open the cart.", url, check={"url": "/cart"})
-        await exporter.play("open-cart", opening, "click('99')", "click(<link 'Cart>)")
+        await exporter.play("open-cart", opening, *failing, "click(<link 'Cart>)")
     code, source = exporter.export()
     assert code == 0
     assert 'page.get_by_role("button", name="Add blue mug", exact=True).click()' in source

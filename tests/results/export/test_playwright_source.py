@@ -176,7 +176,7 @@ async def test_a_custom_action_is_named(monkeypatch):
     task = Task("Go", SITE, check={"url": "/done"})
     plan = Plan(task=task, make_agent=object, agent_is_async=True, limits=Limits())
     recorder = ScriptRecorder(plan, Mask({}, {}))
-    await recorder.after_action(None, Action("sign_in"), None)
+    await recorder.before_action(None, None, Action("sign_in"))
     assert await recorder.finish() == {"obstacles": ["it uses the custom action sign_in"]}
 
 
