@@ -39,7 +39,7 @@ async def take_steps(state: EpisodeState) -> NoReturn:
         started = time.monotonic()
         results: list[Element] = []
         try:
-            ending = await _carry_out(state, step, results)
+            ending = await carry_out(state, step, results)
         except EpisodeStop as stop:
             await state.show_step()
             if not stop.ending.is_error:  # The page is graded, so it must be seen as it is.
@@ -98,7 +98,7 @@ async def _ask(state: EpisodeState, observation: Observation) -> Step:
     )
 
 
-async def _carry_out(state: EpisodeState, step: Step, results: list[Element]) -> Ending | None:
+async def carry_out(state: EpisodeState, step: Step, results: list[Element]) -> Ending | None:
     """Run a step's actions until one fails, navigates or ends the episode."""
     environment, actions = state.environment, step.actions
     place = environment.place
