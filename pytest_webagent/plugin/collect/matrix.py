@@ -16,7 +16,7 @@ from pytest_webagent.plugin.collect.benchmarks import (
     parameters_of,
     task_file_path,
 )
-from pytest_webagent.plugin.collect.module import CASES, BenchmarkModule, marks_of
+from pytest_webagent.plugin.collect.module import BenchmarkModule, marks_of
 from pytest_webagent.results.record import Identity
 from pytest_webagent.runner.cases import Selection, select
 from pytest_webagent.runner.conditions import conditions_of
@@ -140,7 +140,7 @@ class Matrix:
         """Parametrize a benchmark's test, or a marked one, by task and seed."""
         definition = metafunc.definition
         if isinstance(definition.parent, BenchmarkModule):
-            cases = getattr(metafunc.function, CASES)
+            cases = definition.parent.parameters
         elif marker := definition.get_closest_marker("webagent_benchmark"):
             if len(marker.args) != 1 or not isinstance(marker.args[0], str):
                 raise InputError("the marker webagent_benchmark takes one name, such as 'miniwob'")

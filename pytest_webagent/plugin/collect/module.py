@@ -18,8 +18,6 @@ from pytest_webagent.runner.cases import Case, Selection, task_file_of
 if TYPE_CHECKING:
     from pytest_webagent.benchmarks.taskfile.suite import TaskSuite
 
-CASES = "webagent_cases"
-"""The attribute of a generated test function that holds its cases, as pytest's parameters."""
 IS_ONE_OF_SEVERAL: pytest.StashKey[bool] = pytest.StashKey()
 """On a test: whether parametrized fixtures make others with the same case, agent and model."""
 
@@ -36,6 +34,8 @@ class BenchmarkModule(pytest.Module):
     ) -> None:
         super().__init__(**arguments)
         self._select, self.is_named = select, is_named
+        self.parameters: list[Any] = []
+        """The cases of the function whose tests are being made, for `Matrix` to parametrize it."""
         self.obj = ModuleType(self.name)  # In place of the one that pytest would import.
         self.obj.__file__ = str(self.path) if self.path.is_file() else __file__
 
@@ -86,14 +86,16 @@ class BenchmarkModule(pytest.Module):
             case.label if self.is_named else case.label.removeprefix(case.name)[1:]
             for case in cases
         )
-        parameters = [
+        self.parameters = [
             pytest.param(case, id=label or pytest.HIDDEN_PARAM)
             for case, label in zip(cases, labels, strict=True)
         ]
-        setattr(function, CASES, parameters)
         setattr(self.obj, name, function)
-        made = self.ihook.pytest_pycollect_makeitem(collector=self, name=name, obj=function)
-        items: list[pytest.Item] = made
+        function.__test__ = True  # Whatever `python_functions` says.
+        items: list[pytest.Item] = self.ihook.pytest_pycollect_makeitem(
+            collector=self, name=name, obj=function
+        )
+        del function.__test__  # `-k` would match it.
         return items
 
 
@@ -105,7 +107,6 @@ def _test_function() -> Any:
         __tracebackhide__ = True
         webagent.run(webagent_task)  # As in any test, a failure that is not read fails it.
 
-    vars(test)["__test__"] = True  # Whatever `python_functions` says.
     return test
 
 
@@ -132,13 +133,15 @@ def marks_of(case: Case) -> Iterator[pytest.MarkDecorator]:
 
 
 def check_fixtures(item: pytest.Item, case: Case) -> None:
-    """Refuse a task file's test if a fixture that it names does not exist."""
+    """Refuse a task file's test if it lacks a fixture that the file names."""
     if (file := task_file_of(case.source)) is None:
         return
     for name, line in file.tests[case.name].fixtures.items():
         if name != "request" and name not in pytest_internals.fixtures_used_by(item):
             known = [each for each in pytest_internals.fixtures_visible_to(item) if each[0] != "_"]
-            raise file.error(line, f"in fixtures: {unknown('fixture', name, known)}")
+            fault = f"{item.name} must ask for {name}, as it runs this file's tasks itself"
+            fault = fault if name in known else unknown("fixture", name, known)
+            raise file.error(line, f"in fixtures: {fault}")
 
 
 def check_site(item: pytest.Item, case: Case) -> None:

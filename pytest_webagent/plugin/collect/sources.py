@@ -124,7 +124,7 @@ class TaskSources:
         return report
 
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
-        if is_generated(item) and (case := case_of(item)):
+        if case := case_of(item):
             check_fixtures(item, case)
 
     def pytest_runtest_call(self, item: pytest.Item) -> None:

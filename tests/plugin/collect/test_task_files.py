@@ -198,7 +198,9 @@ def test_the_task_options_choose_among_collected_files(project):
         "a.webagent.yaml::add-mug[seed2]",
         "b.webagent.jsonl::pay[seed2]",
     ]
-    assert collected(project, "--webagent-split=smoke") == ["a.webagent.yaml::add-mug"]
+    assert collected(project, "--webagent-split=smoke", "-k", "not test_ and not case") == [
+        "a.webagent.yaml::add-mug"
+    ]
     slip = project.run("--webagent-tasks=pay,ad-mug", "--co")
     assert (slip.ret, "unknown task 'ad-mug'" in slip.text) == (4, True), slip.text
 
