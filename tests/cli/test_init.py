@@ -102,6 +102,7 @@ def test_bad_input_writes_nothing(folder, capsys, words, toml, message):
     assert message in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_the_steps_that_it_prints_work(project, site, capsys):
     project.write(**{"tests/test_own": "def test_own(): pass"})
     assert main(["init", f"--url={site.page('/', 'Mugs')}", "--model=openai/script"]) == 0

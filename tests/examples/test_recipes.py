@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import socket
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 from xml.etree import ElementTree
@@ -38,29 +39,43 @@ def test_the_django_recipe_is_the_examples_code():
     assert [code for _, code in recipe if not any(code in text for text in files)] == []
 
 
-def test_the_django_example_replays_with_pytests_own_options(project):
+@pytest.fixture
+def run_django(project):
     left_out = shutil.ignore_patterns("webagent-runs", ".pytest_cache", "__pycache__")
     shutil.copytree(DJANGO, project.path, ignore=left_out, dirs_exist_ok=True)
-    plugins = ("django", "playwright", "allure_pytest")
+    return partial(project.run, plugins=("django", "playwright", "allure_pytest"))
+
+
+def test_the_django_example_replays_with_pytests_own_options(project, run_django):
+    failed = [
+        "tests/store.webagent.yaml::delivery",
+        "tests/store.webagent.yaml::price",
+        "tests/test_checkout.py::test_checkout[chromium]",
+        "tests/test_orders.py::test_the_total_is_the_sum_of_the_prices",
+    ]
+    (cache := project.path / ".pytest_cache/v/cache/lastfailed").parent.mkdir(parents=True)
+    cache.write_text(json.dumps(dict.fromkeys(failed, True)))
+    choice = "--lf", "-m", "agent", "-k", "not price"
+    result = run_django("-n2", *choice, "--junitxml=junit.xml", "--alluredir=allure")
+    result.assert_outcomes(passed=2)
+    assert (result.ret, [each["live_calls"] for each in result.episodes]) == (0, [0, 0])
+    cases = ElementTree.parse(project.path / "junit.xml").iter("testcase")
+    assert sorted(each.get("name") for each in cases) == ["delivery", "test_checkout[chromium]"]
+    results = (json.loads(path.read_text()) for path in project.path.glob("allure/*-result.json"))
+    assert [each["status"] for each in results] == ["passed", "passed"]
+
+
+@pytest.mark.slow
+def test_the_django_example_catches_an_order_that_is_not_saved(project, run_django):
     views = project.path / "store" / "views.py"
     working = views.read_text()
     views.write_text(working.replace("order.save()", "pass"))
-    options = "-n2", "-m", "agent", "-k", "not price", "--junitxml=junit.xml", "--alluredir=allure"
-    broken = project.run(*options, plugins=plugins)
-    broken.assert_outcomes(passed=1, failed=1)
+    broken = run_django()
+    broken.assert_outcomes(passed=5, failed=1)
     assert broken.ret == 1
-    cases = ElementTree.parse(project.path / "junit.xml").iter("testcase")
-    assert {each.get("name"): each.find("failure") is None for each in cases} == {
-        "delivery": True,
-        "test_checkout[chromium]": False,
-    }
-    results = (json.loads(path.read_text()) for path in project.path.glob("allure/*-result.json"))
-    assert sorted(each["status"] for each in results) == ["failed", "passed"]
-
     views.write_text(working)
-    mended = project.run("--lf", plugins=plugins)
-    mended.assert_outcomes(passed=1)
-    assert (mended.ret, mended.episode["live_calls"]) == (0, 0)
+    mended = run_django("--lf")
+    assert (mended.ret, mended.episode["outcome"]) == (0, "passed")
 
 
 def add_once(request):

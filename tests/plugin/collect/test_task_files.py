@@ -49,6 +49,7 @@ def collected(project, *arguments):
     return [line for line in result.text.splitlines() if "::" in line]
 
 
+@pytest.mark.slow
 def test_tasks_get_the_fixtures_and_marks_of_their_place_and_replay_on_another_port(project):
     conftest = """
 import pytest
@@ -158,12 +159,13 @@ def test_each_id_runs_just_its_test(mixed):
         "webagent/old::test[add-mug]",
         "webagent/old::test[v1.2 caf\\xe9]",
     ]
-    for each in [*sorted(ids)[1::2], "tests/test_own.py::test_own"]:
+    for each in sorted(ids)[1:4] + sorted(ids)[-1:]:
         assert collected(mixed, each) == [each]
     assert sorted(collected(mixed, "tests")) == sorted(ids)
     assert len(collected(mixed, "old.yaml", "tests/both.webagent.yml")) == 4
 
 
+@pytest.mark.slow
 def test_an_id_brings_its_benchmark_and_seed(mixed):
     ids = [
         "tests/shop.WebAgent.YAML::add-mug[seed3]",
@@ -177,6 +179,7 @@ def test_an_id_brings_its_benchmark_and_seed(mixed):
         assert (result.ret, said in result.text) == (4, True), result.text
 
 
+@pytest.mark.slow
 def test_an_id_that_was_printed_outside_its_project_finds_the_ini_file(project):
     ini = "[pytest]\nwebagent_benchmark = more/old.yaml"
     write(project, {"a/pytest.ini": ini, "a/conftest.py": NO_BROWSER, "a/more/old.yaml": SHOP})
@@ -184,6 +187,7 @@ def test_an_id_that_was_printed_outside_its_project_finds_the_ini_file(project):
     result.assert_outcomes(passed=1)
 
 
+@pytest.mark.slow
 def test_last_failed_reruns_every_kind_of_test(mixed, monkeypatch):
     monkeypatch.setenv("FAILING", "old/add-mug both.webagent/add-mug tests/shop.WebAgent/add-mug")
     write(mixed, {"tests/a.webagent.json": '{"id": "b", "goal": "g"}'})
@@ -192,6 +196,7 @@ def test_last_failed_reruns_every_kind_of_test(mixed, monkeypatch):
     mixed.run("--lf", out=False).assert_outcomes(passed=3)
 
 
+@pytest.mark.slow
 def test_the_task_options_choose_among_collected_files(project):
     write(project, {"a.webagent.yaml": SHOP, "b.webagent.jsonl": '{"id": "pay", "goal": "g"}'})
     assert collected(project, "--webagent-tasks=add-*,pay", "--webagent-seeds=2") == [
@@ -223,6 +228,7 @@ def test_a_mistake_is_a_collection_error_with_its_line(project):
     assert "Traceback" not in result.text
 
 
+@pytest.mark.slow
 def test_a_named_file_that_pytest_passes_over_is_refused(project):
     write(project, {".hidden/a.webagent.yaml": SHOP})
     named = "--webagent-benchmark=.hidden/a.webagent.yaml"
@@ -277,6 +283,7 @@ def test_naming_some_tests_loses_nothing_from_the_baseline(project, site):
     assert "a.webagent/add-mug (had passed, gone" not in result.text
 
 
+@pytest.mark.slow
 def test_the_rerun_command_of_a_collected_task_is_its_id(project, site):
     text = f"- {{id: a, goal: g, url: '{site.page('/', 'Hi')}', check: {{answer: 'no'}}}}"
     write(project, {"agents.py": AGENTS, "tests/a.webagent.yaml": text})
