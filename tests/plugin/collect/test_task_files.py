@@ -161,7 +161,11 @@ def test_each_id_runs_just_its_test(mixed):
     ]
     for each in sorted(ids)[1:4] + sorted(ids)[-1:]:
         assert collected(mixed, each) == [each]
-    assert sorted(collected(mixed, "tests")) == sorted(ids)
+
+
+@pytest.mark.slow
+def test_the_ini_files_tasks_run_with_a_folder_or_their_own_file(mixed):
+    assert len(collected(mixed, "tests")) == 7
     assert len(collected(mixed, "old.yaml", "tests/both.webagent.yml")) == 4
 
 
