@@ -35,6 +35,7 @@ from pytest_webagent.redaction import secrets_of
 from pytest_webagent.redaction.credentials import credentials_of, origin_of
 from pytest_webagent.redaction.mask import Mask
 from pytest_webagent.results.export.page_helpers import lines_in
+from pytest_webagent.runner.known_locators import KnownLocators
 from pytest_webagent.runner.plan import Plan
 
 _READING_SECONDS = 8  # Less than the shortest hang limit, so that a slow page costs no episode.
@@ -59,6 +60,7 @@ class ScriptRecorder(Guard):
     def __init__(self, plan: Plan, mask: Mask) -> None:
         self._task, self._mask = plan.task, mask
         self._obstacles = list(_obstacles_in(plan))
+        self._known = KnownLocators(plan.call_log, mask)
         self._script: Json = {}
         self._actions: list[Json] = []
         self._tabs: list[Page] = []
@@ -84,7 +86,16 @@ class ScriptRecorder(Guard):
         self._pending = {"name": action.name, "arguments": dict(action.arguments), "targets": []}
         if self._dialog is None:
             self._pending["tab"] = self._active_tab()
-            await self._read(f"the target of {action}", self._note_targets(action))
+            if found := self._known.recall(observation, action):
+                del self._pending["arguments"]["bid"]
+                self._pending |= found
+            else:
+                await self._read(f"the target of {action}", self._note_targets(action))
+                found = {"targets": self._pending["targets"]}
+                if self._pending["name"] != action.name or action.name == "select_option":
+                    arguments = self._hidden(self._pending["arguments"])
+                    found |= {"name": self._pending["name"], "arguments": arguments}
+            self._known.keep(found)
             self._progress = self._session.tab.activity.progress
 
     async def after_action(self, page: Any, action: Action, error: str | None) -> None:

@@ -42,7 +42,8 @@ def test_the_three_reds_are_told_apart(project, site, monkeypatch):
     options = ["--webagent-agent=basic", "--webagent-model=openai/m", "--webagent-cassettes=tapes"]
     with ModelServer(saver) as server:
         live = [f"--webagent-base-url={server.url}", "--webagent-record=once"]
-        assert project.run(*options, *live).ret == 0
+        recorded = project.run(*options, *live)
+    assert recorded.ret == 0
     site.page("/moved", PAGE.replace("<h1>", "<p><a href=/sale>Summer sale</a></p><h1>"))
     site.page("/changed", PAGE.replace(">Save<", ">Save changes<"))
     for name in ("broke", "asserted"):
@@ -85,6 +86,9 @@ def test_the_three_reds_are_told_apart(project, site, monkeypatch):
     [change] = result.trace(episodes["changed"])["changes"]
     assert change["recorded_targets"]
     assert len(change["nearest_boxes"]) == len(change["nearest"]) > 0
+    [before] = [each for each in recorded.episodes if "same" in each["case"]]
+    assert "locators:" in next(project.path.glob("tapes/*/*same*")).read_text()
+    assert result.trace(episodes["same"])["script"] == recorded.trace(before)["script"]
     [targets] = result.trace(episodes["moved"])["steps"][0]["fingerprints"]
     docs = (Path(__file__).parents[3] / "docs" / "trace.md").read_text()
     assert all(f"`{field}`" in docs for field in targets["bid"])
