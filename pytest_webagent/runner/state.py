@@ -62,7 +62,7 @@ class EpisodeState:
         self.mask = Mask(secrets_of(task), task.site_aliases)
         self.script = ScriptRecorder(plan, self.mask)
         own_guards = task.guards() if isinstance(task, Guarded) else ()
-        self.guards = (*plan.guards, *own_guards, self.script)
+        self.guards = (*plan.guards, *own_guards, *([] if plan.driving else [self.script]))
         self.goal = task.goal
         self.recalled = ""
         self.images: tuple[Image, ...] = ()
