@@ -15,8 +15,8 @@ TRACE_FILE = "trace.json"
 def write_trace(folder: Path, episode_id: str, episode: Episode) -> None:
     """Write an episode's trace.json, screenshots and attachments into its folder."""
     folder.mkdir(parents=True, exist_ok=True)
-    source = episode if episode.verdict is None else episode.verdict
-    for name, content in source.attachments.items():
+    graded = {} if episode.verdict is None else episode.verdict.attachments
+    for name, content in {**episode.attachments, **graded}.items():
         (folder / Path(name).name).write_bytes(content)
     count, final = len(episode.steps), episode.final
     agent_calls = [call for call in episode.calls if not call.judge]
