@@ -1,6 +1,5 @@
 """Web-agent tasks as pytest tests. Only what this module and `toolkit` export is public."""
 
-import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -49,11 +48,6 @@ if TYPE_CHECKING:
     from pytest_webagent.core.task import Task as Task
     from pytest_webagent.plugin.execute.webagent import Webagent as Webagent
     from pytest_webagent.results.analysis import load_run as load_run
-
-# pytest would rewrite the asserts of this whole package, which has none for users to read. Where it
-# cannot cache the result, that costs a second at every start. It has no public way to decline.
-for _finder in sys.meta_path:
-    getattr(_finder, "_must_rewrite", set()).discard(__name__)
 
 # pytest imports this package at every start, so each name is loaded on first use.
 _MODULES = {

@@ -10,12 +10,12 @@ from itertools import count
 
 import pytest
 
-from tests.support.forking import run_pytest
+from tests.support.forking import run_forked
 
 # Other plugins of the development environment only slow each run's start.
 PLUGINS = ("webagent", "xdist", "asyncio")
-# pytest takes the name of the last for the module, which a forked run has already.
-_QUIET = "-Wignore:Module already imported so cannot be rewritten; asyncio"
+# A forked run has imported the plugins before pytest sees them.
+_QUIET = "-Wignore:Module already imported so cannot be rewritten"
 
 
 class Result:
@@ -74,7 +74,8 @@ class Project:
         temporary = tempfile.mkdtemp(prefix="runpytest-", dir=self.path)
         streams = self.path / "stdout", self.path / "stderr"
         try:
-            code = run_pytest([f"--basetemp={temporary}", *arguments, _QUIET], *streams, timeout)
+            command = ["-m", "pytest", f"--basetemp={temporary}", *arguments, _QUIET]
+            code = run_forked(command, *streams, timeout)
         finally:
             texts = [stream.read_text() for stream in streams]
             print("running: pytest", *arguments, "\n", *texts)

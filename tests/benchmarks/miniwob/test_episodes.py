@@ -95,7 +95,7 @@ def test_browsergyms_protocol_and_the_strict_rule_hold(project):
 
 def test_digests_do_not_depend_on_workers_order_folder_or_screenshots(project):
     tasks = "click-pie,drag-items,email-inbox,scroll-text-2,stock-market,terminal,use-autocomplete"
-    first = project.miniwob(tasks, "--webagent-seeds=7")
+    first = project.miniwob(tasks, "--webagent-seeds=7", fresh=True)
     elsewhere = project.pytester.mkdir("elsewhere")
     (elsewhere / "conftest.py").write_text(
         "def pytest_collection_modifyitems(items): items.reverse()"
