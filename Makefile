@@ -56,15 +56,17 @@ OTHERS := $(MINIWOB) $(MODEL)=64 --webagent-cassettes=cassettes/others \
 	--webagent-tasks=click-test,focus-text --webagent-max-steps=2 \
 	--webagent-agent=generic,preset=minimal,max_retry=2 --webagent-agent=react,max_retry=2
 SHOP := $(BIN)/pytest examples/shop
+DJANGO := $(BIN)/pytest examples/django
 RECORD := --webagent-record=rewrite --webagent-baseline-update --webagent-accept-regressions
 
 replay: install  ## A real model's recorded episodes, offline, gated on their baselines
 	$(BASIC)
 	$(OTHERS)
 	$(SHOP)
+	$(DJANGO)
 	$(BIN)/pytest examples/assistant
 
 cassettes: install  ## Record those again, with the model served on loopback
 	$(BIN)/python scripts/serve-model -- sh -ec \
-		"$(BASIC) $(RECORD); $(OTHERS) $(RECORD); $(SHOP) $(RECORD); \
+		"$(BASIC) $(RECORD); $(OTHERS) $(RECORD); $(SHOP) $(RECORD); $(DJANGO) $(RECORD); \
 		$(BIN)/python examples/assistant/library.py"

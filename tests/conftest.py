@@ -1,6 +1,8 @@
 """A benchmark run in the checkout loads this file too, so it imports nothing heavy."""
 
+import gc
 import os
+import sys
 import uuid
 from pathlib import Path
 
@@ -13,6 +15,11 @@ from tests.support.project import Project
 from tests.support.site import Site
 
 _BROWSERS = os.environ.get("PLAYWRIGHT_BROWSERS_PATH") or str(_playwright_cache(Path()))
+
+
+def pytest_collectstart():
+    """Collect garbage seldom: a worker holds every library, and each full pass walks them all."""
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True)
@@ -29,10 +36,22 @@ def _clean_environment(monkeypatch, tmp_path_factory):
 
 
 @pytest.fixture
-def project(pytester, monkeypatch):
+def _libraries():
+    """Modules to put back once pytester has dropped them. An SDK takes a second to import again."""
+    kept = {}
+    yield kept
+    sys.modules.update(kept)
+
+
+@pytest.fixture
+def project(_libraries, pytester, monkeypatch):
     # The browser that `webagent setup` got is in the real home, and pytester has made another.
     monkeypatch.setenv("PLAYWRIGHT_BROWSERS_PATH", _BROWSERS)
-    return Project(pytester)
+    before = set(sys.modules)
+    yield Project(pytester)
+    for name in set(sys.modules) - before:
+        if str(pytester.path.parent) not in repr(sys.modules[name]):
+            _libraries[name] = sys.modules[name]
 
 
 @pytest.fixture(scope="session")

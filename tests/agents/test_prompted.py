@@ -24,10 +24,12 @@ async def huge(launcher):
     class Looks(scripted([])):
         needs_screenshot = True
 
-    rows = "".join(f"<tr><td>Row {n}<td><a href=/{n}>Open {n}</a>" for n in range(20_000))
+    rows = "".join(f"<tr><td>Row {n}<td><a href=/{n}>Open {n}</a>" for n in range(2000))
     with Site() as site:
         task = Task("Find the last row", site.page("/", f"<table>{rows}</table>"))
-        return (await play(task, Looks, launcher=launcher)).steps[0].observation
+        seen = (await play(task, Looks, launcher=launcher)).steps[0].observation
+    assert "cut 'more below'" in seen.tree
+    return seen
 
 
 @pytest.mark.parametrize(
@@ -40,7 +42,7 @@ async def huge(launcher):
         ("vision", 7000),
     ],
 )
-async def test_no_prompt_exceeds_its_budget_on_20000_rows(huge, spec, tokens):
+async def test_no_prompt_exceeds_its_budget_on_a_page_that_fills_its_own(huge, spec, tokens):
     words = "words " * 400
     good = f"<think>{words}</think><memory>{words}</memory>"
     good += f"\nThought: {words}\nAction: fill('1', '{words}')"

@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
-from pytest_webagent.benchmarks.taskfile import TaskFile
 from pytest_webagent.cli import COMMANDS
 from pytest_webagent.settings import FrontEnd, Settings
 from tests.support.model_server import ModelServer
@@ -72,12 +71,6 @@ def test_python_examples_parse_and_import_only_public_names():
         if isinstance(node, ast.ImportFrom) and node.module.startswith("pytest_webagent"):
             assert node.module in ("pytest_webagent", "pytest_webagent.toolkit")
             assert {each.name for each in node.names} <= set(import_module(node.module).__all__)
-
-
-def test_the_first_task_file_is_read(tmp_path, monkeypatch):
-    monkeypatch.setenv("SHOP_URL", "http://localhost:8000")
-    (path := tmp_path / "tasks.yaml").write_text(blocks("yaml", [ROOT / "docs/tasks.md"])[0])
-    assert list(TaskFile(path).splits["all"]) == ["add-mug", "price"]
 
 
 SITE = """

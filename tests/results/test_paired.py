@@ -21,10 +21,9 @@ scores = st.lists(
 # Each task's chance of a pass: 70% in all, with 25 coin flips.
 AGENT = [1.0] * 75 + [0.5] * 25 + [0.0] * 25
 WORSE = [chance * 55 / 70 for chance in AGENT]
-TRIALS = 1000
 
 
-def alarms(after):
+def alarms(after, trials):
     """How often the gate fails a live run, each time against a baseline drawn anew."""
     luck = random.Random(0)
     tasks = [[record(n, letter, live_calls=1) for letter in "FP"] for n in range(len(AGENT))]
@@ -33,14 +32,24 @@ def alarms(after):
         return [task[luck.random() < chance] for task, chance in zip(tasks, agent, strict=True)]
 
     whole = RunFacts(complete=True)
-    return fmean(not judge(play(after), Baseline(play(AGENT)), whole).passed for _ in range(TRIALS))
+    return fmean(not judge(play(after), Baseline(play(AGENT)), whole).passed for _ in range(trials))
+
+
+def measured_rates(trials):
+    false_alarms, caught = alarms(AGENT, trials), alarms(WORSE, trials)
+    assert false_alarms <= 0.05
+    assert caught >= 0.90
+    return false_alarms, caught
 
 
 def test_the_gate_seldom_blames_luck_and_catches_a_true_drop():
     assert fmean(AGENT) - fmean(WORSE) == pytest.approx(0.15)
-    false_alarms, caught = alarms(AGENT), alarms(WORSE)
-    assert false_alarms <= 0.05
-    assert caught >= 0.90
+    measured_rates(200)
+
+
+@pytest.mark.slow
+def test_the_docs_give_the_gates_measured_rates():
+    false_alarms, caught = measured_rates(1000)
     docs = (Path(__file__).parents[2] / "docs" / "gate.md").read_text()
     assert f"failed {false_alarms:.1%} of an unchanged agent's runs, and {caught:.1%} for" in docs
 

@@ -12,10 +12,11 @@ import json
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from tests.support import model_formats
+from tests.support.site import LoopbackServer
 
 APIS = {
     "/v1/messages": "messages",
@@ -114,18 +115,15 @@ class ModelServer:
         self._lock = threading.Lock()
 
     def __enter__(self):
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server = LoopbackServer(_Handler)
         self._server.owner = self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
-        self._thread = threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True)
-        self._thread.start()
+        self._server.start()
         return self
 
     def __exit__(self, *_):
         self.stopped.set()
-        self._server.shutdown()
-        self._server.server_close()
-        self._thread.join()
+        self._server.stop()
         assert not self.problems, f"the model server was misused: {self.problems}"
 
     def answer(self, request):

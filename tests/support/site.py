@@ -7,6 +7,7 @@ with Site() as site:
 """
 
 import contextlib
+import socket
 import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -41,19 +42,18 @@ class Site:
         self.closing = threading.Event()
         """A body that is slow, or never ends, waits on this."""
         self._pages = {}
-        self._server = _Server(("127.0.0.1", 0), _Handler)
+        self._server = LoopbackServer(_Handler)
         self._server.site = self
         self.host = f"{name}:{self._server.server_port}"
         self.origin = f"http://{self.host}"
 
     def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
+        self._server.start()
         return self
 
     def __exit__(self, *_):
         self.closing.set()
-        self._server.shutdown()
-        self._server.server_close()
+        self._server.stop()
 
     def url(self, path="/"):
         return self.origin + path
@@ -84,8 +84,22 @@ class Site:
         return content if isinstance(content, Reply) else Reply(content)
 
 
-class _Server(ThreadingHTTPServer):
+class LoopbackServer(ThreadingHTTPServer):
+    """An HTTP server on a free port and a thread of its own."""
+
     request_queue_size = 128
+
+    def __init__(self, handler):
+        super().__init__(("127.0.0.1", 0), handler)
+
+    def start(self):
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def stop(self):
+        with contextlib.suppress(OSError):  # This wakes the thread, which need not poll often.
+            self.socket.shutdown(socket.SHUT_RDWR)
+        self.shutdown()
+        self.server_close()
 
 
 class _Handler(BaseHTTPRequestHandler):

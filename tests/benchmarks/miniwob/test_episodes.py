@@ -41,7 +41,9 @@ def goals_of(result, seed):
 
 
 def test_the_reference_agent_passes_every_task(project):
-    result = project.run("--webagent-benchmark=miniwob", "-n2", timeout=800)
+    result = project.run(
+        "--webagent-benchmark=miniwob", "--webagent-screenshots=off", "-n2", timeout=800
+    )
     result.assert_outcomes(passed=125)
     assert result.ret == 0
     assert result.text.count("this is no model's score") == 2  # In the header and the summary.
