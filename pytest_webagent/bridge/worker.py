@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import contextvars
 import os
 import queue
 import signal
@@ -117,7 +118,9 @@ class Worker:
             python = self._interpreter.python()
             command = [python, "-u", serve.__file__, str(self._script), str(self._grace)]
             try:
-                self._process = _Process(command, self._variables, self._grace)
+                # In an empty context, as a worker outlives the episode whose agent starts it.
+                start = contextvars.Context().run
+                self._process = start(_Process, command, self._variables, self._grace)
             except OSError as error:
                 raise InputError(f"{python} does not start: {error.strerror}") from None
         return self._process

@@ -83,11 +83,17 @@ PAGE = '''<button onclick="this.after('Welcome'); cart.innerText = 1">Go</button
 def shop_url():
     with Site() as site:
         yield site.page("/", PAGE)
+
+@pytest.fixture
+def page(webagent_page):
+    return webagent_page
 """
 
 
 def press_the_button(request):
     """A script in a model's place."""
+    if "How many items" in request.text:
+        return """send_msg_to_user('{"items": 0}')"""
     page = request.text.rpartition("RootWebArea")[2]
     button = re.search(r"\[(\d+)\] button '(Go|Click Me!|ONE)'", page)[1]
     return "send_msg_to_user('Done')" if "Welcome" in page else f"click('{button}')"
@@ -101,4 +107,4 @@ def test_the_example_tests_pass(project):
     with ModelServer(press_the_button) as server:
         model = "--webagent-model=openai/script", f"--webagent-base-url={server.url}"
         result = project.run(*model, "--ignore=tests")
-    result.assert_outcomes(passed=9)
+    result.assert_outcomes(passed=11)
