@@ -18,6 +18,7 @@ from pytest_webagent.agents.prompted import (
     with_notes,
 )
 from pytest_webagent.agents.prompts import passages
+from pytest_webagent.agents.scaling import ScaledView
 from pytest_webagent.core.agent import Decision
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.model import Image, Message, Model, Reply
@@ -60,6 +61,8 @@ class VisionAgent(PromptedAgent):
         return {} if marks else {"actions": "coord,nav,tab"}
 
     async def act(self, observation: Observation) -> Decision:
+        scaled = ScaledView(observation, self.model)
+        observation = scaled.observation
         self.history.see(observation)
         words, marks = passages("vision"), marks_of(observation) if self._marks else []
         rules = [words["role"], words["marks" if self._marks else "no marks"]]
@@ -90,7 +93,7 @@ class VisionAgent(PromptedAgent):
         page = partial(clipped, _listing(observation, marks))
         actions, notes = await self.ask(observation, build, page, read, tools)
         self.history.add(observation, actions, notes)
-        return Decision(actions, notes["thought"])
+        return Decision(scaled.on_page(actions), notes["thought"])
 
     def _view(self, observation: Observation, marks: Sequence[Element]) -> list[str | Image]:
         """Build the part of the prompt that shows the address, tabs and marked screenshot."""

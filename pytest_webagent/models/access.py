@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from pytest_webagent.core.errors import InputError
-from pytest_webagent.models.providers import REPLAY_DOMAIN, Provider
+from pytest_webagent.models.providers import REPLAY_DOMAIN, Api, Provider
 from pytest_webagent.models.settings import ModelSettings
 
 _ENTRA_SCOPE = "https://cognitiveservices.azure.com/.default"
@@ -82,6 +82,15 @@ def find_access(name: str, provider: Provider, settings: ModelSettings) -> Acces
         ways = "" if settings.key_env else _OTHER_WAYS.get(provider.name, "")
         raise InputError(f"{name} needs a key: set {' or '.join(variables)}{ways}.")
     return Access(url, key, variable, None, aws_credentials, region, trusted)
+
+
+def default_api(provider: Provider, settings: ModelSettings) -> Api:
+    """The API for a model whose settings name none, which depends on who serves it."""
+    url = settings.base_url or _read(provider.url_variable) or provider.url
+    with suppress(ValueError):  # A bad variable is reported with the credentials.
+        if provider.own_api and _in_domains(url, provider):
+            return provider.own_api
+    return provider.apis[0]
 
 
 def is_own_or_local(url: str, provider: Provider) -> bool:

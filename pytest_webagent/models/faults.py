@@ -39,6 +39,24 @@ _NO_IMAGES = (
 )
 _NO_TOOLS = r"enable-auto-tool-choice|not support tools|support tool use|requires --jinja"
 _UNKNOWN_FIELD = r"unsupported|not supported|unrecognized|unknown|unexpected|not permitted|instead"
+_STALE_THINKING = (
+    r"signature|reasoning_(content|details)|encrypted.content|type 'reasoning'"
+    r"|bound to a different conversation"
+)
+_NEEDS_RESPONSES = r"(use|only supported in) /?v1/responses"
+_TOKEN_LIMIT = r"max_(completion_|output_)?tokens"
+_BAD_FORM = (
+    r"(unsupported|unknown).(parameter|value)|unrecognized request argument"
+    r"|extra inputs are not permitted|invalid schema for|tools\W+\d+.*input_schema"
+)
+_SETTINGS = {
+    "tool_choice": r"tool.choice",
+    "top_p": r"top.p\b",
+    "temperature": "temperature",
+    "max_tokens": _TOKEN_LIMIT,
+    "reasoning": r"reasoning|thinking|effort",
+}
+"""The words by which a provider's error refers to each setting."""
 _LONGEST_READ = 4000
 _LONGEST_SHOWN = 500
 
@@ -71,6 +89,21 @@ class ProviderError(Exception):
         if self.status == 413 or self.says(_OVERFLOW):
             return "overflow"
         return "no_model" if self.status == 404 or self.says(_NO_MODEL) else "rejected"
+
+    @property
+    def refuses_form(self) -> bool:
+        """Whether the fault is in a request's fields, and so would recur on any page."""
+        return self.kind == "rejected" and self.says(_BAD_FORM)
+
+    @property
+    def refuses_chat(self) -> bool:
+        return self.kind in ("rejected", "no_model") and self.says(_NEEDS_RESPONSES)
+
+    def refused_setting(self, given: Mapping[str, str]) -> str | None:
+        """The one of the given settings that the provider has refused, as `name=value`."""
+        named = (name for name, words in _SETTINGS.items() if name in given and self.says(words))
+        name = next(named, None) if self.kind == "rejected" else None
+        return name and f"{name}={given[name]}"
 
     @property
     def refuses_tools(self) -> bool:
@@ -132,17 +165,13 @@ def redacted(text: str, secrets: Iterable[str]) -> str:
 
 
 def adapted(call: Call, fault: ProviderError) -> tuple[Call, str] | None:
-    """A rejected call in a form that the endpoint may take and what changed, or else None."""
-    if call.must_call_tool and fault.says(r"tool.choice"):
-        return replace(call, must_call_tool=False), "without tool_choice=required"
-    # Where only one of the two may be set, both are named, and temperature is the one to keep.
-    if call.top_p is not None and fault.says(r"top.p\b"):
-        return replace(call, top_p=None), "without top_p"
-    if call.temperature is not None and fault.says("temperature"):
-        return replace(call, temperature=None), "without temperature"
-    if fault.says(r"max_(completion_|output_)?tokens"):
+    """A rejected call in a form that the endpoint may take and what changed, or else None.
+
+    No setting is dropped or given another value, because the run is named after them.
+    """
+    if fault.says(_TOKEN_LIMIT):
         most = re.search(r"(?:at most|> |less than or equal to) ?`?(\d{3,9})", fault.text)
-        if most and (call.max_tokens is None or int(most[1]) < call.max_tokens):
+        if most and call.max_tokens is None:
             return replace(call, max_tokens=int(most[1])), f"with max_tokens={most[1]}"
         if call.max_tokens and fault.says(call.max_tokens_field) and fault.says(_UNKNOWN_FIELD):
             if call.max_tokens_field == "max_tokens":
@@ -150,13 +179,15 @@ def adapted(call: Call, fault: ProviderError) -> tuple[Call, str] | None:
                     call, max_tokens_field="max_completion_tokens"
                 ), "with the newer limit"
             return replace(call, max_tokens_field="max_tokens"), "with the older limit"
+    if call.reasoning == "off" and fault.says("between_tools"):
+        return replace(call, reasoning_form="between_tools"), "with thinking only between tools"
     if call.reasoning and call.reasoning_form == "budget" and fault.says(r"thinking.type.enabled"):
         return replace(call, reasoning_form="adaptive"), "with adaptive thinking"
     if call.reasoning and call.reasoning_form == "adaptive" and fault.says("adaptive"):
         return replace(call, reasoning_form="budget"), "with a thinking budget"
-    if call.returns_thinking and fault.says(r"signature|reasoning_(content|details)"):
+    if call.returns_thinking and fault.says(_STALE_THINKING):
         return replace(call, returns_thinking=False), "without its earlier reasoning"
-    if call.cache_marks and fault.says(r"cache_control|prompt caching"):
+    if call.cache_marks and fault.says(r"cache_control|prompt.cach(e|ing)"):
         return replace(call, cache_marks=False), "without cache marks"
     if fault.says(r"system role not supported|does not support 'system'"):
         return replace(call, messages=_without_system(call)), "with the system text as the user's"

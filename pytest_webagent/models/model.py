@@ -16,10 +16,23 @@ from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop, InputError
 from pytest_webagent.core.model import Prompt, Reply, Tool
 from pytest_webagent.core.spec import Spec
-from pytest_webagent.models.access import Access, check_url, find_access, replay_access
+from pytest_webagent.models.access import (
+    Access,
+    check_url,
+    default_api,
+    find_access,
+    replay_access,
+)
 from pytest_webagent.models.apis.call import Call
+from pytest_webagent.models.image_sizes import largest_size
 from pytest_webagent.models.prompt import images_of, messages_of
-from pytest_webagent.models.providers import TEXT_ONLY_NAMES, matches, split_name
+from pytest_webagent.models.providers import (
+    BETWEEN_TOOLS_NAMES,
+    TEXT_ONLY_NAMES,
+    Api,
+    matches,
+    split_name,
+)
 from pytest_webagent.models.settings import read_settings
 from pytest_webagent.models.usage import may_have_price
 
@@ -37,13 +50,20 @@ calling_model: contextvars.ContextVar["ProviderModel | None"] = contextvars.Cont
 class ProviderModel:
     """A model that a provider serves. Episodes, event loops and threads can share one."""
 
-    def __init__(self, spec: Spec, *, base_url: str | None = None, offline: bool = False) -> None:
+    def __init__(
+        self,
+        spec: Spec,
+        *,
+        base_url: str | None = None,
+        offline: bool = False,
+        recorded_api: Callable[[str], Api | None] = lambda _: None,
+    ) -> None:
         self._provider, self._model = split_name(spec.name)
         settings = read_settings(spec, self._provider, self._model)
         if url := (settings.base_url or base_url or "").strip():
             check_url(url, f"{spec.name}: the base URL")
         self._settings = replace(settings, base_url=url or None)
-        self._offline = offline
+        self._offline, self._recorded_api = offline, recorded_api
         self._lock = threading.Lock()
         self._access: Access | None = replay_access(self._provider) if offline else None
         self._loop: _LoopThread | None = None
@@ -65,6 +85,10 @@ class ProviderModel:
     def unpriced(self) -> bool:
         """Whether it is plain before any call that the cost of one will be unknown."""
         return self.prices is None and not may_have_price(self._provider, self._model)
+
+    def image_size(self, width: int, height: int) -> tuple[int, int]:
+        """The size to which a picture must be shrunk, for the provider to leave it as it is."""
+        return largest_size(self._model, width, height)
 
     def check_credentials(self) -> None:
         """Raise an InputError that names what is missing. The provider is not called."""
@@ -120,8 +144,12 @@ class ProviderModel:
                 fatal=True,
             )
         older, older_form = provider.older_reasoning
+        form = older_form if matches(older, self._model) else provider.reasoning
+        if form == "adaptive" and matches(BETWEEN_TOOLS_NAMES, self._model):
+            form = "between_tools"
         newer_limit = matches(provider.max_completion_tokens_names, self._model)
         return Call(
+            api=self._api(),
             model=self._model,
             messages=messages,
             tools=tuple(tools),
@@ -131,9 +159,16 @@ class ProviderModel:
             max_tokens=settings.max_tokens,
             max_tokens_field="max_completion_tokens" if newer_limit else "max_tokens",
             reasoning=settings.reasoning,
-            reasoning_form=older_form if matches(older, self._model) else provider.reasoning,
+            reasoning_form=form,
             cache_marks=matches(provider.cache_mark_names, self._model),
         )
+
+    def _api(self) -> Api:
+        """The API of the next call. A replay has no base URL to tell it, so its cassette does."""
+        provider, settings = self._provider, self._settings
+        unnamed = provider.own_api and settings.api != provider.own_api
+        recorded = self._recorded_api(self._model) if unnamed else None
+        return recorded or settings.api or default_api(provider, settings)
 
     async def _complete(self, call: Call, loop: "_LoopThread") -> Reply:
         calling_model.set(self)  # Each call has a context of its own.

@@ -89,7 +89,9 @@ def tool_call_from(call: Mapping[str, Any]) -> ToolCall:
     """Read a tool call in the form of Chat Completions."""
     function = call["function"]
     arguments = arguments_from(function.get("arguments"))
-    return ToolCall(str(function["name"]), arguments, str(call.get("id") or ""))
+    extra = call.get("extra_content")  # Gemini's signature of its thought, which it wants back.
+    thinking = json.dumps({"extra_content": extra}) if extra else ""
+    return ToolCall(str(function["name"]), arguments, str(call.get("id") or ""), thinking)
 
 
 def _from_mapping(item: Mapping[str, Any]) -> Message:

@@ -7,7 +7,7 @@ from typing import Literal
 from pytest_webagent.core.errors import InputError, unknown
 
 Api = Literal["messages", "chat", "responses"]
-ReasoningForm = Literal["effort", "object", "switch", "adaptive", "budget"]
+ReasoningForm = Literal["effort", "object", "switch", "adaptive", "budget", "between_tools"]
 """How a request asks for reasoning: `reasoning_effort`, `reasoning.effort` or a `thinking` form."""
 
 
@@ -20,7 +20,7 @@ class Provider:
 
     name: str
     apis: tuple[Api, ...]
-    """The APIs that the provider serves, with the default first."""
+    """The APIs that the provider serves. The first is the default, unless `own_api` is."""
     url: str
     url_variable: str
     key_variables: tuple[str, ...]
@@ -28,21 +28,33 @@ class Provider:
     """The domains to which the provider's key may be sent without being asked for by name."""
     price_list: str
     """The provider's id in genai-prices."""
+    own_api: Api | None = None
+    """The default API on the provider's own domains, where compatible servers need another."""
     bare_names: str = "(?!)"
     """Names that imply this provider."""
     max_completion_tokens_names: str = "(?!)"
     """Models that take `max_completion_tokens`. Some compatible servers ignore it in silence."""
     cache_mark_names: str = "(?!)"
-    """Models that cache only up to a `cache_control` mark. The rest cache by themselves."""
+    """Models that cache a prefix only up to a mark. The rest find it by themselves."""
     reasoning: ReasoningForm = "effort"
     older_reasoning: tuple[str, ReasoningForm] = ("(?!)", "effort")
     """A pattern of names, and the form that those models take instead."""
     reasoning_levels: tuple[str, tuple[str, ...]] = ("(?!)", ())
     """A pattern of names, and their only levels, where another would be ignored in silence."""
+    fixed_sampling_names: str = "(?!)"
+    """Models for which `temperature` and `top_p` are refused here, or ignored in silence."""
 
 
 _OPENAI_NAMES = r"^(ft:)?(gpt-(?!oss)|chatgpt-|o\d(-|$))"
 _CLAUDE_BEFORE_4_6 = r"claude-(3|[a-z]+-4(-[015])?(-\d{8}|$))"
+CLAUDE_FROM_4_7 = r"claude-([a-z]+-(4[-.][7-9]|[5-9])(?!\d)|mythos)"
+_GPT_FROM_5_6 = r"gpt-(5\.[6-9]|[6-9])"
+
+THINKS_BY_DEFAULT_NAMES = r"claude-([a-z]+-[5-9](?!\d)|mythos)"
+ALWAYS_THINKS_NAMES = r"claude-(fable|mythos|opus-5[-.][5-9]\b|sonnet-5[-.][6-9]\b)"
+BETWEEN_TOOLS_NAMES = r"claude-sonnet-5[-.]5\b"
+"""Models whose word for no thinking is `between_tools`."""
+NO_FORCED_TOOL_NAMES = r"claude-((opus|sonnet)-5[-.][5-9]|fable-5[-.][1-9])\b"
 
 PROVIDERS = {
     provider.name: provider
@@ -56,6 +68,7 @@ PROVIDERS = {
             domains=("anthropic.com",),
             price_list="anthropic",
             bare_names="^claude-",
+            fixed_sampling_names="claude",  # The API has had neither since its version 2026-10-21.
             cache_mark_names="",
             reasoning="adaptive",
             older_reasoning=(_CLAUDE_BEFORE_4_6, "budget"),
@@ -69,6 +82,7 @@ PROVIDERS = {
             domains=("amazonaws.com", "api.aws"),
             price_list="aws",
             bare_names=r"^([a-z-]+\.)?anthropic\.claude-",
+            fixed_sampling_names="claude",
             cache_mark_names="",
             reasoning="adaptive",
             older_reasoning=(_CLAUDE_BEFORE_4_6, "budget"),
@@ -81,7 +95,9 @@ PROVIDERS = {
             key_variables=("OPENAI_API_KEY",),
             domains=("openai.com",),
             price_list="openai",
+            own_api="responses",  # Its newer models take no tools in Chat Completions.
             bare_names=_OPENAI_NAMES,
+            cache_mark_names=_GPT_FROM_5_6,
             max_completion_tokens_names=_OPENAI_NAMES,
         ),
         Provider(
@@ -92,6 +108,7 @@ PROVIDERS = {
             key_variables=("AZURE_OPENAI_AD_TOKEN", "AZURE_OPENAI_API_KEY"),
             domains=("azure.com", "azure.us", "azure.cn", "azure-api.net"),
             price_list="azure",
+            cache_mark_names=_GPT_FROM_5_6,
             max_completion_tokens_names="",
         ),
         Provider(
@@ -102,7 +119,8 @@ PROVIDERS = {
             key_variables=("OPENROUTER_API_KEY",),
             domains=("openrouter.ai",),
             price_list="openrouter",
-            cache_mark_names="^~?anthropic/",
+            cache_mark_names=f"^~?anthropic/|{_GPT_FROM_5_6}",
+            fixed_sampling_names=rf"{CLAUDE_FROM_4_7}|^openai/(gpt-[5-9]|o\d)",
             reasoning="object",
         ),
         Provider(
@@ -137,7 +155,7 @@ def matches(pattern: str, model: str) -> bool:
 
 
 def implied_provider(model: str) -> Provider | None:
-    """The provider that a bare model name such as `gpt-5` implies, if any."""
+    """The provider that a bare model name such as `gpt-6-luna` implies, if any."""
     return next((p for p in PROVIDERS.values() if matches(p.bare_names, model)), None)
 
 

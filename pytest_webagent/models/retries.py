@@ -31,6 +31,11 @@ _EMPTY_RETRIES = 2
 _SHRINK_STEPS = (0.8, 0.6, 0.5, 0.5, 0.5, 0.5)
 _LONGEST_WAIT = 120.0
 _JITTER = random.Random()  # Its own, so that an agent's seeded draws are not disturbed.
+_THOUGHTS = ("thinking", "redacted_thinking", "reasoning")
+_ASKED_FOR_REASONING = (
+    "refused a prompt that asks for its reasoning in the reply. Take that out of the prompt, as "
+    "the agent generic does with use_thinking=false"
+)
 _WAS_EMPTY = "Your last reply was empty. Answer now."
 _WAS_CUT = "Your last reply ran out of tokens before it gave an answer. Think less, and answer now."
 
@@ -53,6 +58,8 @@ class RetriedCall:
     on_adapted: Callable[[str], None]
     call: Call
     spent: Usage = Usage()  # noqa: RUF009  (It is frozen.)
+    thought: bool = False
+    """Whether the last reply had reasoning, even if its text was withheld."""
 
     async def reply(self) -> Reply:
         """The model's reply, asked for again if it is empty. Raises ModelStop."""
@@ -60,15 +67,22 @@ class RetriedCall:
         for _ in range(1 + _EMPTY_RETRIES):
             reply = await self._accepted()
             if reply.stop_reason == "refusal":
-                raise self._stop(Ending.REFUSED, "refused", reply.text)
+                extraction = reply.text.startswith("reasoning_extraction")
+                problem = _ASKED_FOR_REASONING if extraction else "refused"
+                raise self._stop(Ending.REFUSED, problem, reply.text)
             if reply.tool_calls and reply.stop_reason == "end":
                 reply = replace(reply, stop_reason="tool_calls")
             if reply.text.strip() or reply.tool_calls:
                 return replace(reply, usage=self.spent)
             cut = reply.stop_reason == "length"
             self._tell(_WAS_CUT if cut else _WAS_EMPTY)
-        hint = ", the last one cut at the token limit: raise max_tokens" if cut else ""
-        raise self._stop(Ending.UNPARSABLE, f"gave {1 + _EMPTY_RETRIES} empty replies{hint}")
+        problem = f"gave {1 + _EMPTY_RETRIES} empty replies"
+        if cut:
+            advice = "Raise max_tokens, or lower reasoning"
+            raise self._stop(Ending.PROVIDER, f"{problem}: it used its tokens to think. {advice}")
+        if self.thought:
+            raise self._stop(Ending.PROVIDER, f"{problem}: it thought, and then said nothing")
+        raise self._stop(Ending.UNPARSABLE, problem)
 
     def _fit_context_length(self) -> None:
         if (length := self.settings.context_length) is None:
@@ -128,7 +142,7 @@ class RetriedCall:
 
     @property
     def _api(self) -> Any:
-        return _APIS[self.settings.api or self.provider.apis[0]]
+        return _APIS[self.call.api]
 
     def _body(self, call: Call) -> dict[str, Any]:
         return {key: _plain(x) for key, x in self._api.body(call).items() if x is not None}
@@ -152,6 +166,8 @@ class RetriedCall:
             if not {"choices", "output", "content", "usage", "id"} & set(data):
                 raise ValueError
             reply: Reply = self._api.read(data)
+            parts = data.get("content") or data.get("output") or ()
+            self.thought = bool(reply.reasoning) or any(p["type"] in _THOUGHTS for p in parts)
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
             # Not the model's doing, so it must not be scored as an empty reply.
             raise ProviderError(
@@ -167,6 +183,11 @@ class RetriedCall:
         if fault.refuses_images and any(map(images_of, self.call.messages)):
             problem = "takes no images. Choose another model, or an agent that sends none"
             return self._stop(Ending.PROVIDER, problem, fault.text, fatal=True)
+        if fault.refuses_chat and self.call.api == "chat":
+            problem = (
+                "does not take this request in Chat Completions. Add the setting api=responses"
+            )
+            return self._stop(Ending.PROVIDER, problem, fault.text, fatal=True)
         if fault.refuses_tools and self.call.tools:
             return self._stop(Ending.PROVIDER, "takes no tools", fault.text, fatal=True)
         if fault.kind == "overflow":
@@ -174,6 +195,9 @@ class RetriedCall:
             return self._stop(Ending.CONTEXT_OVERFLOW, problem, fault.text)
         if fault.kind == "filtered":
             return self._stop(Ending.REFUSED, "refused", fault.text)
+        if refused := fault.refused_setting(self.settings.in_name()):
+            problem = f"does not take {refused}. Change or remove that setting"
+            return self._stop(Ending.PROVIDER, problem, fault.text, fatal=True)
         problem = {
             "transient": f"failed after {self.settings.retries} retries",
             "denied": f"denied access. {self._about_key()}",
@@ -181,9 +205,7 @@ class RetriedCall:
             "no_model": f"was not found at {self.connection.address}. Check the name and the URL",
             "rejected": "rejected the request",
         }[fault.kind]
-        # A score must not be labelled with a level of reasoning that the model did not use.
-        bad_setting = self.call.reasoning is not None and fault.says("reasoning|thinking|effort")
-        fatal = fault.kind != "transient" and (fault.kind != "rejected" or bad_setting)
+        fatal = fault.kind != "transient" and (fault.kind != "rejected" or fault.refuses_form)
         said = f"HTTP {fault.status}, {fault.text}" if fault.status else fault.text
         return self._stop(Ending.PROVIDER, problem, said, fatal=fatal)
 

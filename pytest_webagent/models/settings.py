@@ -1,12 +1,18 @@
-"""A model's settings: `openai/gpt-5,max_tokens=512`."""
+"""A model's settings: `PROVIDER/NAME,max_tokens=512`."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.spec import Spec
-from pytest_webagent.models.providers import Api, Provider, matches
+from pytest_webagent.models.providers import (
+    ALWAYS_THINKS_NAMES,
+    NO_FORCED_TOOL_NAMES,
+    Api,
+    Provider,
+    matches,
+)
 from pytest_webagent.models.usage import Prices
 
 Reasoning = Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"]
@@ -52,7 +58,7 @@ class ModelSettings:
         return {
             key: str(value).lower().removesuffix(".0")
             for key, value in values.items()
-            if value != getattr(ModelSettings, key)
+            if value != getattr(ModelSettings, key) and (key != "api" or value == "responses")
         }
 
 
@@ -99,10 +105,17 @@ def read_settings(spec: Spec, provider: Provider, model: str) -> ModelSettings:
     names, levels = provider.reasoning_levels
     if matches(names, model) and settings.reasoning not in (None, *levels):
         raise refuse(f"reasoning must be one of {', '.join(levels)} for this model")
+    for key in ("temperature", "top_p"):
+        if getattr(settings, key) is not None and matches(provider.fixed_sampling_names, model):
+            raise refuse(f"{provider.name} takes no {key} for this model. Remove the setting.")
+    if settings.reasoning == "off" and matches(ALWAYS_THINKS_NAMES, model):
+        raise refuse("this model cannot turn its thinking off. Use reasoning=low.")
+    if settings.tool_choice == "required" and matches(NO_FORCED_TOOL_NAMES, model):
+        raise refuse("this model cannot be made to call a tool. Remove tool_choice=required.")
     if settings.context_length and (settings.max_tokens or 0) >= settings.context_length:
         raise refuse("max_tokens must be less than context_length, which holds the prompt too")
     if settings.prices is None and any(getattr(settings, key) is not None for key in _PRICES):
         raise refuse("give both input_price and output_price, in dollars per million tokens")
     if settings.key_env and not re.fullmatch(r"[A-Za-z_]\w*", settings.key_env):
         raise refuse("key_env must be the name of an environment variable, not the key itself")
-    return replace(settings, api=None) if settings.api == provider.apis[0] else settings
+    return settings

@@ -76,7 +76,7 @@ def usage_of(
     names = (in_path, reply.get("model"), reply.get("modelVersion"), asked)
     models = [name for name in names if name and isinstance(name, str)]
     price_list = price_list or _replayed_price_list(url)
-    billed = counts.get("cost") if "openrouter" in (price_list or url) else None
+    billed = _billed(counts) if "openrouter" in (price_list or url) else None
     listed = None
     if _TOKEN_FIELDS & set(counts):
         usage = _tokens(counts)
@@ -90,8 +90,8 @@ def usage_of(
     else:
         return None
     cost: float | None
-    if isinstance(billed, int | float) and 0 <= billed < 1e6 and not prices:
-        cost = float(billed)
+    if billed is not None and not prices:
+        cost = billed
     elif not usage.input_tokens and not usage.output_tokens:
         if purpose is Purpose.OTHER:  # A search API reports its credits as `usage`.
             return None
@@ -127,6 +127,16 @@ def documents_in(body: bytes) -> list[dict[str, Any]]:
         if not whole and (framed := _FRAMED_USAGE.search(body)):
             whole = content_from(b"{%s}" % framed[0])
     return [each for each in (whole if isinstance(whole, list) else [whole]) if type(each) is dict]
+
+
+def _billed(counts: Mapping[str, Any]) -> float | None:
+    """The dollars that OpenRouter reports for a call, or None if it does not report them all."""
+    amounts: list[Any] = [counts.get("cost")]
+    if counts.get("is_byok"):  # With the user's own key, `cost` is only OpenRouter's fee.
+        details = counts.get("cost_details")
+        amounts.append(details.get("upstream_inference_cost") if type(details) is dict else None)
+    known = all(isinstance(each, int | float) and 0 <= each < 1e6 for each in amounts)
+    return float(sum(amounts)) if known else None
 
 
 def _is_reply(url: str, status: int, reply: Mapping[str, Any], body: bytes) -> bool:
@@ -210,6 +220,7 @@ def _listed(usage: Usage, counts: Mapping[str, Any]) -> Any:
         cache_read_tokens=usage.cache_read_tokens,
         cache_write_tokens=usage.cache_write_tokens,
         cache_write_1h_tokens=_count(counts, "cache_creation", "ephemeral_1h_input_tokens") or None,
+        web_searches=_count(counts, "server_tool_use", "web_search_requests") or None,
     )
 
 

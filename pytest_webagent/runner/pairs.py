@@ -11,6 +11,7 @@ from pytest_webagent.core.spec import Spec
 from pytest_webagent.models import load_model
 from pytest_webagent.models.model import ProviderModel
 from pytest_webagent.runner.cassette_folder import CassetteFolder
+from pytest_webagent.runner.recorded_api import recorded_api
 from pytest_webagent.runner.registry import find_agent
 from pytest_webagent.settings import Settings
 
@@ -62,7 +63,9 @@ class ModelCache:
 
     def _load(self, text: str, base_url: str | None, offline: bool) -> ProviderModel:
         if (key := (text, base_url, offline)) not in self._loaded:
-            self._loaded[key] = load_model(Spec.parse(text), base_url=base_url, offline=offline)
+            self._loaded[key] = load_model(
+                Spec.parse(text), base_url=base_url, offline=offline, recorded_api=recorded_api
+            )
         return self._loaded[key]
 
 

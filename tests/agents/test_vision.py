@@ -10,6 +10,8 @@ import pytest
 from pytest_webagent import Image, Reply, Task, ToolCall
 from pytest_webagent.agents.marks import marks_of
 from pytest_webagent.agents.vision import VisionAgent
+from pytest_webagent.core.actions import ActionSet
+from pytest_webagent.core.observation import Box, Element
 from pytest_webagent.core.spec import Spec
 from pytest_webagent.models import load_model
 from tests.support.episodes import ScriptedModel, play
@@ -56,6 +58,28 @@ async def test_marks_through_frames_and_shadow_roots_by_both_sdks(launcher, site
         colour = images[0].getpixel(top_edge)
         assert max(colour) - min(colour) > 25 or max(colour) < 100, mark
     assert len(marks) == 3
+
+
+async def test_a_large_screenshot_is_shrunk_for_claude_and_its_points_are_scaled_back():
+    picture, file = PIL.Image.new("RGB", (1920, 1080), "white"), io.BytesIO()
+    picture.paste("black", (1790, 990, 1810, 1010))
+    picture.save(file, "JPEG")
+    root = Element("", "RootWebArea", "", box=Box(0, 0, 1920, 1080))
+    observation = replace(SHOP, screenshot=file.getvalue(), nodes=(root,))
+
+    def point(request):
+        [data] = re.findall(rb"/9j/[\w+/=]+", request.raw)
+        seen = PIL.Image.open(io.BytesIO(base64.b64decode(data))).convert("L")
+        assert seen.size == (1456, 819)
+        assert "1456 by 819 pixels" in request.text
+        left, top, right, bottom = seen.point(lambda value: value < 128).getbbox()
+        return Answer(calls=[("mouse_click", {"x": (left + right) / 2, "y": (top + bottom) / 2})])
+
+    spec = Spec("claude-sonnet-4-6")
+    with ModelServer(point) as server, load_model(spec, base_url=server.url) as model:
+        agent = VisionAgent(model, marks=False)
+        [click] = (await agent.act(replace(observation, allowed_actions=ActionSet("all")))).actions
+    assert (click.arguments["x"], click.arguments["y"]) == pytest.approx((1800, 1000), abs=1.5)
 
 
 async def test_with_marks_off_it_gets_the_plain_screenshot_and_no_ids():

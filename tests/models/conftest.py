@@ -74,6 +74,6 @@ def waits(monkeypatch):
     return asked
 
 
-@pytest.fixture(params=["claude-sonnet-4-6", "gpt-5", "gpt-5,api=responses"])
+@pytest.fixture(params=["claude-sonnet-4-6", "gpt-5.5", "gpt-6-luna,api=responses"])
 def each_api(request):
     return request.param

@@ -18,8 +18,8 @@ from tests.support.model_server import Fault
     ("spec", "missing"),
     [
         ("claude-opus-5", "ANTHROPIC_API_KEY"),
-        ("gpt-5", "OPENAI_API_KEY"),
-        ("gpt-5,base_url=https://eu.api.openai.com/v1", "OPENAI_API_KEY"),
+        ("gpt-5.5", "OPENAI_API_KEY"),
+        ("gpt-5.5,base_url=https://eu.api.openai.com/v1", "OPENAI_API_KEY"),
         ("openrouter/a/b", "OPENROUTER_API_KEY"),
         ("kimi-k3", "MOONSHOT_API_KEY"),
         ("azure/a", "AZURE_OPENAI_ENDPOINT"),
@@ -38,14 +38,14 @@ def test_a_missing_credential_is_named(spec, missing, environment):
 
 def test_a_call_with_no_key_stops_the_run(load):
     with pytest.raises(EpisodeStop, match="set MY_KEY") as stop:
-        load("gpt-5,key_env=MY_KEY").complete_sync("Hi")
+        load("gpt-5.5,key_env=MY_KEY").complete_sync("Hi")
     assert stop.value.fatal
 
 
 def test_a_damaged_key_is_not_quoted(environment):
     environment(OPENAI_API_KEY="s3cret\N{HORIZONTAL ELLIPSIS}")
     with pytest.raises(InputError, match=r"^OPENAI_API_KEY holds a character") as error:
-        load_model(Spec("gpt-5")).check_credentials()
+        load_model(Spec("gpt-5.5")).check_credentials()
     assert "s3cret" not in str(error.value)
 
 
@@ -63,7 +63,7 @@ def test_a_damaged_key_is_not_quoted(environment):
 )
 def test_where_the_providers_key_may_go(url, sent, environment):
     environment(OPENAI_API_KEY="dummy", OPENAI_BASE_URL="https://gateway.example/v1")
-    provider, _ = split_name("gpt-5")
+    provider, _ = split_name("gpt-5.5")
     assert bool(access.find_access("m", provider, ModelSettings(base_url=url)).key) == sent
     assert access.find_access(
         "m", provider, ModelSettings(base_url=url, key_env="OPENAI_API_KEY")
@@ -89,7 +89,7 @@ def test_a_strangers_server_gets_nothing_from_the_environment(
 
 def test_the_providers_own_variables_are_used(load, server, environment):
     environment(OPENAI_BASE_URL=f"{server.url}/v1", OPENAI_API_KEY="dummy", OPENAI_ORG_ID="org-1")
-    load("gpt-5", "ok", base_url=None).complete_sync("Hi")
+    load("gpt-5.5", "ok", base_url=None).complete_sync("Hi")
     load("claude-opus-5", "ok", base_url=f"{server.url}/v1/").complete_sync("Hi")
     assert [r.path for r in server.requests] == ["/v1/chat/completions", "/v1/messages"]
     assert server.requests[0].headers["openai-organization"] == "org-1"

@@ -41,7 +41,7 @@ def test_loops_and_threads_take_turns_on_one_connection(each_api, load, server):
 
 
 async def test_calls_run_side_by_side_each_in_its_callers_context(load, server, monkeypatch):
-    model, together, seen = load("gpt-5"), threading.Barrier(4, timeout=30), {}
+    model, together, seen = load("gpt-5.5"), threading.Barrier(4, timeout=30), {}
     send = httpx2.AsyncHTTPTransport.handle_async_request
 
     async def spy(transport, request):
@@ -64,7 +64,7 @@ async def test_calls_run_side_by_side_each_in_its_callers_context(load, server, 
 
 
 async def test_a_cancelled_call_leaves_the_model_usable(load, server):
-    model, loop, arrived = load("gpt-5"), asyncio.get_running_loop(), asyncio.Event()
+    model, loop, arrived = load("gpt-5.5"), asyncio.get_running_loop(), asyncio.Event()
     server.script = lambda request: loop.call_soon_threadsafe(arrived.set) and HANG
     call = asyncio.create_task(model.complete("Hi"))
     await arrived.wait()
@@ -93,10 +93,10 @@ async def test_a_cassette_miss_passes_through(each_api, load, intercept):
     "spec",
     [
         "claude-sonnet-4-6",
-        "gpt-5",
-        "gpt-5,api=responses",
+        "gpt-5.5",
+        "gpt-5.5,api=responses",
         "openai/local",
-        "azure/gpt-5,api_version=2024-10-21",
+        "azure/gpt-5.5,api_version=2024-10-21",
         "bedrock/us.anthropic.claude-sonnet-4-6,region=us-west-2",
         "openrouter/anthropic/claude-sonnet-4.5",
         "kimi-k2.6",
@@ -117,29 +117,29 @@ def test_a_replay_by_name_sends_the_same_bytes(spec, load, server, monkeypatch, 
         return httpx2.Response(status, content=content)
 
     monkeypatch.setattr(httpx2.AsyncHTTPTransport, "handle_async_request", record)
-    answers = [Fault(400, "temperature"), Fault(408), Fault(400, "context length"), "", "ok"]
-    live = load(f"{spec},temperature=0.50,max_tokens=50,timeout=99", *answers)
+    answers = [Fault(408), Fault(400, "context length"), "", "ok"]
+    live = load(f"{spec},max_tokens=50,timeout=99", *answers)
     recorded = live.complete_sync("word " * 1000)
 
     intercept(replay)
     waits.clear()
-    offline = load(live.name, base_url=None, offline=True)
+    offline = load(live.name, base_url=None, offline=True, recorded_api=lambda _: "chat")
     assert offline.complete_sync("word " * 1000) == recorded
     assert (cassette, waits) == ([], [])
     assert (recorded.usage.cost is None) == (spec == "openai/local")
 
 
 @pytest.mark.parametrize(
-    "spec", ["claude-opus-5", "gpt-5,api=responses", "azure/a", "bedrock/a:0", "openrouter/a/b"]
+    "spec", ["claude-opus-5", "gpt-5.5,api=responses", "azure/a", "bedrock/a:0", "openrouter/a/b"]
 )
 def test_episodes_that_shared_a_model_replay_in_any_order(spec, load, tmp_path, waits):
-    answers = [Fault(429), Fault(400, "temperature"), Fault(529)]
-    live = load(f"{spec},temperature=0", *answers, "one", *answers, "two")
+    answers = [Fault(429), Fault(400, "prompt is too long"), Fault(529)]
+    live = load(spec, *answers, "one", *answers, "two")
 
     def episode(model, name, mode):
         cassette = Cassette(tmp_path / f"{name}.yaml", mode)
         with cassette.active():
-            reply = model.complete_sync(name)
+            reply = model.complete_sync(name * 1000)
         cassette.save()
         return reply.text, cassette.unused
 

@@ -29,9 +29,41 @@ def test_an_empty_reply_is_asked_for_again_with_feedback(each_api, load, server)
 
 @pytest.mark.parametrize("empty", [" \n", Raw({"choices": []}), Raw({"id": "a", "choices": None})])
 def test_empty_replies_end_the_episode(empty, load):
-    stop = stop_of(load("gpt-5", empty, empty, Answer(None)))
+    stop = stop_of(load("gpt-5.5", empty, empty, Answer(None)))
     assert (stop.ending, stop.fatal) == ("unparsable", False)
     assert stop.usage.input_tokens >= 100
+
+
+@pytest.mark.parametrize(
+    ("spec", "answer"),
+    [
+        ("claude-opus-5", Answer(None, stop="length", reasoning="Hm")),
+        (
+            "claude-opus-5",
+            Raw({"content": [{"type": "thinking", "thinking": "", "signature": "a"}]}),
+        ),
+        ("gpt-6-luna", Answer(None, stop="length")),
+        ("gpt-6-luna,api=responses", Raw({"output": [{"type": "reasoning", "summary": []}]})),
+        ("openai/local", Answer(None, reasoning="Hm")),
+    ],
+)
+def test_replies_that_are_all_thinking_are_not_the_agents_failure(spec, answer, load):
+    stop = stop_of(load(spec, *[answer] * 3))
+    assert (stop.ending, stop.fatal) == ("provider", False)
+
+
+@pytest.mark.parametrize(
+    ("category", "said"),
+    [
+        ("cyber", r"refused \(cyber: Because"),
+        ("reasoning_extraction", "use_thinking=false.*Because"),
+    ],
+)
+def test_claudes_reason_for_refusing_is_shown(category, said, load):
+    details = {"type": "refusal", "category": category, "explanation": "Because."}
+    answer = Raw({"content": [], "stop_reason": "refusal", "stop_details": details})
+    with pytest.raises(EpisodeStop, match=said):
+        load("claude-opus-5", answer).complete_sync("Hi")
 
 
 def test_a_cut_reply_is_returned(each_api, load):
@@ -63,24 +95,14 @@ UNSUPPORTED = "Unsupported parameter: 'max_tokens' is not supported with this mo
             {"max_tokens": 9, "max_completion_tokens": None},
         ),
         (
-            "gpt-5,temperature=0,max_tokens=9",
-            "Unsupported value: 'temperature' does not support 0 with this model.",
-            {"temperature": None},
+            "claude-3-haiku,reasoning=low",
+            "max_tokens: 6144 > 4096, which is the maximum allowed number of output tokens",
+            {"max_tokens": 4096},
         ),
         (
-            "claude-haiku-4-5,temperature=0,top_p=0.5",
-            "`temperature` and `top_p` cannot both be specified for this model.",
-            {"top_p": None},
-        ),
-        (
-            "kimi-k2.6,tool_choice=required",
-            "tool_choice 'required' is incompatible with thinking enabled",
-            {"tool_choice": None},
-        ),
-        (
-            "claude-haiku-4-5,max_tokens=99000",
-            "max_tokens: 99000 > 64000, which is the maximum allowed number of output tokens",
-            {"max_tokens": 64000},
+            "anthropic/alias,reasoning=off",
+            'To turn thinking off on this model, send "thinking": {"type": "between_tools"}',
+            {"thinking": {"type": "between_tools"}},
         ),
         (
             "anthropic/alias,reasoning=low",
@@ -109,8 +131,29 @@ def test_a_rejected_parameter_is_sent_as_the_model_takes_it(
 
 def test_two_forms_that_are_both_rejected_do_not_loop(load):
     both = Fault(400, f"{UNSUPPORTED}Nor is 'max_completion_tokens'.")
-    stop = stop_of(load("gpt-5,max_tokens=9", both, both))
-    assert (stop.ending, stop.fatal) == ("provider", False)
+    stop = stop_of(load("gpt-5.5,max_tokens=9", both, both))
+    assert (stop.ending, stop.fatal) == ("provider", True)
+
+
+@pytest.mark.parametrize(
+    ("spec", "error", "remedy"),
+    [
+        ("gpt-6-luna", None, "Add the setting api=responses"),
+        ("azure/gpt-6-luna,reasoning=low", None, "Add the setting api=responses"),
+        ("gpt-6-luna,api=responses,temperature=0", None, "does not take temperature=0"),
+        ("gpt-6-luna,api=responses,top_p=0.5", None, "does not take top_p=0.5"),
+        ("gpt-6-luna,api=responses,max_tokens=9", None, "does not take max_tokens=9"),
+        ("claude-haiku-4-5,reasoning=low,tool_choice=required", None, "take tool_choice=required"),
+        ("claude-haiku-4-5,max_tokens=99000", "max_tokens: 99000 > 64000", "take max_tokens=99000"),
+        ("gpt-5.5", "Invalid schema for function 'click'", "Invalid schema"),
+    ],
+)
+def test_a_refusal_that_will_repeat_stops_the_run_with_its_remedy(
+    spec, error, remedy, load, server
+):
+    with pytest.raises(EpisodeStop, match=remedy) as stop:
+        load(spec, *[Fault(400, error)] * bool(error)).complete_sync("Hi", tools=[CLICK])
+    assert (stop.value.ending, stop.value.fatal, len(server.requests)) == ("provider", True, 1)
 
 
 @pytest.mark.parametrize(
@@ -141,9 +184,9 @@ def test_a_prompt_that_never_fits_ends_the_episode(each_api, load, server):
 
 
 def test_a_known_context_length_is_kept_from_the_start(load, server):
-    load("gpt-5,context_length=1000,max_tokens=200", "ok").complete_sync(PAGE)
+    load("gpt-5.5,context_length=1000,max_tokens=200", "ok").complete_sync(PAGE)
     assert 3000 < len(server.requests[0].text) <= 3200
-    assert stop_of(load("gpt-5,context_length=10"), PAGE).ending == "context_overflow"
+    assert stop_of(load("gpt-5.5,context_length=10"), PAGE).ending == "context_overflow"
 
 
 def test_transient_faults_are_waited_out(each_api, load, server, waits):
@@ -174,8 +217,8 @@ def test_retries_are_bounded(fault, said, load, waits):
 
 
 def test_a_request_that_hangs_times_out(load):
-    load("gpt-5", "warm").complete_sync("Hi")
-    stop = stop_of(load("gpt-5,retries=0,timeout=0.3", HANG))
+    load("gpt-5.5", "warm").complete_sync("Hi")
+    stop = stop_of(load("gpt-5.5,retries=0,timeout=0.3", HANG))
     assert stop.ending == "provider"
     assert "timeout=0.3" in str(stop)
 
@@ -188,7 +231,7 @@ def test_a_back_off_is_off_the_agents_clock(load, monkeypatch):
 
     monkeypatch.setattr(retries, "pause", pause)
     with clock.running():
-        load("gpt-5", Fault(429), "ok").complete_sync("Hi")
+        load("gpt-5.5", Fault(429), "ok").complete_sync("Hi")
     assert readings[0] == readings[1] > clock.remaining
 
 

@@ -38,10 +38,23 @@ def test_a_reply_has_its_tokens_and_cost(spec, answer, cost, load):
     assert usage == Usage(*tokens, pytest.approx(cost))
 
 
-def test_openrouter_is_costed_at_what_it_billed(load):
-    counts = {"prompt_tokens": 5, "completion_tokens": 1, "cost": 0.25}
+def test_claudes_web_searches_are_priced():
+    def cost(**more):
+        counts = {"input_tokens": 9, "output_tokens": 9, **more}
+        reply = json.dumps({"model": "claude-sonnet-4-6", "usage": counts}).encode()
+        return usage_of("http://127.0.0.1/v1/messages", REQUEST, reply).cost
+
+    assert cost(server_tool_use={"web_search_requests": 3}) - cost() == pytest.approx(0.03)
+
+
+@pytest.mark.parametrize(
+    ("own_key", "upstream", "cost"), [(False, 2, 0.25), (True, 2, 2.25), (True, None, None)]
+)
+def test_openrouter_is_costed_at_what_it_billed(own_key, upstream, cost, load):
+    counts = {"prompt_tokens": 5, "completion_tokens": 1, "cost": 0.25, "is_byok": own_key}
+    counts["cost_details"] = {"upstream_inference_cost": upstream}
     answer = Raw({"choices": [{"message": {"content": "ok"}}], "usage": counts})
-    assert load("openrouter/a/b", answer).complete_sync("Hi").usage == Usage(5, 1, cost=0.25)
+    assert load("openrouter/a/b", answer).complete_sync("Hi").usage == Usage(5, 1, cost=cost)
 
 
 @pytest.mark.parametrize("stream", [False, True])

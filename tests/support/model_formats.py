@@ -14,13 +14,27 @@ import typing
 
 import typing_extensions
 
-# Fields that the SDK's types leave out: Claude's older sampling settings, and the additions of
-# OpenRouter and Kimi to Chat Completions.
+# What OpenRouter, Kimi and Gemini add to Chat Completions, by the start of their models' names.
 ADDITIONS = {
-    "messages": {"temperature", "top_p", "top_k"},
-    "chat": {"reasoning", "thinking", "cache_control", "reasoning_content", "reasoning_details"},
-    "responses": set(),
+    r"[\w~-]+/": {"reasoning", "cache_control", "reasoning_content", "reasoning_details"},
+    "kimi": {"thinking", "reasoning_content"},
+    "gemini": {"extra_content"},
 }
+# An older SDK, in another environment, asks for the version that still had these.
+OLD_VERSION, SAMPLING = "2023-06-01", {"temperature", "top_p", "top_k"}
+NEW_GPT = r"gpt-(5\.[6-9]|[6-9])"
+THINKING_TYPES = {
+    r"fable|mythos|opus-5-[56]|sonnet-5-6": {"adaptive"},
+    r"sonnet-5-5": {"adaptive", "between_tools"},
+    r"-(4-[78]|5|5-5)$(?<!4-5)": {"adaptive", "disabled"},
+    r"-4-6": {"adaptive", "enabled", "disabled"},
+    r"claude": {"enabled", "disabled"},
+    r"": {"adaptive", "enabled", "disabled", "between_tools"},
+}
+
+
+class RefusedError(Exception):
+    """A well-formed request that the real API answers with a 400 for this model."""
 
 
 def check(request):
@@ -35,7 +49,14 @@ def check(request):
     if re.search("/openai/(deployments/|responses)", request.path):
         assert "api-version" in request.query, "Azure needs an api-version"
     assert isinstance(body.pop("stream", False), bool)
-    _conform(body, _parameters(request.api), "body", ADDITIONS[request.api])
+    additions = set()
+    if request.api == "chat":
+        additions = additions.union(
+            *(v for k, v in ADDITIONS.items() if re.match(k, request.model))
+        )
+    elif request.headers.get("anthropic-version") == OLD_VERSION:
+        additions = SAMPLING
+    _conform(body, _parameters(request.api), "body", additions)
     assert "tool_choice" not in body or body.get("tools"), "tool_choice needs tools"
     RULES[request.api](body)
 
@@ -98,6 +119,12 @@ def _check_messages(body):
     assert json.dumps(body).count('"cache_control": {') <= 4, "over four cache breakpoints"
     if budget := body.get("thinking", {}).get("budget_tokens"):
         assert 1024 <= budget < body["max_tokens"], "budget_tokens is out of range"
+    model, kind = body["model"], body.get("thinking", {}).get("type")
+    if kind and kind not in next(v for k, v in THINKING_TYPES.items() if re.search(k, model)):
+        raise RefusedError(f'"thinking.type.{kind}" is not supported for this model.')
+    forced = body.get("tool_choice", {}).get("type") in ("any", "tool")
+    if forced and (kind == "enabled" or re.search(r"(opus|sonnet)-5-[56]|fable-5-", model)):
+        raise RefusedError('tool_choice: type "tool" and "any" are not supported for this model.')
     waiting = []
     for message in body["messages"]:
         assert message["content"], "a message is empty"
@@ -113,7 +140,26 @@ def _check_messages(body):
                 base64.b64decode(block["source"]["data"], validate=True)
 
 
+def _check_openai(body, effort):
+    """The rules that OpenAI's two APIs share."""
+    text, new = json.dumps(body), re.search(NEW_GPT, body["model"])
+    assert new or not re.search('"prompt_cache_(breakpoint|options)"', text), "too old for marks"
+    for message in body.get("messages") or body["input"]:
+        if isinstance(message, dict) and message.get("role") == "assistant":
+            assert '"prompt_cache_breakpoint"' not in json.dumps(message), "a mark on a reply"
+    for name in ("temperature", "top_p"):
+        if new and body.get(name, 1) != 1 and effort != "none":
+            raise RefusedError(f"Unsupported parameter: '{name}' is not supported with this model.")
+
+
 def _check_chat(body):
+    _check_openai(body, effort := body.get("reasoning_effort"))
+    if re.match(NEW_GPT, body["model"]) and body.get("tools") and effort != "none":
+        raise RefusedError(
+            f"Function tools with reasoning_effort are not supported for {body['model']} in "
+            "/v1/chat/completions. To use function tools, use /v1/responses or set "
+            "reasoning_effort to 'none'."
+        )
     assert body["messages"], "no messages"
     assert body.get("tools") != [], "tools is empty"
     assert not {"max_tokens", "max_completion_tokens"} <= set(body), "two token limits"
@@ -125,9 +171,14 @@ def _check_chat(body):
         else:
             assert not waiting, "a tool call has no result"
             waiting = {call["id"] for call in message.get("tool_calls", [])}
+            if waiting and body["model"].startswith("gemini-3"):
+                assert message["tool_calls"][0].get("extra_content"), "no thought_signature"
 
 
 def _check_responses(body):
+    _check_openai(body, body.get("reasoning", {}).get("effort"))
+    if body.get("max_output_tokens", 16) < 16:
+        raise RefusedError("Invalid 'max_output_tokens': integer below minimum value.")
     items = body["input"] if isinstance(body["input"], list) else []
     calls, outputs = (
         {item["call_id"] for item in items if item.get("type") == kind}
@@ -135,6 +186,8 @@ def _check_responses(body):
     )
     assert calls == outputs, "calls and outputs do not pair up"
     for item in items:
+        if item.get("type") == "reasoning" and body.get("store") is False:
+            assert item.get("encrypted_content"), "reasoning that was not stored"
         if item.get("role") == "assistant" and isinstance(item["content"], list):
             assert all(p["type"] == "output_text" for p in item["content"]), "not output_text"
 
@@ -185,7 +238,7 @@ def _completion(answer, model, number):
     message = {"role": "assistant", "content": answer.text, "refusal": None}
     if answer.stop == "refusal":
         message |= {"content": None, "refusal": answer.text or "I can't help with that."}
-    if answer.reasoning:
+    if answer.reasoning and not re.match("gpt-|gemini", model):  # These keep it to themselves.
         message["reasoning_content"] = answer.reasoning
     if answer.calls:
         message["tool_calls"] = [
@@ -196,6 +249,8 @@ def _completion(answer, model, number):
             }
             for index, (name, arguments) in enumerate(answer.calls)
         ]
+        if model.startswith("gemini-3"):
+            message["tool_calls"][0]["extra_content"] = {"google": {"thought_signature": "c2ln"}}
     finish = "length" if answer.stop == "length" else "tool_calls" if answer.calls else "stop"
     return {
         "id": f"chatcmpl-{number}",
@@ -216,7 +271,8 @@ def _response(answer, model, number):
     output = []
     if answer.reasoning:
         summary = [{"type": "summary_text", "text": answer.reasoning}]
-        output.append({"type": "reasoning", "id": f"rs_{number}", "summary": summary})
+        thought = {"type": "reasoning", "id": f"rs_{number}", "encrypted_content": "c2ln"}
+        output.append({**thought, "summary": summary})
     part = {"type": "output_text", "text": answer.text, "annotations": []}
     if answer.stop == "refusal":
         part = {"type": "refusal", "refusal": answer.text or "I can't help with that."}

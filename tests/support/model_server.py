@@ -5,7 +5,8 @@
 
 `server.url` is the base URL for any SDK. A malformed request, or one that the script has no
 answer for, gets a 400 and fails the `with` block. With `any_api`, a path that no known API has
-is passed to the script unchecked.
+is passed to the script unchecked. What the real API refuses only for the named model gets that
+400, which is no misuse.
 """
 
 import json
@@ -138,6 +139,8 @@ class ModelServer:
                     assert self.script, "the script has no answer left"
                     return self.script.pop(0)
             return self.script(request)
+        except model_formats.RefusedError as error:
+            return Fault(400, str(error))
         except Exception as error:
             self.problems.append(f"{request.path}: {error!r}")
             return Fault(400, "the test server refused this request")

@@ -7,14 +7,20 @@ from typing import Any, Literal
 
 from pytest_webagent.core.model import Message, Tool, ToolCall
 from pytest_webagent.models.prompt import images_of, text_of
-from pytest_webagent.models.providers import ReasoningForm
+from pytest_webagent.models.providers import Api, ReasoningForm
 from pytest_webagent.models.settings import Reasoning
+
+BREAKPOINT = {"prompt_cache_breakpoint": {"mode": "explicit"}}
+"""OpenAI's cache mark, for the last part of a message."""
+ONLY_BREAKPOINTS = {"mode": "explicit"}
+"""Without this option, OpenAI also charges for caching the end of the prompt, which changes."""
 
 
 @dataclass(frozen=True)
 class Call:
     """A prompt with its tools and the model's settings, in no API's form yet."""
 
+    api: Api
     model: str
     messages: Sequence[Message]
     tools: Sequence[Tool]
@@ -34,12 +40,16 @@ class Call:
         """The level of reasoning, in OpenAI's words."""
         return "none" if self.reasoning == "off" else self.reasoning
 
-    def marked(self) -> list[int]:
-        """The indexes of the messages that get a cache mark: the first and the three newest."""
+    def marked(self, *, on_replies: bool = True) -> list[int]:
+        """The indexes of the messages that get a cache mark: the first and the three newest.
+
+        Without `on_replies`, an assistant's message cannot hold one.
+        """
         wanted: list[int] = []
         markable = None  # An empty message has nowhere to hold a mark, so the one before does.
         for index, message in enumerate(self.messages):
-            if text_of(message).strip() or (message.role == "user" and images_of(message)):
+            filled = text_of(message).strip() or (message.role == "user" and images_of(message))
+            if filled and (on_replies or message.role != "assistant"):
                 markable = index
             if message.cache and markable is not None and markable not in wanted[-1:]:
                 wanted.append(markable)
@@ -49,16 +59,16 @@ class Call:
 def with_thinking(calls: Sequence[ToolCall], fields: Mapping[str, Any]) -> tuple[ToolCall, ...]:
     """A reply's tool calls, with its reasoning `fields` stored in the first.
 
-    Claude and Kimi want the reasoning behind a tool call back, unchanged, with its result.
+    Providers want the reasoning behind a tool call back, unchanged, with its result.
     """
     kept = {name: value for name, value in fields.items() if value}
     if not calls or not kept:
         return tuple(calls)
+    kept |= json.loads(calls[0].thinking or "{}")
     return (replace(calls[0], thinking=json.dumps(kept)), *calls[1:])
 
 
-def thinking_of(call: Call, message: Message, *names: str) -> dict[str, Any]:
-    """The reasoning fields of these names that `with_thinking` stored in a message's calls."""
-    carried = next((c.thinking for c in message.tool_calls if c.thinking), "")
-    fields = json.loads(carried) if carried and call.returns_thinking else {}
-    return {name: fields[name] for name in names if name in fields}
+def thinking_of(call: Call, used: Sequence[ToolCall], *names: str) -> dict[str, Any]:
+    """The reasoning fields of these names that are stored in some tool calls."""
+    carried = [json.loads(c.thinking) for c in used if c.thinking and call.returns_thinking]
+    return {name: fields[name] for fields in carried[::-1] for name in names if name in fields}

@@ -3,7 +3,13 @@
 from typing import Any
 
 from pytest_webagent.core.model import Image, Message, Reply
-from pytest_webagent.models.apis.call import Call, thinking_of, with_thinking
+from pytest_webagent.models.apis.call import (
+    BREAKPOINT,
+    ONLY_BREAKPOINTS,
+    Call,
+    thinking_of,
+    with_thinking,
+)
 from pytest_webagent.models.prompt import (
     arguments_text,
     data_url,
@@ -16,6 +22,7 @@ from pytest_webagent.models.prompt import (
 PATH = "/chat/completions"
 
 _THINKING = ("reasoning_content", "reasoning_details")  # Kimi's, OpenRouter's
+_CLAUDES_MARK = {"cache_control": {"type": "ephemeral"}}
 
 
 def body(call: Call) -> dict[str, Any]:
@@ -27,6 +34,8 @@ def body(call: Call) -> dict[str, Any]:
         }
         for t in call.tools
     ]
+    claude = "anthropic/" in call.model.lower()
+    marked = call.marked(on_replies=claude)
     return {
         "model": call.model,
         call.max_tokens_field: call.max_tokens,
@@ -35,7 +44,8 @@ def body(call: Call) -> dict[str, Any]:
         **_reasoning(call),
         "tools": tools or None,
         "tool_choice": "required" if call.must_call_tool else None,
-        "messages": _messages(call),
+        "prompt_cache_options": ONLY_BREAKPOINTS if marked and not claude else None,
+        "messages": _messages(call, dict.fromkeys(marked, _CLAUDES_MARK if claude else BREAKPOINT)),
     }
 
 
@@ -49,12 +59,11 @@ def _reasoning(call: Call) -> dict[str, Any]:
     return {"reasoning_effort": call.effort}
 
 
-def _messages(call: Call) -> list[dict[str, Any]]:
+def _messages(call: Call, marks: dict[int, dict[str, Any]]) -> list[dict[str, Any]]:
     sent: list[dict[str, Any]] = []
     shown: list[Image] = []
-    marked = call.marked()
     for index, message in enumerate(call.messages):
-        sent.append(_message(call, message, marked=index in marked))
+        sent.append(_message(call, message, marks.get(index)))
         # A tool's result holds only text, so its images follow the last of the results.
         if message.role == "tool":
             shown += images_of(message)
@@ -64,14 +73,14 @@ def _messages(call: Call) -> list[dict[str, Any]]:
     return sent
 
 
-def _message(call: Call, message: Message, *, marked: bool) -> dict[str, Any]:
+def _message(call: Call, message: Message, mark: dict[str, Any] | None) -> dict[str, Any]:
     # Text goes as one string where it can: not every server takes a list of parts.
     content: Any = text_of(message)
     if message.role != "tool" and images_of(message):
         content = [_part(part) for part in parts_of(message) if part]
-    if marked:
+    if mark:
         content = [_part(content)] if isinstance(content, str) else content
-        content[-1]["cache_control"] = {"type": "ephemeral"}
+        content[-1] |= mark
     sent: dict[str, Any] = {"role": message.role, "content": content}
     if message.role == "tool":
         sent["tool_call_id"] = message.tool_call_id
@@ -82,10 +91,11 @@ def _message(call: Call, message: Message, *, marked: bool) -> dict[str, Any]:
                 "id": used.id,
                 "type": "function",
                 "function": {"name": used.name, "arguments": arguments_text(used)},
+                **thinking_of(call, [used], "extra_content"),
             }
             for used in message.tool_calls
         ]
-    return sent | thinking_of(call, message, *_THINKING)
+    return sent | thinking_of(call, message.tool_calls, *_THINKING)
 
 
 def _part(part: str | Image) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import Any
 from pytest_webagent.core.model import Image, Message, Reply, ToolCall
 from pytest_webagent.models.apis.call import Call, thinking_of, with_thinking
 from pytest_webagent.models.prompt import arguments_from, encoded, parts_of
+from pytest_webagent.models.providers import THINKS_BY_DEFAULT_NAMES, matches
 
 PATH = "/v1/messages"
 
@@ -43,7 +44,9 @@ def body(call: Call) -> dict[str, Any]:
         {"name": t.name, "description": t.description, "input_schema": t.parameters}
         for t in call.tools
     ]
-    budget = _BUDGETS.get(call.reasoning or "", 0)
+    # A model that thinks unasked does so out of the same limit as its answer.
+    unasked = "max" if matches(THINKS_BY_DEFAULT_NAMES, call.model) else ""
+    budget = _BUDGETS.get(call.reasoning or unasked, 0)
     max_tokens = call.max_tokens or _REPLY_TOKENS + budget
     return {
         "model": call.model,
@@ -62,7 +65,8 @@ def _reasoning(call: Call, budget: int) -> dict[str, Any]:
     if call.reasoning is None:
         return {}
     if call.reasoning == "off":
-        return {"thinking": {"type": "disabled"}}
+        off = "between_tools" if call.reasoning_form == "between_tools" else "disabled"
+        return {"thinking": {"type": off}}
     if call.reasoning_form == "budget":
         return {"thinking": {"type": "enabled", "budget_tokens": budget}}
     effort = "low" if call.reasoning == "minimal" else call.reasoning
@@ -79,7 +83,7 @@ def _blocks(call: Call, message: Message) -> list[dict[str, Any]]:
         arguments = arguments_from(used.arguments)
         given = {"text": arguments} if isinstance(arguments, str) else arguments
         blocks.append({"type": "tool_use", "id": _id(used.id), "name": used.name, "input": given})
-    return [*thinking_of(call, message, "blocks").get("blocks", []), *blocks]
+    return [*thinking_of(call, message.tool_calls, "blocks").get("blocks", []), *blocks]
 
 
 def _id(text: str) -> str:
@@ -102,10 +106,15 @@ def read(reply: dict[str, Any]) -> Reply:
         if block["type"] == "tool_use"
     ]
     stop = reply.get("stop_reason")
+    text = "".join(block["text"] for block in blocks if block["type"] == "text")
+    if stop == "refusal":
+        details = reply.get("stop_details") or {}
+        why = (details.get("category"), details.get("explanation"), text)
+        return Reply(": ".join(filter(None, why)), stop_reason="refusal")
     cut = stop in ("max_tokens", "model_context_window_exceeded")
     return Reply(
-        "".join(block["text"] for block in blocks if block["type"] == "text"),
+        text,
         with_thinking(calls, {"blocks": [b for b in blocks if b["type"] in _THINKING]}),
-        stop_reason="refusal" if stop == "refusal" else "length" if cut else "end",
+        stop_reason="length" if cut else "end",
         reasoning="\n".join(block["thinking"] for block in blocks if block["type"] == "thinking"),
     )
