@@ -433,6 +433,10 @@ class DrivenSession(BrowserSession):
     Such an agent uses the page when it likes, so time passes by itself and it answers dialogs.
     """
 
+    def show_dialogs(self) -> None:
+        """Have observations show dialogs and actions answer them, for an agent that uses ours."""
+        self._tabs.track_dialogs()
+
     def _timing_for(self, settle_seconds: float) -> Timing:
         return Timing(min(settle_seconds, SETTLE_SECONDS))
 

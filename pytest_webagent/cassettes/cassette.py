@@ -8,12 +8,12 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from pytest_webagent.cassettes import file, secrets
 from pytest_webagent.cassettes.content import as_json, content_of, endpoint, map_text
 from pytest_webagent.cassettes.interception import intercepting, routed_to
-from pytest_webagent.cassettes.matching import Player, difference
+from pytest_webagent.cassettes.matching import Player, Restate, difference
 from pytest_webagent.cassettes.messages import (
     CassetteMiss,
     CassetteStop,
@@ -25,11 +25,14 @@ from pytest_webagent.cassettes.messages import (
 from pytest_webagent.cassettes.path_normalizer import PathNormalizer
 from pytest_webagent.cassettes.recording_buffer import RecordingBuffer
 from pytest_webagent.cassettes.replies import is_transient_fault
-from pytest_webagent.cassettes.routing import Call, Keep, unrecorded
+from pytest_webagent.cassettes.routing import Call, Keep, Upstreams, unrecorded
 from pytest_webagent.cassettes.secrets import Secrets
 from pytest_webagent.core.checkpoint import before_call_sync
 from pytest_webagent.core.clock import off_the_clock
 from pytest_webagent.core.model_requests import Purpose, purpose_of
+
+if TYPE_CHECKING:
+    from pytest_webagent.cassettes.gateway import Gateway
 
 Mode = Literal["none", "once", "rewrite", "resume", "heal"]
 Match = Literal["target", "content", "order"]
@@ -72,6 +75,7 @@ class Cassette:
         on_exchange: Callable[[Exchange], None] = lambda exchange: None,
         before_live_call: Callable[[], None] = lambda: None,
         observer: Observer | None = None,
+        upstreams: Upstreams | None = None,
     ) -> None:
         self.path, self.partial, self.match = path, partial, match
         self.replaying = mode == "none" or (mode in ("once", "heal") and path.exists())
@@ -84,6 +88,7 @@ class Cassette:
         self.healed = False
         self.loosen: Callable[[str], str] | None = None
         """Leaves out of a model request's text what need not match, if no request is equal."""
+        self.restate: Restate = lambda recorded, asked: recorded
         self.steps_to_store: Callable[[], list[dict[str, Any]]] = list
         self.header = dict(header or {})
         """The metadata that `save` stores. Callers may add to it until then."""
@@ -95,6 +100,8 @@ class Cassette:
         self.stop: CassetteStop | None = None
         """The error that stopped a call, and that stops every later one too."""
         self.closed = False
+        self.gateway: Gateway | None = None
+        """The server for the agent's processes. It starts with the first, given `upstreams`."""
 
         source = (partial or path) if mode == "resume" else path
         self.has_source = (self.replaying or mode == "resume") and source.exists()
@@ -111,7 +118,7 @@ class Cassette:
         self._paths = PathNormalizer(roots or {})
         self._on_exchange, self._before_live_call = on_exchange, before_live_call
         self._numbers = count()
-        self._observer = observer
+        self._observer, self._upstreams = observer, upstreams
         self._lock = threading.RLock()
         self._episode: ExitStack | None = None
 
@@ -150,10 +157,24 @@ class Cassette:
             self._episode = ExitStack()
             self._episode.enter_context(intercepting(self))
 
+    def environment(self, base: Mapping[str, str]) -> Mapping[str, str]:
+        """The variables for a process that the agent starts, which send its model calls here."""
+        from pytest_webagent.cassettes.gateway import Gateway
+
+        if self._upstreams is None:
+            return base
+        with self._lock:
+            self.gateway = self.gateway or Gateway(self, self._upstreams)
+            if self.closed:
+                self.gateway.close()
+        return self.gateway.environment(base)
+
     def close(self) -> None:
         """End the episode, and stop the calls of any code that it has left running."""
         with self._lock:
             self.closed = True
+        if self.gateway:
+            self.gateway.close()
         if self._episode:
             self._episode.close()
 
@@ -195,6 +216,9 @@ class Cassette:
 
     def call(self, request: Request) -> Call:
         """Answer a request with its recorded reply, or let it go live. Raises CassetteStop."""
+        if self.gateway and request.url.startswith(f"{self.gateway.url}/"):
+            # This is a forked process's copy of the cassette, and the real one gets the call.
+            return Call(None, _passing)
         before_call_sync(request.method)
         content = content_of(request)
         with self._lock:
@@ -253,7 +277,8 @@ class Cassette:
         if found or not self.replaying:
             return found
         asks_model = purpose_of(asked.url, asked.content) is not Purpose.OTHER
-        if self.loosen and asks_model and (found := self._player.play_alike(asked, self.loosen)):
+        loosen = self.loosen if asks_model else None
+        if loosen and (found := self._player.play_alike(asked, loosen, self.restate)):
             self.loose_calls += 1
             return found
         if self.may_go_live:
@@ -267,7 +292,7 @@ class Cassette:
 
     def _why_missing(self, asked: Recording) -> str:
         if nearest := self._player.nearest(asked):
-            changes = difference(nearest, asked, self._secrets.text)
+            changes = difference(self.restate(nearest, asked) or nearest, asked, self._secrets.text)
             return f"the request differs from that in {self.path} (- recorded, + now):\n{changes}"
         what = self._secrets.text(endpoint(asked.method, asked.url, asked.content))
         if self.has_source:
@@ -370,6 +395,12 @@ class Cassette:
             raise
         except BaseException as error:
             raise self.halt(error) from error
+
+
+@contextmanager
+def _passing() -> Iterator[Keep]:
+    with unrecorded():
+        yield lambda _: None
 
 
 def _public_failure(asked: Recording, response: Response) -> Response:

@@ -1,7 +1,8 @@
 """Put the patches on while an episode needs them, and take them off afterwards.
 
 The patches send each HTTP client's requests to `vcr_stubs`, and pass an agent's route on to the
-threads that it starts. No client is imported here: one that is loaded later is patched as it loads.
+threads and processes that it starts. No client is imported here: one that is loaded later is
+patched as it loads.
 """
 
 import asyncio
@@ -17,7 +18,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from pytest_webagent.cassettes import vcr_stubs
+from pytest_webagent.cassettes import processes, vcr_stubs
 from pytest_webagent.cassettes.routing import (
     Recorder,
     Route,
@@ -58,7 +59,7 @@ class _Patches:
     def __init__(self) -> None:
         self._lock = threading.RLock()
         self._holders = 0
-        self._originals: dict[Any, tuple[type, str, Any]] = {}
+        self._originals: dict[Any, tuple[Any, str, Any]] = {}
         """What each of our methods has replaced."""
 
     def held(self) -> ExitStack:
@@ -78,6 +79,8 @@ class _Patches:
                 logging.getLogger(name).addFilter(_drop)
             self._wrap(threading.Thread, "start", _start)
             self._wrap(ThreadPoolExecutor, "submit", _submit)
+            for each in processes.WRAPPERS:
+                self._wrap(*each)
         for name in vcr_stubs.CLIENTS:
             if sys.modules.get(name) is not None:
                 __import__(name)  # Waits, if another thread is still loading it.
@@ -100,7 +103,7 @@ class _Patches:
             for each in vcr_stubs.wrappers_for(module) if self._holders else ():
                 self._wrap(*each)
 
-    def _wrap(self, owner: type, name: str, wrapper: Callable[..., Any]) -> None:
+    def _wrap(self, owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
         """Make a method call `wrapper(original, self, ...)`, unless it does so already."""
         if vars(owner)[name] in self._originals:
             return

@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
+from pytest_webagent.cassettes.cache_marks import without_cache_marks
 from pytest_webagent.cassettes.content import as_json, endpoint, map_text
 from pytest_webagent.cassettes.messages import Recording
 from pytest_webagent.cassettes.replies import is_transient_status
@@ -17,6 +18,10 @@ _MAX_LINES = 40
 _MAX_COMPARED_LINES = 1000
 _WIDTH = 200
 _LEAD = 60
+_UNREAD_BY_MODELS = {"metadata", "user", "prompt_cache_key", "safety_identifier"}
+
+Restate = Callable[[Recording, Recording], Recording | None]
+"""Gives a recording with the random ids of a request in place of its own, if they can be paired."""
 
 
 class Player:
@@ -60,16 +65,26 @@ class Player:
             return self.play(upcoming)
         return None
 
-    def play_alike(self, asked: Recording, loosen: Callable[[str], str]) -> Recording | None:
-        """Play a recording of the request's step that matches it once both are loosened."""
+    def play_alike(
+        self, asked: Recording, loosen: Callable[[str], str], restate: Restate
+    ) -> Recording | None:
+        """Play a recording of the request's step that matches it once both are loosened.
+
+        The recording is compared, and returned, as `restate` gives it.
+        """
 
         def key(each: Recording) -> str:
-            return match_key(replace(each, content=map_text(each.content, loosen)))
+            content = each.content
+            if isinstance(content, dict):
+                content = {name: content[name] for name in content.keys() - _UNREAD_BY_MODELS}
+            return match_key(replace(each, content=map_text(content, loosen)))
 
         wanted = key(asked)
         for each in (each for each in self._left() if each.step == asked.step):
-            if (stored := key(each)) == wanted or _equal_but_for_secrets(stored, wanted):
-                return self.play(each)
+            if restated := restate(each, asked):
+                stored = key(restated)
+                if stored == wanted or _equal_but_for_secrets(stored, wanted):
+                    return self.play(each) and restated
         return None
 
     def nearest(self, asked: Recording) -> Recording | None:
@@ -148,7 +163,7 @@ def _excerpt(line: str, changed_at: int) -> str:
 def _lines(recording: Recording) -> list[str]:
     """A request as lines of text, for a diff."""
     first = endpoint(recording.method, recording.url, recording.content)
-    return [first, *_fields(recording.content, "")]
+    return [first, *_fields(without_cache_marks(recording.content), "")]
 
 
 def _fields(value: Any, name: str) -> Iterator[str]:
@@ -171,7 +186,7 @@ def _path(recording: Recording) -> str:
 
 def match_key(recording: Recording) -> str:
     """The text that two requests share if they match."""
-    content = recording.content
+    content = without_cache_marks(recording.content)
     where = endpoint(recording.method, recording.url, content)
     if isinstance(content, dict):
         # Versions of an SDK differ in whether they spell out a parameter that is not set.

@@ -5,13 +5,13 @@ Other code, such as a check or a thread that was running before the episode, has
 calls routed.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from pytest_webagent.cassettes.content import content_of
-from pytest_webagent.cassettes.messages import Request, Response
+from pytest_webagent.cassettes.messages import Headers, Request, Response
 from pytest_webagent.core.checkpoint import on_halt
 from pytest_webagent.core.model_requests import is_surely_model_call
 
@@ -37,6 +37,35 @@ class Recorder(Protocol):
     def unrecordable(self, what: str) -> None: ...
 
     def halt(self, error: BaseException) -> object: ...
+
+
+@runtime_checkable
+class HasGateway(Protocol):
+    """A recorder that also takes the model calls of the processes that its agent starts."""
+
+    def environment(self, base: Mapping[str, str]) -> Mapping[str, str]: ...
+
+
+class Upstream(NamedTuple):
+    """A provider's base URL, and the headers that hold its key."""
+
+    url: str
+    headers: Headers
+    refusal: Exception | None = None
+    """What to raise in place of a live call, if none can be made."""
+
+
+class Upstreams(Protocol):
+    """The providers to which a gateway forwards, and the variables that lead a process to it."""
+
+    @property
+    def names(self) -> Sequence[str]: ...
+
+    def find(self, name: str) -> Upstream: ...
+
+    def environment(
+        self, base: Mapping[str, str], url: str, token: str, *, replaying: bool
+    ) -> dict[str, str]: ...
 
 
 class Route(NamedTuple):

@@ -10,6 +10,8 @@ Gate = Callable[[bool], Future[bool]]
 """A function that decides if a call may be made. It is told whether the caller blocks a thread."""
 
 _gate: ContextVar[Gate | None] = ContextVar("webagent_gate", default=None)
+may_block_loop: ContextVar[bool] = ContextVar("webagent_may_block_loop", default=False)
+"""Whether a call comes from a process for which the runner's event loop may be waiting."""
 on_halt: ContextVar[Callable[[BaseException], object] | None] = ContextVar(
     "webagent_on_halt", default=None
 )

@@ -28,6 +28,7 @@ from pytest_webagent.runner.call_log import CallLog
 from pytest_webagent.runner.cassette_folder import CassetteFolder, cassette_of
 from pytest_webagent.runner.pairs import AgentModelPair, ModelCache
 from pytest_webagent.runner.plan import Plan
+from pytest_webagent.runner.upstreams import ProviderUpstreams
 from pytest_webagent.settings import Settings
 
 _SECONDS_PER_STEP = 60
@@ -182,6 +183,7 @@ class PlanBuilder:
             partial=own_copy,
             roots={"root": self.root},
             secrets=secrets_of(spec.task).values(),
+            upstreams=ProviderUpstreams(spec.pair.model, spec.settings.base_url),
         )
 
     def _guards(self, settings: Settings, seed: int | None = None) -> list[Guard]:

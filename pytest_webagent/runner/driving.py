@@ -1,15 +1,17 @@
 """The loop for an agent that drives the page itself. A step is one of its model calls."""
 
 import asyncio
+import contextlib
 import threading
 import time
 from concurrent.futures import Future
 from dataclasses import replace
 from typing import NoReturn
 
+from pytest_webagent.agents.command import CommandAgent
 from pytest_webagent.browser.session import DrivenSession
 from pytest_webagent.core.actions import Action
-from pytest_webagent.core.checkpoint import gated_by
+from pytest_webagent.core.checkpoint import gated_by, may_block_loop
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Step
 from pytest_webagent.core.errors import EpisodeStop, InputError
@@ -26,7 +28,7 @@ async def let_drive(state: EpisodeState) -> NoReturn:
     if not isinstance(session, DrivenSession):
         raise InputError(f"{state.plan.task.id} has no page for a self-driving agent to drive")
     for guard in state.guards:
-        if type(guard).before_action is not Guard.before_action:
+        if guard is not state.script and type(guard).before_action is not Guard.before_action:
             name = type(guard).__name__
             raise InputError(f"{name} must see each action, and a self-driving agent shows none")
     extras = {}
@@ -41,14 +43,24 @@ async def let_drive(state: EpisodeState) -> NoReturn:
     gate = _Gate(state)
     state.steps.append(Step(observation=(await state.observe()).observation))
     task, page, agent = _brief(state), session.page, state.host.agent
-    with state.listening(0), gated_by(gate):
-        running = state.host.begin(lambda: agent.run(task, page, **extras))
-    try:
-        await _follow(state, session, gate, running)
-    finally:
-        gate.close()
-        running.cancel()
-        await asyncio.wait([running], timeout=_CLEAN_UP_SECONDS)
+    async with contextlib.AsyncExitStack() as stack:
+        if isinstance(agent, CommandAgent):
+            from pytest_webagent.runner.mcp_tools import serving_tools
+
+            extras["mcp_url"] = await stack.enter_async_context(serving_tools(state, session, gate))
+        with state.listening(0), gated_by(gate):
+            running = state.host.begin(lambda: agent.run(task, page, **extras))
+        try:
+            try:
+                await _follow(state, session, gate, running)
+            finally:
+                gate.close()
+                running.cancel()
+                await asyncio.wait([running], timeout=_CLEAN_UP_SECONDS)
+        except EpisodeStop as stop:
+            if isinstance(agent, CommandAgent):
+                stop.attachments = {**stop.attachments, **agent.output}
+            raise
 
 
 async def _follow(
@@ -64,6 +76,8 @@ async def _follow(
             with state.listening(len(state.steps) - 1):
                 gate.open()
                 answer = await state.host.outcome(running, unless=gate.reached)
+            if gate.stop:
+                raise gate.stop
             if call_log:
                 call_log.end_if_recording_timed_out(len(state.steps) - 1)
         except EpisodeStop as error:
@@ -78,12 +92,14 @@ async def _follow(
             if answer is not None:
                 said = Action("send_msg_to_user", state.mask.hide(str(answer)))
                 state.answer = state.mask.reveal(said).arguments["text"]
-                state.amend_step(actions=(said,))
+                state.amend_step(actions=(*state.steps[-1].actions, said))
         await state.show_step()
-        await session.settle()
-        snapshot = await state.observe()
-        if ending := await session.poll():
-            raise ended(ending)
+        async with gate.using_page:
+            if not session.frozen:
+                await session.settle()
+            snapshot = await state.observe(state.steps[-1].error)
+            if ending := await session.poll():
+                raise ended(ending)
         if stop:
             raise stop
         if len(state.steps) >= state.plan.limits.max_steps:
@@ -97,6 +113,10 @@ class _Gate:
     def __init__(self, state: EpisodeState) -> None:
         self.reached = asyncio.Event()
         self.refused = False
+        self.stop: Exception | None = None
+        """The ending that one of the agent's MCP actions has brought about."""
+        self.using_page = asyncio.Lock()
+        """Held by whichever of the runner and an MCP tool observes the page or acts on it."""
         self._state, self._call_log = state, state.plan.call_log
         self._loop, self._thread = asyncio.get_running_loop(), threading.current_thread()
         self._lock = threading.Lock()
@@ -110,6 +130,10 @@ class _Gate:
         calls = self._call_log.calls[self._calls_before :] if self._call_log else ()
         return "\n".join(call.reply for call in calls)
 
+    @property
+    def _has_decided(self) -> bool:
+        return self._call_log is not None and self._call_log.decisions != self._decisions_before
+
     def _begin_step(self) -> None:
         call_log = self._call_log
         self._calls_before = len(call_log.calls) if call_log else 0
@@ -120,7 +144,7 @@ class _Gate:
         call_log = self._call_log
         return (
             call_log is None
-            or call_log.decisions == self._decisions_before
+            or not (self._has_decided or self._state.steps[-1].actions)
             or call_log.cassette.next_recorded_step == len(self._state.steps) - 1
         )
 
@@ -129,18 +153,39 @@ class _Gate:
         with self._lock:
             if self._closed or self._step_goes_on():
                 leave.set_result(not self._closed)
-            elif blocks and threading.current_thread() is self._thread:
+            elif may_block_loop.get() or (blocks and threading.current_thread() is self._thread):
                 leave.set_result(self._step_unseen())
             else:
                 self._held.append(leave)
                 self._loop.call_soon_threadsafe(self._wake)
         return leave
 
+    async def before_action(self) -> bool:
+        """Wait until an MCP action has a step, and return whether it may be carried out.
+
+        The actions that follow one model call share its step, where the limits allow several.
+        """
+        leave: Future[bool] = Future()
+        shares = self._has_decided and self._state.plan.limits.multi_action
+        with self._lock:
+            if self._closed or ((shares or not self._state.steps[-1].actions) and not self._held):
+                return not self._closed
+            self._held.append(leave)
+            self.reached.set()
+        return await asyncio.wrap_future(leave)
+
+    def end(self, stop: Exception) -> None:
+        """End the episode for what an MCP action has brought about."""
+        self.stop = self.stop or stop
+        self.close()
+        self.reached.set()
+
     def open(self) -> None:
         """Begin the next step, and let the calls that are held go ahead."""
         with self._lock:
             self._begin_step()
-            self.reached.clear()
+            if not self.stop:
+                self.reached.clear()
             self._release(True)
 
     def close(self) -> None:

@@ -1,9 +1,11 @@
 """Which agents and models a run's episodes are played with."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from pytest_webagent.agents.command import COMMAND
 from pytest_webagent.agents.kind import AgentKind
 from pytest_webagent.core.errors import InputError, setting
 from pytest_webagent.core.model import Model
@@ -87,15 +89,21 @@ def named_agents_and_models(
         wanted = {find_agent(agent, [root]).name for agent in agents}
         found = {model for agent, model in pairs if agent in wanted and model}
         return agents, list(found) if len(found) == 1 else []
-    if len(pairs) == 1:
+    if len(pairs) == 1 and not COMMAND.match(pairs[0][0]):
         return [pairs[0][0]], [pairs[0][1]] if pairs[0][1] else []
     if not pairs:
         advice = f"Name a {setting('model')} or {setting('agent')}."
         raise InputError(f"{cassettes.folder} holds no cassettes. {advice}")
     choices = "".join(
-        f"\n  {setting('agent', agent)}" + (f" {setting('model', model)}" if model else "")
+        f"\n  {setting('agent', shlex.quote(agent))}"
+        + (f" {setting('model', model)}" if model else "")
         for agent, model in pairs
     )
+    if len(pairs) == 1:
+        raise InputError(
+            f"{cassettes.folder} holds the cassettes of a command, which is run only if you name "
+            f"it:{choices}"
+        )
     raise InputError(
         f"{cassettes.folder} holds the cassettes of several agents or models. Name one:{choices}"
     )

@@ -11,6 +11,7 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
+from pytest_webagent.agents.command import COMMAND, CommandAgent
 from pytest_webagent.agents.kind import AgentKind
 from pytest_webagent.core.benchmark import Benchmark
 from pytest_webagent.core.errors import InputError, unknown
@@ -92,6 +93,8 @@ def find_agent(agent: object, roots: Sequence[Path] = ()) -> AgentKind:
     """The kind of agent that `NAME,key=value,...`, a class or an instance stands for."""
     if isinstance(agent, AgentKind):
         return agent
+    if isinstance(agent, str) and (line := COMMAND.match(agent)):  # It may hold commas.
+        return AgentKind.of(CommandAgent.named(line[1], roots), Spec(f"command:{line[1]}"))
     if isinstance(agent, str):
         spec = Spec.parse(agent)
         name = spec.name.lower() if spec.name.lower() in AGENTS.built_in else spec.name

@@ -120,6 +120,11 @@ class Tabs:
         self._listeners.remove((self._context, "dialog", self._on_dialog))
         self._context.remove_listener("dialog", self._on_dialog)
 
+    def track_dialogs(self) -> None:
+        """Track dialogs again after `ignore_dialogs`."""
+        if (self._context, "dialog", self._on_dialog) not in self._listeners:
+            self.listen(self._context, "dialog", self._on_dialog)
+
     def _on_page(self, page: Page) -> None:
         self.listen(page, "close", self._frame_requests.page_closed)
         self._adoptions[page] = asyncio.create_task(self._unless_gone(self.adopt(page)))

@@ -12,12 +12,21 @@ from pytest_webagent.core.actions import DEFINITIONS
 from pytest_webagent.core.observation import WIDGET_ROLES, Element
 from pytest_webagent.runner.call_log import CallLog
 from pytest_webagent.runner.replay import volatile
+from pytest_webagent.runner.replay.renumbering import Renumbering
 from pytest_webagent.runner.replay.targets import Aim
 
 _MARKED = "volatile"
 _AIM = r"(?:\\?'\[?[a-z]*\d+\]?\\?'|-?[\d.]+)"
 _AIMED = re.compile(rf"\b({'|'.join(DEFINITIONS)})\({_AIM}")
 _AIMED_TWICE = re.compile(rf"\b(mouse_\w+|drag_and_drop)\({_AIM}(?:, {_AIM})+")
+_CLOCK_LINE = re.compile(
+    r"(?i)\b(?:today(?:'s date)?|current (?:date|time)(?:(?: and |/)time)?)"
+    r"(?: is:? |: ?)[^\n<]{1,60}"
+)
+_FROM_TODAY = re.compile(
+    r"(?i)\b(?:today|tonight|tomorrow|yesterday"
+    r"|(?:this|next|last) (?:week|weekend|month|year|[a-z]{3,6}day))\b"
+)
 
 
 class OwnReading:
@@ -34,8 +43,8 @@ class OwnReading:
         self._marked: dict[str, str] = dict(marked) if has_shape(marked, {str: str}) else {}
         """Each text that a `volatile` selector matches, then or now, with its stable rest."""
         if cassette.adapts:
-            kept = volatile.kinds_in(self._said)
-            cassette.loosen = partial(_without_volatile, kept, self._spared, self._marked)
+            cassette.loosen = loosener(aim.goal, self._said, self._spared, self._marked)
+            cassette.restate = Renumbering()
 
     async def see(self, snapshot: PageSnapshot) -> None:
         """Take in our own observation of the page that the agent is about to read."""
@@ -46,6 +55,27 @@ class OwnReading:
             if item.name and item.stable_name is not None and item.name not in self._said:
                 self._marked[item.name] = item.stable_name.replace(VOLATILE, "")
                 self._cassette.header[_MARKED] = self._marked
+
+
+def loosener(
+    goal: str, said: str, spared: Set[str], marked: Mapping[str, str]
+) -> Callable[[str], str]:
+    """A function that leaves out of a request what the goal and the replies do not rest on.
+
+    A line that tells the date or time counts if the goal reckons from today, or if a reply has a
+    date or time that the goal has not.
+    """
+    kept = volatile.kinds_in(said)
+    own = {part.lastgroup for part in volatile.parts_in(said) if part[0] not in goal}
+    if _FROM_TODAY.search(goal):
+        kept, own = kept | {"date"}, own | {"date"}
+    counted = {kind for kind in own if kind} | (kept - {"date", "time"})
+
+    def loosen(text: str) -> str:
+        text = _CLOCK_LINE.sub(lambda line: volatile.masked(line[0], counted, spared), text)
+        return _without_volatile(kept, spared, marked, text)
+
+    return loosen
 
 
 def _identifying_values(lines: Iterable[Element]) -> set[str]:
