@@ -3,7 +3,7 @@
 from typing import Any
 
 _TEXTS = [str]
-_SCOPE = {"role?": str, "levels?": int, "texts": _TEXTS, "without?": _TEXTS}
+_SCOPE = {"role?": str, "levels?": int, "texts": _TEXTS, "without?": _TEXTS, "order?": _TEXTS}
 _FINGERPRINT = {
     "role": str,
     "name": str,
@@ -12,6 +12,8 @@ _FINGERPRINT = {
     "within?": [_SCOPE],
     "before?": _TEXTS,
     "after?": _TEXTS,
+    "column?": str,
+    "heading?": {str: str},
     "attributes?": {str: str},
     "state?": dict,
     "among?": int,
@@ -21,7 +23,8 @@ _FINGERPRINT = {
     "at?": [float],
 }
 _ACTION = {"call": str, "targets?": {str: _FINGERPRINT}, "error?": str}
-_EFFECT = {"added?": {str: int}, "removed?": {str: int}, "messages?": _TEXTS}
+_COUNTS = {str: int}
+_EFFECT = {"added?": _COUNTS, "removed?": _COUNTS, "fields?": _COUNTS, "messages?": _TEXTS}
 _MEANWHILE = {"expired?": _TEXTS, "appeared?": _TEXTS, "seconds?": int}
 STEP = {
     "url": str,

@@ -1,11 +1,12 @@
 """What a step did to the page, and whether the same step does it today.
 
 An effect is plain data. `added` has the lines that appeared, each with how often the page then had
-it, or else `removed` has those that went. `fields` says that these are only values and states of
-fields. `messages` are those that the step raised.
+it, or else `removed` has those that went. `fields` has the new values and states of the fields
+that stayed. `messages` are those that the step raised.
 """
 
 import math
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -20,6 +21,8 @@ from pytest_webagent.runner.replay import volatile
 
 Effect = dict[str, Any]
 _STATES = ("checked", "selected", "expanded", "pressed", "disabled", "invalid")
+_FIELDS = WIDGET_ROLES - {"link", "option"}
+_ID = re.compile(r"(?i)(#|\b(?:order|ticket|invoice|booking|reference|id|no\.|number):? )\d+\b")
 _MOST_LINES = 12
 _LONGEST_LINE = 200
 
@@ -29,8 +32,8 @@ class PageContent:
     """What a page says, whatever its order, layout and focus."""
 
     lines: Counter[str]
-    fields: Counter[str]
-    """The values and states of its fields, which change even if the site does nothing."""
+    fields: Counter[tuple[str, str]]
+    """Each field with its value and state, which change even if the site does nothing."""
     messages: dict[str, bool]
     """Each text of an alert or a status, and whether it is an alert's."""
 
@@ -38,7 +41,7 @@ class PageContent:
     def of(cls, outline: Outline, before: Self | None) -> Self:
         """The content of a page. Behind a JavaScript dialog it is still what it was `before`."""
         lines: Counter[str] = Counter()
-        fields: Counter[str] = Counter()
+        fields: Counter[tuple[str, str]] = Counter()
         messages: dict[str, bool] = {}
         region: Item | None = None
         for item in outline.items:
@@ -69,13 +72,13 @@ class Difference(NamedTuple):
 def effect_between(before: PageContent, after: PageContent) -> Effect:
     """The effect of a step that began on one page and ended on another."""
     effect: Effect = {}
-    for part in ("lines", "fields"):
-        old, new = getattr(before, part), getattr(after, part)
-        if old != new:
-            kind, changed = ("added", new - old) if new - old else ("removed", old - new)
-            effect[kind] = {line: new[line] for line in islice(changed, _MOST_LINES)}
-            effect |= {"fields": True} if part == "fields" else {}
-            break
+    old, new = before.lines, after.lines
+    if old != new:
+        kind, changed = ("added", new - old) if new - old else ("removed", old - new)
+        effect[kind] = {line: new[line] for line in islice(changed, _MOST_LINES)}
+    old, new = _fields_of(before, after), _fields_of(after, before)
+    if changed := new - old:
+        effect["fields"] = {line: new[line] for line in islice(changed, _MOST_LINES)}
     if raised := [text for text in after.messages if text not in before.messages]:
         effect["messages"] = raised
     return effect
@@ -104,25 +107,37 @@ def difference(
 ) -> Difference | None:
     """How today's step falls short of a recorded effect. `known` are the recording's messages."""
     raised = [text for text in after.messages if text not in before.messages]
-    expected = {volatile.masked(text) for text in known}
-    new = [text for text in raised if volatile.masked(text) not in expected]
-    shown = {volatile.masked(text) for text in after.messages}
-    missing = [text for text in recorded.get("messages", ()) if volatile.masked(text) not in shown]
+    expected = set(map(_gist, known))
+    new = [text for text in raised if _gist(text) not in expected]
+    shown = set(map(_gist, after.messages))
+    missing = [text for text in recorded.get("messages", ()) if _gist(text) not in shown]
     if missing and new:
         return Difference(f"raised the message {_list(new)}, and not {_list(missing)}")
     if alerts := [text for text in new if after.messages[text]]:
         return Difference(f"raised the new alert {_list(alerts)}")
-    part = "fields" if recorded.get("fields") else "lines"
-    old, now = getattr(before, part), getattr(after, part)
-    wanted = recorded.get("added") or recorded.get("removed") or {}
-    if wanted and (unmet := _unmet(wanted, old, now, gone="removed" in recorded)):
-        verb = "removed" if "removed" in recorded else "brought up"
-        what = "no longer changes the page" if old == now else "changes the page in another way"
-        return Difference(f"{what}. In the recording it {verb} {_list(unmet)}", lost=old == now)
+    for part, verb in (("added", "brought up"), ("removed", "removed"), ("fields", "left")):
+        old, now = before.lines, after.lines
+        if part == "fields":
+            old, now = _fields_of(before, after), _fields_of(after, before)
+        if unmet := _unmet(recorded.get(part, {}), old, now, gone=part == "removed"):
+            lost = old == now and before.lines == after.lines
+            what = "no longer changes the page" if lost else "changes the page in another way"
+            return Difference(f"{what}. In the recording it {verb} {_list(unmet)}", lost)
     if missing:
-        lost = before.lines == after.lines and not wanted
+        lost = before.lines == after.lines and recorded.keys().isdisjoint(("added", "removed"))
         return Difference(f"no longer raises the message {_list(missing)}", lost)
     return None
+
+
+def _gist(message: str) -> str:
+    """A message without its volatile parts, and without an id such as an order's number."""
+    return _ID.sub(r"\1#", volatile.masked(message))
+
+
+def _fields_of(content: PageContent, other: PageContent) -> Counter[str]:
+    """The values and states of those fields of a page that the other page has too."""
+    shared = {field for field, _ in other.fields}
+    return Counter({f"{f}: {state}": n for (f, state), n in content.fields.items() if f in shared})
 
 
 def _unmet(
@@ -143,16 +158,16 @@ def _unmet(
     return unmet if 2 * len(unmet) >= len(wanted) else []
 
 
-def _note(item: Item, lines: Counter[str], fields: Counter[str]) -> None:
+def _note(item: Item, lines: Counter[str], fields: Counter[tuple[str, str]]) -> None:
     """Count what one item adds to a page's content."""
     assert item.line is not None
     line, text = item.line, _said(item)
     if item.role == "RootWebArea":
         lines[volatile.masked_address(str(line.properties.get("url", "")))] += 1
     states = [f"{name}={line.properties[name]}" for name in _STATES if name in line.properties]
-    if line.value is not None or states:
+    if line.value is not None or states or item.role in _FIELDS:
         value = [literal(shorten(without_ports(line.value), _LONGEST_LINE))] if line.value else []
-        fields[", ".join([f"{item.role} {literal(text)}", *value, *states])] += 1
+        fields[f"{item.role} {literal(text)}", ", ".join([*value, *states]) or "empty"] += 1
     if text or item.role in WIDGET_ROLES:
         lines[text or item.role] += 1
 

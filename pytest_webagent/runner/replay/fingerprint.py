@@ -5,9 +5,10 @@ twins. Each further field narrows the twins down, and is there only if it applie
 
 - `within`: the texts that the element's row, card or dialog has, and `without`, those it has not.
 - `before` and `after`: the texts beside it, on a page whose rows have no element of their own.
+- `column` and `heading`: its column among twins in one row, and a heading that the goal names.
 - `attributes`: stable attributes that no other element had.
 - `among`: how many twins were left, with the `section` or `position` that tells it from them.
-- `state`: whether it was checked, selected, expanded or pressed, and its active option.
+- `state`: whether it was checked, selected, expanded or pressed, and what keys would act on.
 """
 
 import re
@@ -42,9 +43,9 @@ class NotFound(Exception):
 
 
 def fingerprint_of(
-    target: Item, outline: Outline, goal: str = "", *, keys: bool = False
+    target: Item, outline: Outline, goal: str = "", *, keys: str = ""
 ) -> Fingerprint:
-    """The fingerprint of an element. With `keys`, the action presses keys in it."""
+    """The fingerprint of an element. `keys` are those that the action presses in it."""
     if target.parent is None and target.role == "RootWebArea":
         return {"role": PAGE, "name": ""}
     mark: Fingerprint = {"role": target.role, "name": target.name}
@@ -67,7 +68,7 @@ def fingerprint_of(
     return mark
 
 
-def find(mark: Fingerprint, outline: Outline, *, keys: bool = False) -> Item:
+def find(mark: Fingerprint, outline: Outline, *, keys: str = "") -> Item:
     """The one element that fits a fingerprint. Raises NotFound, and never guesses."""
     if mark["role"] == PAGE:
         return outline.items[0]
@@ -101,6 +102,8 @@ def described(mark: Fingerprint) -> str:
     words = f"{mark['role']} {literal(shorten(mark['name'], 80))}"
     if texts:
         words += f" beside {', '.join(literal(shorten(text, 60)) for text in texts[:4])}"
+    for heading in (*mark.get("heading", {}).values(), *filter(None, [mark.get("column")])):
+        words += f" under {literal(shorten(heading, 60))}"
     if "frame" in mark:
         words += f" in the frame {literal(mark['frame'][-1])}"
     details = {**mark.get("attributes", {}), **mark.get("state", {})}
@@ -130,7 +133,7 @@ def _holders(outline: Outline) -> defaultdict[tuple[str, str], list[Item]]:
     return holders
 
 
-def _state_of(item: Item, outline: Outline, keys: bool) -> dict[str, Any]:
+def _state_of(item: Item, outline: Outline, keys: str) -> dict[str, Any]:
     """The state that decides what an action on an element does."""
     if item.line is None:
         return {}
@@ -141,7 +144,17 @@ def _state_of(item: Item, outline: Outline, keys: bool) -> dict[str, Any]:
         state["active"] = next((each.name for each in options), "")
     elif keys and item.tag == "select":
         state["active"] = item.line.value or ""
+    if item.tag == "input" and ("Enter" in keys or "\n" in keys):
+        form = next((each for each in item.lineage() if each.tag == "form"), item)
+        inside = outline.items[form.index : form.end]
+        state |= next(({"submits": each.name} for each in inside if _submits(each)), {})
     return state
+
+
+def _submits(item: Item) -> bool:
+    """Whether an element is a submit button. Enter in a field presses the first of its form."""
+    kind = item.attributes.get("type", "submit" if item.tag == "button" else "").lower()
+    return item.tag in ("button", "input") and kind == "submit"
 
 
 def _most_alike(mark: Fingerprint, outline: Outline, twins: Twins) -> list[Item]:

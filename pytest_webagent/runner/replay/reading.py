@@ -15,6 +15,7 @@ from pytest_webagent.runner.replay import volatile
 _NOT_CONTENT = ("focused", "scrollable", "cursor", "selection")
 _WORD = re.compile(r"\w+(?:[-.,/:@+']\w+)*")
 _DIGIT = re.compile(r"\d")
+_DIGIT_GROUPS = re.compile(r"(?<![\w.:/-])\d{1,4}(?:[ ,\xa0\u202f-]\d{3}\d?)+(?![\w:/-])")
 _NEIGHBOURS = 2
 _MOST_SHOWN = 6
 _MOST_ALIGNED = 2000  # difflib takes quadratic time.
@@ -189,8 +190,9 @@ def holds_address(line: Element, root: Element, url: str) -> bool:
 
 
 def _tokens(text: str) -> list[str]:
-    """The words of a text in lower case. A date, time or age is one token."""
-    tokens, start, text = [], 0, without_ports(text)
+    """The words of a text in lower case. A date, a time or a spaced number is one token."""
+    text = _DIGIT_GROUPS.sub(lambda number: re.sub(r"\D", "", number[0]), without_ports(text))
+    tokens, start = [], 0
     for part in volatile.parts_in(text):
         tokens += [*_WORD.findall(text[start : part.start()]), part[0]]
         start = part.end()
@@ -239,5 +241,6 @@ class _Places:
             return next((n for n in names if n in self._known and re.search(r"[^\W\d]{2}", n)), "")
         if not stands_alone or item.role in ("heading", "RootWebArea"):
             return ""
-        earlier = (volatile.without_numbers(each.name) for each in reversed(items[: item.index]))
+        texts = (each for each in reversed(items[: item.index]) if each.role not in WIDGET_ROLES)
+        earlier = (volatile.without_numbers(each.name) for each in texts)
         return next((name for name in earlier if name and name in self._known), "")

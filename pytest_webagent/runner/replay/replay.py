@@ -173,7 +173,8 @@ class Replay:
         if self._turns and (recorded := self._following):
             check = self._aim.task.check
             criteria = str(check.get("judge", "")) if isinstance(check, Mapping) else ""
-            kept = volatile.kinds_in(f"{self._aim.goal} {episode.answer} {criteria}")
+            asked = f"{self._aim.goal} {criteria}"
+            kept = volatile.kinds_that_count(asked, f"{asked} {episode.answer}")
             diff, excused = self._content_change(self._turn, recorded, kept)
             self._cassette.loosen = None if diff else requests.for_judge(kept, excused)
         try:
@@ -336,7 +337,8 @@ class Replay:
         ]
         if not answers:
             return ""
-        if diff := self._content_change(turn, recorded, volatile.kinds_in(" ".join(answers))).diff:
+        kept = volatile.kinds_that_count(self._aim.goal, " ".join(answers))
+        if diff := self._content_change(turn, recorded, kept).diff:
             return f"the page that the answer rests on has changed (- recorded, + now):\n{diff}"
         return "" if turn.looks_alike else "the picture that the answer rests on has changed"
 
@@ -346,7 +348,10 @@ class Replay:
         named = task.check if isinstance(task.check, Mapping) else {}
         if answer_is_read(task) or any(name.startswith(("answer", "judge")) for name in named):
             return True
-        reader = self._cassette.recorded_header.get(ANSWER_READ)
+        header = self._cassette.recorded_header
+        if header.get(_ENDING) == Ending.INFEASIBLE and not header.get("failed"):
+            return True  # That the task cannot be done is an answer too, and it was accepted.
+        reader = header.get(ANSWER_READ)
         return reader == BY_TEST or (reader is not None and not named)
 
     def _content_change(

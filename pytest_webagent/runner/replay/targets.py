@@ -53,12 +53,12 @@ class Lost(Exception):
 
 def uses_position(action: Action) -> bool:
     """Whether an action is aimed by coordinates or by the focus, and not by an element's id."""
-    return any(key.endswith(("point", "focus")) for key in _keys(action))
+    return any(key.endswith(("point", "focus")) for key in _ways(action))
 
 
 def knows_positions(action: Action, targets: Targets) -> bool:
     """Whether an action is aimed by position, and its recording could tell what it hit."""
-    return uses_position(action) and all(key in targets for key in _keys(action))
+    return uses_position(action) and all(key in targets for key in _ways(action))
 
 
 def needs_picture(targets: Targets) -> bool:
@@ -88,12 +88,12 @@ class Aim:
         targets: Targets = {}
         if uses_position(action) and not first:
             outline = await self.look() or outline
-        for key in _keys(action):
+        for key in _ways(action):
             if key == "tab":
                 tabs = seen.observation.tabs[arguments["index"] :][:1]
                 targets |= {key: _tab_mark(tabs[0])} if tabs else {}
             elif item := await self._target(action, key, outline):
-                targets[key] = fingerprint_of(item, outline, self.goal, keys=_presses_keys(action))
+                targets[key] = fingerprint_of(item, outline, self.goal, keys=_pressed(action))
                 if key.endswith("point") and item.line and (box := item.line.box):
                     x, y = _point(action, key)
                     at = (x - box.x) / (box.width or 1), (y - box.y) / (box.height or 1)
@@ -110,13 +110,13 @@ class Aim:
 
     def _elements(self, action: Action, targets: Targets, outline: Outline) -> dict[str, Item]:
         found = {}
-        for key in (key for key in _keys(action) if key != "tab"):
+        for key in (key for key in _ways(action) if key != "tab"):
             if key not in targets:
                 if key == "url":
                     continue
                 raise Lost(f"the recording does not say which element {action} acted on")
             try:
-                found[key] = find(targets[key], outline, keys=_presses_keys(action))
+                found[key] = find(targets[key], outline, keys=_pressed(action))
                 _require_options(targets[key], found[key], outline)
             except NotFound as why:
                 shown = [described(fingerprint_of(each, outline)) for each in why.nearest[:3]]
@@ -263,7 +263,7 @@ def _tab_mark(tab: Tab) -> Fingerprint:
     return {"role": "tab", "name": name, "url": url}
 
 
-def _keys(action: Action) -> Iterator[str]:
+def _ways(action: Action) -> Iterator[str]:
     """Yield the ways in which an action names its targets."""
     arguments = action.arguments
     for prefix in _PREFIXES:
@@ -278,8 +278,11 @@ def _keys(action: Action) -> Iterator[str]:
         yield key
 
 
-def _presses_keys(action: Action) -> bool:
-    return action.name == "press" or action.name.startswith("keyboard_")
+def _pressed(action: Action) -> str:
+    """The keys that an action presses or types, or an empty text."""
+    given = action.arguments
+    is_typing = action.name == "press" or action.name.startswith("keyboard_")
+    return str(given.get("key_comb") or given.get("key") or given.get("text")) if is_typing else ""
 
 
 def _point(action: Action, key: str) -> tuple[float, float]:

@@ -19,17 +19,19 @@ from pytest_webagent.core.truncation import CUT
 from pytest_webagent.runner.replay import volatile
 
 Context = dict[str, Any]
-"""The fields `within`, `before` and `after` of a fingerprint."""
+"""The fields `within`, `before`, `after`, `column` and `heading` of a fingerprint."""
 Scope = dict[str, Any]
 """A row, by its `role` or by how many `levels` up it is, with its `texts` and those `without`."""
 
 _CONTROLS = WIDGET_ROLES - {"link", "treeitem"}
 _DIALOGS = ("dialog", "alertdialog")
+_CELLS, _TABLES = ("cell", "gridcell"), ("table", "grid", "treegrid")
 _ROWS = frozenset({"row", "listitem", "article", "treeitem", *_DIALOGS})
 _PAGE_PARTS = frozenset({"html", "body", "main", "nav", "header", "footer"})
 _LETTER, _WORD = re.compile(r"[^\W\d_]"), re.compile(r"\w+")
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _ORDER_NUMBER = re.compile(r"#?\d{3,}")
+_KEY = re.compile(r"#?\d{3,}|<time>(?: ?[-\u2013] ?<time>)?|<token>")
 _BADGE = re.compile(
     r"(?i)\W*(?:new|(?:on )?sale|hot|popular|featured|best ?seller|(?:un)?available|in stock|free"
     r"|open|closed|(?:in)?active|pending|paid|shipped|done|draft|details|view|edit|delete)\W*"
@@ -63,6 +65,8 @@ class Twins:
             if all(self._is_within(each, scope) for scope in context.get("within", ()))
             and _begins(self._beside(each, "before"), context.get("before", ()))
             and _begins(self._beside(each, "after"), context.get("after", ()))
+            and ("column" not in context or self._column_of(each) == context["column"])
+            and ("heading" not in context or self._is_under(each, context["heading"]))
         ]
 
     def context_of(self, target: Item, goal: str) -> Context:
@@ -78,6 +82,10 @@ class Twins:
             context = self._neighbours(target, levels[0], goal)
             if not context and (row is None or self._count(row) > count):
                 scopes.insert(0, self._scope(target, {"levels": depth}, goal))
+        if row and self._count(row) > 1 and (column := self._column_of(target)):
+            context["column"] = column
+        if not row and (heading := self._heading_in_goal(target, goal)):
+            context["heading"] = {heading.tag: _form(heading)}
         within = [scope for scope in scopes if scope["texts"] or "without" in scope]
         return context | ({"within": within} if within else {})
 
@@ -102,7 +110,12 @@ class Twins:
             texts, most = texts[:_FEW_TEXTS], _FEW_TEXTS
         others = [self._inside(row) for row in rows if row is not container]
         names = _naming(texts, others, goal, most) + self._inner_words(target, kind)
+        if container.role in _DIALOGS:  # "Pay $10?" is another question than "Pay $1000?".
+            names += [_text_of(each) for each in texts if "<price>" in _form(each)]
         scope = {**kind, "texts": list(dict.fromkeys(names))}
+        said = _stems(goal)
+        if len(named := [e for e in texts if _is_naming(e) and _stems(_form(e)) <= said]) > 1:
+            scope["order"] = [*map(_form, named)]  # From London to Paris is not the way back.
         for row, rival in rows.items():
             if row is container or not self._is_within(rival, scope):
                 continue
@@ -110,12 +123,15 @@ class Twins:
                 scope["texts"].append(text)
             elif text := _lacking(self._forms_in(container), self._inside(row)):
                 scope.setdefault("without", []).append(text)
+            elif [*map(_form, self._inside(row))] != (order := [*map(_form, texts)]):
+                scope["order"] = order
         return scope
 
     def _card_of_single(self, target: Item, goal: str) -> list[Scope]:
         """The texts that lead up to an element with no twin, if it is in something like a card."""
-        levels = takewhile(lambda part: self._is_card(part, 1), self._levels(target))
-        for depth, card in enumerate(levels, start=1):
+        cards = list(takewhile(lambda part: self._is_card(part, 1), self._levels(target)))
+        titled = (n for n, card in enumerate(cards[:3]) if self._inside(card)[0].role == "heading")
+        for depth, card in islice(enumerate(cards, start=1), next(titled, 0), None):
             inside = self._inside(card)
             leading = [each for each in inside if each.index < target.end and _may_name(each)]
             if any(each.role != "heading" for each in leading):
@@ -123,7 +139,8 @@ class Twins:
                 peers = self._items[card.index : leading[-1].index]
                 start = max((e.end for e in peers if e.role == target.role), default=0)
                 inside = [each for each in inside if start <= each.index < target.end]
-            if not any(map(_may_name, inside)):
+            is_last = card is cards[-1]
+            if not any(_may_name(e) and (is_last or not _BADGE.fullmatch(e.name)) for e in inside):
                 continue
             said = set(_WORD.findall(target.name.casefold()))
             if any(_words_of(each) <= said for each in inside if _is_naming(each)):
@@ -154,11 +171,47 @@ class Twins:
             context[side] = [_as_named(each, goal, whole) for each in texts]
         return {side: texts for side, texts in context.items() if texts}
 
+    def _heading_in_goal(self, target: Item, goal: str) -> Item | None:
+        """The nearest heading over a twin that the goal speaks of, as it does of a product."""
+        said, seen = _stems(goal), set()
+        for each in reversed(self._texts[: bisect_left(self._places, target.index)]):
+            if each.role == "heading" and not any(tag <= each.tag for tag in seen):
+                seen.add(each.tag)
+                if _is_naming(each) and _stems(_form(each)) <= said:
+                    return each
+        return None
+
+    def _is_under(self, member: Item, heading: Mapping[str, str]) -> bool:
+        """Whether the nearest heading of a tag before a twin has the text given for that tag."""
+        earlier = reversed(self._texts[: bisect_left(self._places, member.index)])
+        found = next((e for e in earlier if e.role == "heading" and e.tag in heading), None)
+        return found is not None and _is_same_title(_form(found), heading[found.tag])
+
+    def _column_of(self, member: Item) -> str:
+        """The header of the column that a twin is in, or an empty text."""
+        cell = next((each for each in member.lineage() if each.role in _CELLS), None)
+        table = next((each for each in member.lineage() if each.role in _TABLES), None)
+        if cell is None or table is None or cell.parent is None:
+            return ""
+        inside = self._items[table.index : table.end]
+        header = next((each.parent for each in inside if each.role == "columnheader"), None)
+        row = self._items[cell.parent.index : cell.index]
+        number = sum(each.parent is cell.parent for each in row)
+        heads = (
+            [e for e in self._items[header.index : header.end] if e.parent is header]
+            if header
+            else []
+        )
+        return " ".join(map(_form, self._inside(heads[number]))) if number < len(heads) else ""
+
     def _is_within(self, member: Item, scope: Scope) -> bool:
         if (container := self._container(member, scope)) is None:
             return False
         forms = self._forms_in(container)
         if not forms.issuperset(scope["texts"]) or not forms.isdisjoint(scope.get("without", ())):
+            return False
+        in_order = map(_form, self._inside(container)) if "order" in scope else iter(())
+        if not all(text in in_order for text in scope.get("order", ())):
             return False
         # Counting levels can overshoot a row that has fewer, and reach the texts of its siblings.
         return set(self._inner_words(member, scope)) <= set(scope["texts"])
@@ -245,7 +298,9 @@ def _naming(
 
 
 def _is_told_by_words(texts: Sequence[Item], others: Sequence[Sequence[Item]]) -> bool:
-    """Whether a row has words that no other has, as most of the rows do."""
+    """Whether a row has words that no other has, as most of the rows do, and no key before them."""
+    if texts and _KEY.fullmatch(_form(texts[0])):
+        return False
     if not others:  # "Visit on 3 May" could be one of many visits, and 1001 one of many orders.
         is_numbered = any(_ORDER_NUMBER.fullmatch(_text_of(each)) for each in texts)
         words = (each for each in texts if _is_naming(each))
@@ -293,6 +348,16 @@ def _form(item: Item) -> str:
     """An item's text with placeholders for what may change while its row stays the same."""
     name = item.stable_name
     return volatile.without_prices(_text_of(item) if name is None else without_ports(name))
+
+
+def _stems(text: str) -> set[str]:
+    """The beginnings of a text's words, by which "Shipping" is found in "Ship it"."""
+    return {word[:4] for word in _WORD.findall(volatile.without_placeholders(text).casefold())}
+
+
+def _is_same_title(today: str, recorded: str) -> bool:
+    """Whether a heading is the recorded one, perhaps with a remark after a dash or a bracket."""
+    return bool(re.fullmatch(rf"{re.escape(recorded)}(?: ?[^\w\s].*)?", today))
 
 
 def _words_of(item: Item) -> set[str]:

@@ -47,6 +47,9 @@ _PRICE = re.compile(
     r"[$€£¥₹] ?\d[\d,.]*(?<=\d)|(?<![\w.,])\d[\d,.]*(?<=\d) ?(?:[$€£¥₹]|USD|EUR|GBP)"
 )
 _NUMBERED_WORD = re.compile(r"(?<!\w)[^\W\d]*\d\w*")
+_ABOUT_TIME = re.compile(
+    r"(?i)\b(?:(?:new|old|lat|earli|soon)e(?:r|st)|recent(?:ly)?|when|how long|overdue|expired?)\b"
+)
 _PLACEHOLDER = re.compile(r"<(?:date|time|age|token|price|volatile)>")
 
 
@@ -79,6 +82,11 @@ def kinds_in(text: str) -> frozenset[str]:
     if any("<id>" in masked_address(link) or "?" in link for link in _LINK.findall(text)):
         kinds.add("link")
     return frozenset(kinds)
+
+
+def kinds_that_count(goal: str, answer: str) -> frozenset[str]:
+    """The kinds of volatile value that an answer rests on, as that to "Which is newest?" does."""
+    return kinds_in(answer) | ({"date", "time", "age"} if _ABOUT_TIME.search(goal) else set())
 
 
 def parts_in(text: str) -> Iterator[re.Match[str]]:

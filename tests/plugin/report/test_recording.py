@@ -61,7 +61,7 @@ def test_a_broken_recording_replaces_nothing_until_it_is_accepted(project, site,
     site.page("/a", "<p>word-broken</p>")
     site.page("/b", "<p>word-good</p> and more")
 
-    missed = project.run(BASELINE, "--webagent-tasks=a")
+    missed = project.run(BASELINE, "--webagent-tasks=a", "--webagent-match=content")
     hint = shlex.split(re.search(r"^record +pytest (.*)", missed.text, re.MULTILINE)[1])
     followed = project.run(*hint)
     assert stored(project) == good

@@ -199,6 +199,41 @@ async def test_what_counts_and_what_does_not(outline_of, recorded, today, found)
     assert label_found(mark, await outline_of(marked(today))) == ("it" if found else None)
 
 
+def table(*rows):
+    return "<table>" + "".join("<tr><td>" + "<td>".join(row.split("|")) for row in rows)
+
+
+IT, OTHER = "<button data-k=it>Go</button>", "<button>Go</button>"
+BOXES = "<input type=checkbox data-k=it>", "<input type=checkbox>"
+
+
+@pytest.mark.parametrize(
+    ("goal", "recorded", "changed"),
+    [
+        ("", f"<div><h3>Mug</h3><div><p>Clean</p>{IT}</div></div><p>End", ("Mug", "Pot")),
+        ("Buy the mug", f"<main><h1>Mug</h1><p>Clean</p>{IT}</main>", ("Mug", "Mug XL")),
+        ("", table(f"1001|Ada|{IT}", f"1002|Bob|{OTHER}"), ("1001", "2077")),
+        ("", table(f"10:00|Room A|{IT}"), ("10:00", "16:30")),
+        ("From Oslo to Rome", table(f"Oslo|Rome|{IT}"), ("Oslo<td>Rome", "Rome<td>Oslo")),
+        ("", f"<dialog open><p>Pay $10?</p>{IT}</dialog>", ("$10", "$1000")),
+        (
+            "",
+            f"<table><tr><th>Team<th>Read<th>Drop<tr><td>Sales<td>{BOXES[0]}<td>{BOXES[1]}",
+            ("Read", "Write"),
+        ),
+        ("", "<form><input title=Name data-k=it><button>Save</button>", ("Save", "Delete")),
+    ],
+)
+async def test_an_element_that_now_stands_for_something_else_is_not_found(
+    outline_of, goal, recorded, changed
+):
+    outline = await outline_of(recorded)
+    mark = fingerprint_of(labelled(outline)["it"], outline, goal, keys="Enter")
+    assert find(mark, await outline_of(f"<p>Hello</p>{recorded}"), keys="Enter")
+    with pytest.raises(NotFound):
+        find(mark, await outline_of(recorded.replace(*changed)), keys="Enter")
+
+
 async def test_a_time_that_the_goal_speaks_of_is_not_volatile(outline_of):
     page = "<li>Yoga<p>{}</p><button data-k=it>Book</button><li>Swim<p>12:00</p><button>Book"
     outline = await outline_of(page.format("10:00"))

@@ -96,11 +96,11 @@ def saving(message, role="status"):
 
 
 async def test_another_message_or_a_new_alert_is_a_change_unless_a_check_fails(stage):
-    await stage.record(saving("Saved at 10:01"), "click(<<Save>>)")
-    assert outcome(await stage.replay(saving("Saved at 11:30"))) == "ungraded adapted"
+    await stage.record(saving("Saved #17 at 10:01"), "click(<<Save>>)")
+    assert outcome(await stage.replay(saving("Saved #18 at 11:30"))) == "ungraded adapted"
     other = await stage.replay(saving("Not saved"))
     assert outcome(other) == "site_changed"
-    assert "'Not saved', and not 'Saved at <time>'" in other.detail
+    assert "'Not saved', and not 'Saved #17 at <time>'" in other.detail
     assert outcome(await stage.replay(saving("Oops"), check={"text": "Saved"})) == "failed adapted"
 
     await stage.record(saving(""), "click(<<Save>>)")
@@ -181,6 +181,8 @@ async def test_a_value_that_the_agent_read_must_be_in_its_place(stage):
 
     await stage.record(codes("A17", "B23"), "fill(<<textbox>>, 'A17')", goal="Type A17")
     assert outcome(await stage.replay(codes("A18", "B23"))) == "ungraded adapted"
+    await stage.record(codes("441 700", "B23"), "fill(<<textbox>>, '441700')")
+    assert outcome(await stage.replay(codes("992 100", "B23"))) == "site_changed"
     await stage.record(codes("A17", "B23"), "fill(<<textbox>>, '2030-05-04')", goal="Tomorrow")
     assert outcome(await stage.replay(codes("A17", "B23", "9 June 2031"))) == "site_changed"
 
@@ -213,6 +215,10 @@ async def test_a_graded_answer_rests_on_the_whole_page(stage):
     by_function = {"check": lambda episode: episode.answer == "three"}
     assert outcome(await stage.replay(shop("Cup"), **by_function)) == "site_changed"
 
+    await stage.record(shop(), *script, check=check, goal="Count the newest products")
+    assert outcome(await stage.replay(later)) == "site_changed"
+    await stage.record(shop(), "report_infeasible('no cups')", check=lambda e: bool(e.ending))
+    assert outcome(await stage.replay(shop("Cup"))) == "site_changed"
     await stage.record(shop(), "send_msg_to_user('2030-05-03')", check={"answer_contains": "2030"})
     assert outcome(await stage.replay(later)) == "site_changed"
 
