@@ -69,13 +69,17 @@ class Difference(NamedTuple):
     """Whether the step did nothing at all, which no new recording could mend."""
 
 
-def effect_between(before: PageContent, after: PageContent) -> Effect:
-    """The effect of a step that began on one page and ended on another."""
+def effect_between(before: PageContent, after: PageContent, typed: Collection[str]) -> Effect:
+    """The effect of a step that began on one page and ended on another.
+
+    `typed` has all that the agent has typed so far.
+    """
     effect: Effect = {}
     old, new = before.lines, after.lines
     if old != new:
         kind, changed = ("added", new - old) if new - old else ("removed", old - new)
-        effect[kind] = {line: new[line] for line in islice(changed, _MOST_LINES)}
+        telling = sorted(changed, key=lambda line: not any(_repeats(line, v) for v in typed))
+        effect[kind] = {line: new[line] for line in telling[:_MOST_LINES]}
     old, new = _fields_of(before, after), _fields_of(after, before)
     if changed := new - old:
         effect["fields"] = {line: new[line] for line in islice(changed, _MOST_LINES)}
@@ -103,7 +107,11 @@ def has_all(content: PageContent, texts: Iterable[str]) -> bool:
 
 
 def difference(
-    recorded: Effect, before: PageContent, after: PageContent, known: Collection[str]
+    recorded: Effect,
+    before: PageContent,
+    after: PageContent,
+    known: Collection[str],
+    typed: Collection[str],
 ) -> Difference | None:
     """How today's step falls short of a recorded effect. `known` are the recording's messages."""
     raised = [text for text in after.messages if text not in before.messages]
@@ -123,10 +131,20 @@ def difference(
             lost = old == now and before.lines == after.lines
             what = "no longer changes the page" if lost else "changes the page in another way"
             return Difference(f"{what}. In the recording it {verb} {_list(unmet)}", lost)
+    for value in typed:
+        echoes = [line for line in recorded.get("added", ()) if _repeats(line, value)]
+        today = [*(after.lines - before.lines), *(after.lines.keys() & echoes)]
+        if echoes and not any(_repeats(line, value) for line in today):
+            return Difference(f"no longer shows {_list([value])}, as it did in {_list(echoes)}")
     if missing:
         lost = before.lines == after.lines and recorded.keys().isdisjoint(("added", "removed"))
         return Difference(f"no longer raises the message {_list(missing)}", lost)
     return None
+
+
+def _repeats(line: str, value: str) -> bool:
+    """Whether a line of a page shows a value that was entered."""
+    return len(value) > 2 and value.casefold() in line.casefold()
 
 
 def _gist(message: str) -> str:

@@ -13,6 +13,7 @@ from pytest_webagent.core.truncation import CUT, shorten
 from pytest_webagent.runner.replay import volatile
 
 _NOT_CONTENT = ("focused", "scrollable", "cursor", "selection")
+_STYLE = ("color", "text_color", "border")
 _WORD = re.compile(r"\w+(?:[-.,/:@+']\w+)*")
 _DIGIT = re.compile(r"\d")
 _DIGIT_GROUPS = re.compile(r"(?<![\w.:/-])\d{1,4}(?:[ ,\xa0\u202f-]\d{3}\d?)+(?![\w:/-])")
@@ -89,7 +90,9 @@ def _content(lines: Lines, kept: Set[str]) -> Iterator[_Said]:
     """Yield what each line says, without its id, depth and focus. A bare container says nothing."""
     for number, line in enumerate(lines.elements):
         name = lines.volatile.get(number, line.name)
-        properties = {k: v for k, v in line.properties.items() if k not in _NOT_CONTENT}
+        is_styled = line.name and not line.drawn and "colour" not in kept
+        left_out = (*_NOT_CONTENT, *(_STYLE if is_styled else ()))
+        properties = {k: v for k, v in line.properties.items() if k not in left_out}
         is_control = line.role in WIDGET_ROLES
         if name == VOLATILE:
             yield _Said(VOLATILE, line, True)
@@ -204,7 +207,7 @@ class _Places:
 
     def __init__(self, outline: Outline, recorded: Outline) -> None:
         self._outline = outline
-        self._known = {volatile.without_numbers(item.name) for item in recorded.items}
+        self._known = {volatile.without_prices(item.name) for item in recorded.items}
         self._texts: dict[str, list[tuple[Item, list[str]]]] = {}
         self.volatile: dict[str, str] = {}
         """The kind of each date, time and the like on the page."""
@@ -234,13 +237,13 @@ class _Places:
             owner = next(
                 (each for each in item.lineage() if each.role != "option" and each.line), item
             )
-            return volatile.without_numbers(owner.name)
+            return volatile.without_prices(owner.name)
         if row := next((each for each in item.lineage() if each.role in ("row", "listitem")), None):
             others = items[row.index : row.end]
-            names = (volatile.without_numbers(each.name) for each in others)
+            names = (volatile.without_prices(each.name) for each in others)
             return next((n for n in names if n in self._known and re.search(r"[^\W\d]{2}", n)), "")
         if not stands_alone or item.role in ("heading", "RootWebArea"):
             return ""
         texts = (each for each in reversed(items[: item.index]) if each.role not in WIDGET_ROLES)
-        earlier = (volatile.without_numbers(each.name) for each in texts)
+        earlier = (volatile.without_prices(each.name) for each in texts)
         return next((name for name in earlier if name and name in self._known), "")

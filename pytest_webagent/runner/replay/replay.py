@@ -58,6 +58,7 @@ class Replay:
         self._snapshot: PageSnapshot | None = None
         self._doubt: effects.Difference | None = None
         """The first effect that differed. It waits for the checks, which may say more."""
+        self._typed: list[str] = []
         self._obstacle = ""
         """Why the last step could not be carried out as it was recorded."""
         self._cassette.steps_to_store = lambda: [turn.to_store() for turn in self._turns]
@@ -156,6 +157,8 @@ class Replay:
         turn = self._turn
         if error:
             turn.failed(index, error, refused=refused)
+        elif (use := _USES.get(action.name)) and use[0] == "typed":
+            self._typed.append(action.arguments[use[1]])
         if turn.recorded is not None and not refused:
             old = turn.recorded["actions"][index]
             if error and "error" not in old:
@@ -237,7 +240,7 @@ class Replay:
         """Store what a step did, and hold that against what it did when it was recorded."""
         assert before.actions is not None
         if any(map(changes_page, step.actions)):
-            before.effect = effects.effect_between(before.content, after.content)
+            before.effect = effects.effect_between(before.content, after.content, self._typed)
         if before.recorded is None or self._obstacle:
             return
         old = before.recorded["actions"]
@@ -247,7 +250,7 @@ class Replay:
             self._obstacle = "" if refused else step.error or ""
         elif any(map(changes_page, step.actions)) and not any("error" in each for each in old):
             recorded, known = before.recorded.get("effect", {}), self._messages(len(self._recorded))
-            found = effects.difference(recorded, before.content, after.content, known)
+            found = effects.difference(recorded, before.content, after.content, known, self._typed)
             if found and (self._doubt is None or (found.lost and not self._doubt.lost)):
                 calls = "; ".join(map(str, step.actions))
                 text = f"at step {len(self._turns) - 1}, {calls} {found.text}"

@@ -32,6 +32,7 @@ _LETTER, _WORD = re.compile(r"[^\W\d_]"), re.compile(r"\w+")
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _ORDER_NUMBER = re.compile(r"#?\d{3,}")
 _KEY = re.compile(r"#?\d{3,}|<time>(?: ?[-\u2013] ?<time>)?|<token>")
+_NO_TITLE = re.compile(r"^\d{1,6} [a-z]|(?:\S+ ){4}\S*[.!]$")
 _BADGE = re.compile(
     r"(?i)\W*(?:new|(?:on )?sale|hot|popular|featured|best ?seller|(?:un)?available|in stock|free"
     r"|open|closed|(?:in)?active|pending|paid|shipped|done|draft|details|view|edit|delete)\W*"
@@ -113,8 +114,7 @@ class Twins:
         if container.role in _DIALOGS:  # "Pay $10?" is another question than "Pay $1000?".
             names += [_text_of(each) for each in texts if "<price>" in _form(each)]
         scope = {**kind, "texts": list(dict.fromkeys(names))}
-        said = _stems(goal)
-        if len(named := [e for e in texts if _is_naming(e) and _stems(_form(e)) <= said]) > 1:
+        if len(named := [each for each in texts if _is_in_goal(each, goal)]) > 1:
             scope["order"] = [*map(_form, named)]  # From London to Paris is not the way back.
         for row, rival in rows.items():
             if row is container or not self._is_within(rival, scope):
@@ -139,8 +139,11 @@ class Twins:
                 peers = self._items[card.index : leading[-1].index]
                 start = max((e.end for e in peers if e.role == target.role), default=0)
                 inside = [each for each in inside if start <= each.index < target.end]
-            is_last = card is cards[-1]
-            if not any(_may_name(e) and (is_last or not _BADGE.fullmatch(e.name)) for e in inside):
+            inside = [each for each in inside if _is_title(each) or _is_in_goal(each, goal)]
+            # A field's label says what it is for, and the texts around it are mostly hints.
+            is_labelled = target.name and target.role in _CONTROLS - {"button"}
+            is_sure = any(each.role == "heading" or _is_in_goal(each, goal) for each in inside)
+            if not inside or (is_labelled and not is_sure):
                 continue
             said = set(_WORD.findall(target.name.casefold()))
             if any(_words_of(each) <= said for each in inside if _is_naming(each)):
@@ -173,11 +176,11 @@ class Twins:
 
     def _heading_in_goal(self, target: Item, goal: str) -> Item | None:
         """The nearest heading over a twin that the goal speaks of, as it does of a product."""
-        said, seen = _stems(goal), set()
+        seen: set[str] = set()
         for each in reversed(self._texts[: bisect_left(self._places, target.index)]):
             if each.role == "heading" and not any(tag <= each.tag for tag in seen):
                 seen.add(each.tag)
-                if _is_naming(each) and _stems(_form(each)) <= said:
+                if _is_in_goal(each, goal):
                     return each
         return None
 
@@ -293,6 +296,9 @@ def _naming(
     """The texts by which a row is known among `others`, as a fingerprint holds them."""
     whole = not _is_told_by_words(texts, others)
     words = [each for each in texts if _has_words(each)][:most]
+    if not whole and _is_in_goal(next(filter(_is_naming, texts)), goal):
+        # The goal says which row it means, so the rest of the row may change.
+        words = [each for each in words if _stems(_form(each)) <= _stems(goal)]
     values = [e for e in texts if _goal_speaks_of(e, goal) or (whole and _may_name(e))][:most]
     return [_as_named(each, goal, whole) for each in (*words, *values)]
 
@@ -316,6 +322,16 @@ def _as_named(item: Item, goal: str, whole: bool) -> str:
     text = _text_of(item)
     is_needed = whole and _may_name(item) and bool(volatile.kinds_in(text) - {"age"})
     return text if is_needed or _goal_speaks_of(item, goal) else _form(item)
+
+
+def _is_in_goal(item: Item, goal: str) -> bool:
+    """Whether a text can name a row, and the goal has each of its words."""
+    return _is_naming(item) and _stems(_form(item)) <= _stems(goal)
+
+
+def _is_title(item: Item) -> bool:
+    """Whether a text could be the title of a card, as a count or a sentence could not."""
+    return _may_name(item) and not _NO_TITLE.search(item.name) and not _BADGE.fullmatch(item.name)
 
 
 def _goal_speaks_of(item: Item, goal: str) -> bool:

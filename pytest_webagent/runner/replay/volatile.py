@@ -27,7 +27,7 @@ _PATTERNS = {
     "time": rf"{_CLOCK}|[01]?\d{_MERIDIEM}",
     "age": (
         rf"(?i:(?:(?:about |less than |over )?(?:\d{{1,4}} ?|an? |a few ){_UNIT},? ){{1,2}}ago"
-        r"|just now|yesterday|last (?:week|month|year))"
+        r"|just now|yesterday|last (?:week|month|year))|\d{1,6}\.\d{1,6} ?(?:ms|seconds)"
     ),
     "token": (
         r"(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
@@ -49,6 +49,9 @@ _PRICE = re.compile(
 _NUMBERED_WORD = re.compile(r"(?<!\w)[^\W\d]*\d\w*")
 _ABOUT_TIME = re.compile(
     r"(?i)\b(?:(?:new|old|lat|earli|soon)e(?:r|st)|recent(?:ly)?|when|how long|overdue|expired?)\b"
+)
+_ABOUT_COLOUR = re.compile(
+    r"(?i)\b(?:colou?r|highlight|(?:red|green|blue|yellow|orange|purple|pink|gr[ae]y)\b)"
 )
 _PLACEHOLDER = re.compile(r"<(?:date|time|age|token|price|volatile)>")
 
@@ -86,7 +89,9 @@ def kinds_in(text: str) -> frozenset[str]:
 
 def kinds_that_count(goal: str, answer: str) -> frozenset[str]:
     """The kinds of volatile value that an answer rests on, as that to "Which is newest?" does."""
-    return kinds_in(answer) | ({"date", "time", "age"} if _ABOUT_TIME.search(goal) else set())
+    times = ("date", "time", "age") if _ABOUT_TIME.search(goal) else ()
+    colours = ("colour",) if _ABOUT_COLOUR.search(f"{goal} {answer}") else ()
+    return kinds_in(answer).union(times, colours)
 
 
 def parts_in(text: str) -> Iterator[re.Match[str]]:

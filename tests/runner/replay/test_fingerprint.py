@@ -177,6 +177,13 @@ async def test_no_change_makes_a_fingerprint_find_another_element(outline_of, pa
             "<div><h2>Tea</h2><ul><li>Other <button K>Edit</button></ul></div>",
             True,
         ),
+        # Counts and hints near a control say nothing of what it is for.
+        ("<p>Hi<div><p>7 users</p><button K>Save", "<p>Hi<div><p>10 users</p><button K>Save", True),
+        (
+            "<p>Hi<div><input title=Age K><p>In years",
+            "<p>Hi<div><input title=Age K><p>Be exact",
+            True,
+        ),
         # A row's age is volatile, as its name tells it from the others.
         (
             "<li>a.txt<p>2 minutes ago</p><button K>Open</button><li>b.txt <button>Open",

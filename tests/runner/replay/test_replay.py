@@ -187,6 +187,22 @@ async def test_a_value_that_the_agent_read_must_be_in_its_place(stage):
     assert outcome(await stage.replay(codes("A17", "B23", "9 June 2031"))) == "site_changed"
 
 
+async def test_a_value_stays_with_its_row_and_must_be_shown_again(stage):
+    def users(first, second, echo="field.value"):
+        rows = f"<table><tr><td>{first}<td>a@b.test<tr><td>{second}<td>c@d.test</table>"
+        results = f"`<h2>Results</h2><p>Sort</p><p>Filter</p><p>For ${{{echo}}}`"
+        return (
+            f'{rows}<input id=field><button onclick="o.innerHTML = {results}">Go</button><p id=o>'
+        )
+
+    await stage.record(
+        users("clerk-4", "clerk-5"), "fill(<<textbox>>, 'a@b.test')", "click(<<Go>>)"
+    )
+    assert outcome(await stage.replay(users("clerk-4", "clerk-6"))) == "ungraded adapted"
+    assert "after it read" in (await stage.replay(users("clerk-5", "clerk-4"))).detail
+    assert "no longer shows" in (await stage.replay(users("clerk-4", "clerk-5", "''"))).detail
+
+
 async def test_an_option_is_chosen_by_its_label_and_an_address_through_its_link(stage):
     def pages(*options, order=7):
         listed = "".join(f"<option value={n}>{name}" for n, name in enumerate(options))
