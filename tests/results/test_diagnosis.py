@@ -102,6 +102,12 @@ def test_the_journal_takes_adapted_replays_only_by_force_and_says_so(tmp_path, c
     assert list(load_run(run).to_pandas()["replay"]) == ["adapted", "exact", "healed"]
 
 
+def test_a_submission_from_an_adapted_replay_is_flagged(tmp_path, capsys):
+    run = write_run(tmp_path / "run", records("U", benchmark="assistantbench", replay="adapted"))
+    assert main(["export", str(run)]) == 1
+    assert "1 adapted replay, so it is not a fresh score" in capsys.readouterr().err
+
+
 def test_compare_names_the_replays_and_the_cause(tmp_path, capsys):
     runs = [write_run(tmp_path / "a", [record("broke")]), write_run(tmp_path / "b", [BROKE])]
     assert main(["compare", *map(str, runs)]) == 0
