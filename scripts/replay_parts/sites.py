@@ -144,7 +144,7 @@ SITES = {
         rows="#result_list tbody tr",
         blocks="form, table, .form-row, td > *, th > a, [type=submit]",
         content="#content",
-        sample=1.25,
+        sample=1,
     ),
     "datasette": Site(
         serve_datasette,
@@ -155,7 +155,7 @@ SITES = {
         rows=".rows-and-columns tbody tr",
         blocks="form, table, td > a, input",
         content="section.content",
-        sample=1.25,
+        sample=1,
         unfit=("record-ids",),  # Its ids are shown, as the names of the rows' links.
     ),
     "jupyterlab": Site(
@@ -167,7 +167,7 @@ SITES = {
         rows=".jp-DirListing-item",
         blocks="ul.jp-DirListing-content, ul.lm-Menu-content, ul.lm-MenuBar-content",
         content="#filebrowser",
-        sample=0.4,
+        sample=0.3,
         # It finds a menu's items by their place, so a sibling that a script adds would break it.
         unfit=("record-ids", "menu-order", "hidden-twin", "similar-button", "hint", "other-value"),
     ),
