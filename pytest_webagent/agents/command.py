@@ -10,7 +10,7 @@ import signal
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,10 +18,11 @@ from pytest_webagent.cassettes import Cassette, unrecorded
 from pytest_webagent.cassettes.routing import current
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop, InputError
-from pytest_webagent.core.model import Model
+from pytest_webagent.core.model import Image, Model
 from pytest_webagent.core.spec import Spec
 from pytest_webagent.core.task import Task
 from pytest_webagent.core.text import printable
+from pytest_webagent.models.prompt import encoded
 
 COMMAND = re.compile(r"\s*command:\s*(.*?)\s*\Z", re.IGNORECASE | re.DOTALL)
 """Matches the name of a command agent. Its group is the command line."""
@@ -84,7 +85,12 @@ class CommandAgent:
             "WEBAGENT_SECRETS": json.dumps(dict(task.secrets)),
             **({"WEBAGENT_MODEL": model.partition("/")[2] or model} if model else {}),
         }
-        with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
+        with (
+            _saved(task.goal_images) as pictures,
+            tempfile.TemporaryFile() as stdout,
+            tempfile.TemporaryFile() as stderr,
+        ):
+            variables["WEBAGENT_GOAL_IMAGES"] = json.dumps(pictures)
             try:
                 code = await self._run({**os.environ, **variables}, stdout, stderr)
             finally:
@@ -119,9 +125,10 @@ class CommandAgent:
                 ) from None
             gateway = cassette.gateway if isinstance(cassette := current(), Cassette) else None
             exited = asyncio.ensure_future(process.wait())
-            stopped = [asyncio.wrap_future(gateway.stopped)] if gateway else []
+            ends: list[asyncio.Future[Any]] = [exited]
+            ends += [asyncio.wrap_future(gateway.stopped)] if gateway else []
             try:
-                await asyncio.wait([exited, *stopped], return_when=asyncio.FIRST_COMPLETED)
+                await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
                 code = process.returncode
             finally:
                 _signal(group, signal.SIGTERM)
@@ -134,6 +141,18 @@ class CommandAgent:
         if gateway:
             await asyncio.to_thread(gateway.finish_streams)
         return code
+
+
+@contextmanager
+def _saved(pictures: Sequence[Any]) -> Iterator[list[str]]:
+    """Yield the paths of temporary files with these pictures, which are given as bytes."""
+    with tempfile.TemporaryDirectory() if pictures else nullcontext("") as folder:
+        paths = []
+        for number, data in enumerate(pictures):
+            kind = encoded(Image(data))[0].removeprefix("image/")
+            paths.append(path := Path(folder, f"{number}.{kind}"))
+            path.write_bytes(data)
+        yield [*map(str, paths)]
 
 
 @contextmanager

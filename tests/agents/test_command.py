@@ -1,5 +1,6 @@
 """`command:...` in real pytest runs."""
 
+import io
 import json
 import os
 import re
@@ -13,6 +14,7 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 import yaml
+from PIL import Image
 
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.runner.registry import find_agent
@@ -101,11 +103,14 @@ def test_a_command_records_replays_misses_and_heals(project, site):
 
 def test_limits_secrets_crashes_and_the_processes_of_python_agents(project, site, other_site):
     site.page("/", "<input aria-label=Password><button onclick=\"confirm('Sure?')\">Ask</button>")
+    Image.new("RGB", (1, 1)).save(picture := io.BytesIO(), "PNG")
     project.write(
         test_cases=f"""
         import asyncio, subprocess, sys
         import pytest
         from pytest_webagent import Task
+
+        PICTURE = {picture.getvalue()!r}
 
         def run(webagent, code, **options):
             task = Task("Go", {site.url()!r}, **options)
@@ -115,6 +120,10 @@ def test_limits_secrets_crashes_and_the_processes_of_python_agents(project, site
         def test_crash(webagent):
             code = "sys.exit(os.environ['WEBAGENT_SECRETS'])"
             run(webagent, code, secrets={{"pw": "hunter2xyz"}})
+
+        def test_pictures(webagent):
+            code = "print(open(*json.loads(os.environ['WEBAGENT_GOAL_IMAGES']), 'rb').read())"
+            assert run(webagent, code, goal_images=[PICTURE]).answer == repr(PICTURE)
 
         def test_tools(webagent):
             episode = run(
@@ -152,7 +161,7 @@ def test_limits_secrets_crashes_and_the_processes_of_python_agents(project, site
     )
     with ModelServer(lambda _: "Fine") as server:
         result = project.run(f"--webagent-base-url={server.url}")
-    result.assert_outcomes(passed=5, failed=1)
+    result.assert_outcomes(passed=6, failed=1)
     [crash] = [each for each in result.episodes if each["ending"] == "agent_crash"]
     assert crash["detail"].splitlines() == ["the command exited with code 1", '{"pw": "{{pw}}"}']
     assert "{{pw}}" in (result.folder / crash["trace"] / "stderr.txt").read_text()

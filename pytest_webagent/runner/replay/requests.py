@@ -23,6 +23,10 @@ _CLOCK_LINE = re.compile(
     r"(?i)\b(?:today(?:'s date)?|current (?:date|time)(?:(?: and |/)time)?)"
     r"(?: is:? |: ?)[^\n<]{1,60}"
 )
+# browser-use counts its own passing highlight among a page's nodes.
+_NODE_COUNT = re.compile(
+    r"(?<=<page_stats>)Page appears empty - consider waiting - |\d+ total elements(?=</page_stats>)"
+)
 _FROM_TODAY = re.compile(
     r"(?i)\b(?:today|tonight|tomorrow|yesterday"
     r"|(?:this|next|last) (?:week|weekend|month|year|[a-z]{3,6}day))\b"
@@ -73,7 +77,7 @@ def loosener(
 
     def loosen(text: str) -> str:
         text = _CLOCK_LINE.sub(lambda line: volatile.masked(line[0], counted, spared), text)
-        return _without_volatile(kept, spared, marked, text)
+        return _without_volatile(kept, spared, marked, _NODE_COUNT.sub("", text))
 
     return loosen
 

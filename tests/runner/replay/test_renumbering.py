@@ -66,6 +66,16 @@ def test_ids_are_changed_in_a_tools_arguments_and_across_a_streams_pieces():
     assert b'\\"index\\": 7' in body
 
 
+def test_the_count_of_nodes_may_differ_and_that_of_links_may_not():
+    def counted(links, nodes):
+        return call(
+            page(more=f"<page_stats>{links} links, {nodes} total elements</page_stats>"), {}
+        )
+
+    assert replayed(counted(1, 10), counted(1, 15))
+    assert not replayed(counted(1, 10), counted(2, 10))
+
+
 def test_an_id_of_an_earlier_page_is_followed_into_the_history():
     renumbering = Renumbering()
     assert replayed(call(page(), chat()), call(page((20, 21))), renumbering=renumbering)
