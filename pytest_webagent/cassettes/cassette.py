@@ -89,6 +89,8 @@ class Cassette:
         self.loosen: Callable[[str], str] | None = None
         """Leaves out of a model request's text what need not match, if no request is equal."""
         self.restate: Restate = lambda recorded, asked: recorded
+        self.why_outdated: Callable[[Recording], str] = lambda asked: ""
+        """Sees each request, and says why no recording may answer it even if one matches."""
         self.steps_to_store: Callable[[], list[dict[str, Any]]] = list
         self.header = dict(header or {})
         """The metadata that `save` stores. Callers may add to it until then."""
@@ -271,6 +273,11 @@ class Cassette:
 
     def _find(self, asked: Recording) -> Recording | None:
         """The recording that answers a request, or None if the request may go live."""
+        outdated = self.why_outdated(asked)
+        if outdated and self.offline and not self.may_go_live:
+            raise self._miss(outdated)
+        if outdated and self.offline:
+            self.go_live()
         if self.healed:
             return None
         found = self._player.play(asked)

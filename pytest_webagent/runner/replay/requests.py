@@ -3,19 +3,24 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Set
+from dataclasses import replace
 from functools import partial
 
 from pytest_webagent.browser.observe.outline import VOLATILE
 from pytest_webagent.browser.observe.snapshot import PageSnapshot
+from pytest_webagent.cassettes.content import as_json
+from pytest_webagent.cassettes.matching import difference
+from pytest_webagent.cassettes.messages import Recording
 from pytest_webagent.cassettes.step_format import has_shape
 from pytest_webagent.core.actions import DEFINITIONS
+from pytest_webagent.core.model_requests import IMAGE
 from pytest_webagent.core.observation import WIDGET_ROLES, Element
 from pytest_webagent.runner.call_log import CallLog
 from pytest_webagent.runner.replay import volatile
 from pytest_webagent.runner.replay.renumbering import Renumbering
 from pytest_webagent.runner.replay.targets import Aim
 
-_MARKED = "volatile"
+_MARKED, _PICTURED = "volatile", "pictured"
 _AIM = r"(?:\\?'\[?[a-z]*\d+\]?\\?'|-?[\d.]+)"
 _AIMED = re.compile(rf"\b({'|'.join(DEFINITIONS)})\({_AIM}")
 _AIMED_TWICE = re.compile(rf"\b(mouse_\w+|drag_and_drop)\({_AIM}(?:, {_AIM})+")
@@ -46,19 +51,45 @@ class OwnReading:
         marked = cassette.recorded_header.get(_MARKED, {}) if aim.task.volatile else {}
         self._marked: dict[str, str] = dict(marked) if has_shape(marked, {str: str}) else {}
         """Each text that a `volatile` selector matches, then or now, with its stable rest."""
+        self._loosen = loosener(aim.goal, self._said, self._spared, self._marked)
+        self._in_view: list[str] = []
+        cassette.why_outdated = self._changed_picture
         if cassette.adapts:
-            cassette.loosen = loosener(aim.goal, self._said, self._spared, self._marked)
+            cassette.loosen = self._loosen
             cassette.restate = Renumbering()
 
     async def see(self, snapshot: PageSnapshot) -> None:
         """Take in our own observation of the page that the agent is about to read."""
         self._spared |= _identifying_values(snapshot.observation.nodes)
+        lines = (line for line in snapshot.observation.nodes if line.visible)
+        self._in_view = [*filter(None, (f"{e.name} {e.value or ''}".strip() for e in lines))]
         if not self._aim.task.volatile:
             return
         for item in (await self._aim.marked(snapshot.outline)).items:
             if item.name and item.stable_name is not None and item.name not in self._said:
                 self._marked[item.name] = item.stable_name.replace(VOLATILE, "")
                 self._cassette.header[_MARKED] = self._marked
+
+    def _changed_picture(self, asked: Recording) -> str:
+        """Say how the text in view has changed, if the request has a picture, which no match sees.
+
+        That text is noted in the cassette for each step that sends one.
+        """
+        cassette, step = self._cassette, f"step {asked.step}"
+        if IMAGE not in as_json(asked.content):
+            return ""
+        today = cassette.public("\n".join(self._in_view))
+        if today not in (views := cassette.header.setdefault(_PICTURED, {}).setdefault(step, [])):
+            views.append(today)
+        recorded = cassette.recorded_header.get(_PICTURED)
+        if cassette.match == "order" or not has_shape(recorded, {str: [str]}):
+            return ""
+        then = (recorded or {}).get(step, ())
+        if not then or self._loosen(today) in map(self._loosen, then):
+            return ""
+        old, new = (replace(asked, content=f"{text}\n") for text in (then[0], today))
+        changes = difference(old, new, str)
+        return f"the text in the request's picture differs (- recorded, + now):\n{changes}"
 
 
 def loosener(
