@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -126,6 +127,17 @@ class EpisodeState:
         self, error: str | None = None, extra: tuple[Element, ...] = ()
     ) -> PageSnapshot:
         """Observe the page, with the last step's `error` and with `extra` lines below the tree."""
+        look = partial(self._look, error, extra)
+        if self.replay:
+            await self.replay.see(look, self.steps[-1] if self.steps else None)
+        elif self._own_reading:
+            await self._own_reading.see(await look())
+        else:
+            await look()
+        assert self._snapshot is not None
+        return self._snapshot
+
+    async def _look(self, error: str | None, extra: tuple[Element, ...]) -> PageSnapshot:
         await self.ask_guards("before_observation")
         limits = self.plan.limits
         wanted = self.plan.screenshots or getattr(self.host.agent, "needs_screenshot", False)
@@ -148,10 +160,6 @@ class EpisodeState:
         )
         outline = seen.make_outline if isinstance(seen, PageSnapshot) else None
         self._snapshot = PageSnapshot(observation, (seen.state, extra), seen.text, outline)
-        if self.replay:
-            await self.replay.see(self._snapshot, self.steps[-1] if self.steps else None)
-        elif self._own_reading:
-            await self._own_reading.see(self._snapshot)
         return self._snapshot
 
     async def ask_guards(self, stage: str, *arguments: object) -> None:

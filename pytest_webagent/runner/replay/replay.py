@@ -7,44 +7,35 @@ actions are carried out on today's page, so a target or an effect that differs i
 import asyncio
 import contextlib
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 from pytest_webagent.browser.observe.snapshot import PageSnapshot
 from pytest_webagent.browser.session import BrowserSession
-from pytest_webagent.core.actions import CUSTOM, ENDING_ACTIONS, Action
+from pytest_webagent.core.actions import Action
 from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode, PageChange, Step
 from pytest_webagent.core.errors import ActionError, EpisodeStop
 from pytest_webagent.core.observation import Observation
-from pytest_webagent.core.parsing import parse_actions
 from pytest_webagent.core.task import answer_is_read
 from pytest_webagent.runner.call_log import ANSWER_READ, BY_TEST, CallLog
-from pytest_webagent.runner.replay import effects, reading, requests, stored_page, volatile
-from pytest_webagent.runner.replay.reading import Lines, Value
+from pytest_webagent.runner.replay import effects, requests, stored_page, volatile
+from pytest_webagent.runner.replay.needs import TYPING, StepNeeds, content_change, expected_messages
 from pytest_webagent.runner.replay.targets import (
     Aim,
     Lost,
     Targets,
     knows_positions,
-    needs_picture,
-    uses_position,
 )
 from pytest_webagent.runner.replay.turn import StoredStep, Turn, changes_page
 
 _SEES, _ENDING = "sees", "ending"
-_LONG_THOUGHT_SECONDS, _POLL_SECONDS = 0.5, 0.1
+_LONG_THOUGHT_SECONDS, _POLL_SECONDS = 0.5, 0.2
+_STILL_SECONDS, _LONGEST_WAIT_SECONDS = 2.0, 15.0
 _NO_TARGET = "it was not run, as its target is not on the page"
 _NO_HEALING = "Healing does not apply, because an action has lost its effect."
 _ENDED_BY_PAGE = (Ending.DONE, Ending.LEFT_TASK, Ending.LOOP)
-_USES = {
-    "fill": ("typed", "value"),
-    "keyboard_type": ("typed", "text"),
-    "keyboard_insert_text": ("typed", "text"),
-    "goto": ("went to", "url"),
-    "send_msg_to_user": ("answered", "text"),
-}
 
 
 class Replay:
@@ -79,22 +70,45 @@ class Replay:
         return self._turns[-1]
 
     @property
+    def _in_real_time(self) -> bool:
+        """Whether the page can change while nothing acts on it."""
+        session = self._aim.environment
+        return isinstance(session, BrowserSession) and not (session.tab.virtual or session.frozen)
+
+    @property
     def _following(self) -> StoredStep | None:
         """The recorded step that the current one follows, unless the episode has gone live."""
         if self._cassette.healed and self._turn.actions is None:
             self._turn.recorded = None
         return self._turn.recorded
 
-    async def see(self, snapshot: PageSnapshot, last: Step | None) -> None:
-        """Take in a new observation, which follows the step `last`."""
-        await self._aim.marked(snapshot.outline)
-        before = self._turns[-1] if self._turns else None
-        self._snapshot, turn = snapshot, Turn.of(snapshot, before)
-        if before and last and before.actions:
-            self._note_effect(before, turn, last)
+    async def see(self, look: Callable[[], Awaitable[PageSnapshot]], last: Step | None) -> None:
+        """Observe the page that follows the step `last`.
+
+        The model's time let a recording's page finish. So one that falls short is looked at again,
+        until it holds or has stood still for a while.
+        """
+        before, messages = self._turns[-1] if self._turns else None, dict[str, bool]()
+        started = changed = time.monotonic()
+        while True:
+            earlier, self._snapshot = self._snapshot, await look()
+            await self._aim.marked(self._snapshot.outline)
+            turn = Turn.of(self._snapshot, before)
+            messages |= turn.content.messages  # One that goes away while we wait was still raised.
+            turn.content = replace(turn.content, messages=messages)
+            if len(self._turns) < len(self._recorded) and not self._cassette.healed:
+                self._compare(turn, len(self._turns))
+            found = self._effect(before, turn, last) if before and last else None
+            now = time.monotonic()
+            changed = changed if earlier and earlier.state == self._snapshot.state else now
+            is_early = now < min(changed + _STILL_SECONDS, started + _LONGEST_WAIT_SECONDS)
+            is_red = self._doubt or self._obstacle
+            if is_red or not ((found or turn.mismatch) and is_early and self._in_real_time):
+                break
+            await asyncio.sleep(_POLL_SECONDS)
         self._turns.append(turn)
-        if len(self._turns) <= len(self._recorded) and not self._cassette.healed:
-            self._compare(turn, self._recorded[len(self._turns) - 1])
+        if found and (self._doubt is None or (found.lost and not self._doubt.lost)):
+            self._doubt = found
 
     def show(self) -> Observation:
         """The observation for the agent. Raises EpisodeStop if the cassette no longer holds."""
@@ -123,8 +137,7 @@ class Replay:
                 self._miss(f"the agent chose {said}, and in the recording {then}", turn.is_exact)
                 turn.recorded = None
         turn.decide([str(action) for action in step.actions])
-        session = self._aim.environment
-        if isinstance(session, BrowserSession) and not session.tab.virtual:
+        if self._in_real_time:
             await self._let_time_pass(turn, step.agent_seconds)
 
     async def aimed(self, index: int, action: Action) -> tuple[Action, Targets]:
@@ -157,8 +170,8 @@ class Replay:
         turn = self._turn
         if error:
             turn.failed(index, error, refused=refused)
-        elif (use := _USES.get(action.name)) and use[0] == "typed":
-            self._typed.append(action.arguments[use[1]])
+        elif action.name in TYPING:
+            self._typed.append(action.arguments[TYPING[action.name]])
         if turn.recorded is not None and not refused:
             old = turn.recorded["actions"][index]
             if error and "error" not in old:
@@ -173,12 +186,12 @@ class Replay:
         self._cassette.may_go_live, diff = self.can_heal, ""
         if self._obstacle and not self._cassette.healed:
             raise self._stop(self._obstacle, len(self._turns) - 2)
-        if self._turns and (recorded := self._following):
+        if self._turns and self._following:
             check = self._aim.task.check
             criteria = str(check.get("judge", "")) if isinstance(check, Mapping) else ""
             asked = f"{self._aim.goal} {criteria}"
             kept = volatile.kinds_that_count(asked, f"{asked} {episode.answer}")
-            diff, excused = self._content_change(self._turn, recorded, kept)
+            diff, excused = content_change(self._turn, self._recorded[: len(self._turns) - 1], kept)
             self._cassette.loosen = None if diff else requests.for_judge(kept, excused)
         try:
             yield
@@ -203,19 +216,24 @@ class Replay:
         if answer_read and self._call_log.stale_answer:
             raise EpisodeStop(Ending.SITE_CHANGED, self._call_log.stale_answer)
 
-    def _compare(self, turn: Turn, step: StoredStep) -> None:
-        """Hold today's page against the recorded one."""
+    def _compare(self, turn: Turn, number: int) -> None:
+        """Hold today's page against the recorded one, and find what its step needs on it."""
+        assert self._snapshot is not None
         self._cassette.learn_ports(turn.today.url, turn.today.tree)
-        turn.recorded = recorded = self._cassette.local(step)
+        turn.recorded = recorded = self._cassette.local(self._recorded[number])
         today = stored_page.stored(turn.today, stored_page.parts_of(recorded), {})
         turn.is_exact = stored_page.is_equal(recorded, today)
         if "picture" in recorded:
             turn.looks_alike = stored_page.looks_alike(recorded["picture"], turn.today.screenshot)
-        if not (turn.is_exact and turn.looks_alike):
-            number = len(self._turns) - 1
-            self.changes[number] = PageChange(
-                step=number, recorded_url=recorded["url"], recorded_tree=recorded["tree"]
-            )
+        self.changes.pop(number, None)
+        if turn.is_exact and turn.looks_alike:
+            return
+        steps = [self._cassette.local(step) for step in self._recorded]
+        needs = StepNeeds(steps, number, turn, self._snapshot, self._aim)
+        self.changes[number], lost = needs.targets()
+        turn.mismatch, turn.stale = lost or needs.lost_value(), needs.stale_answer()
+        if turn.stale and self._answer_counts():
+            turn.mismatch = turn.mismatch or turn.stale
 
     async def _let_time_pass(self, turn: Turn, seconds: float) -> None:
         """Note what the page did while the agent thought, which is no effect of its step.
@@ -236,25 +254,27 @@ class Replay:
             await asyncio.sleep(_POLL_SECONDS)
         turn.meanwhile = effects.meanwhile(before, turn.content, seconds)
 
-    def _note_effect(self, before: Turn, after: Turn, step: Step) -> None:
-        """Store what a step did, and hold that against what it did when it was recorded."""
-        assert before.actions is not None
-        if any(map(changes_page, step.actions)):
+    def _effect(self, before: Turn, after: Turn, step: Step) -> effects.Difference | None:
+        """Store what a step did, and say how that differs from what it did in the recording."""
+        acts = any(map(changes_page, step.actions))
+        if acts:
             before.effect = effects.effect_between(before.content, after.content, self._typed)
-        if before.recorded is None or self._obstacle:
-            return
+        if before.recorded is None or not before.actions or self._obstacle:
+            return None
         old = before.recorded["actions"]
         tried, tried_then = (sum("targets" in e for e in each) for each in (before.actions, old))
-        if tried < tried_then:
-            refused = any("refused" in each for each in before.actions)
-            self._obstacle = "" if refused else step.error or ""
-        elif any(map(changes_page, step.actions)) and not any("error" in each for each in old):
-            recorded, known = before.recorded.get("effect", {}), self._messages(len(self._recorded))
-            found = effects.difference(recorded, before.content, after.content, known, self._typed)
-            if found and (self._doubt is None or (found.lost and not self._doubt.lost)):
-                calls = "; ".join(map(str, step.actions))
-                text = f"at step {len(self._turns) - 1}, {calls} {found.text}"
-                self._doubt = effects.Difference(text, found.lost)
+        if tried < tried_then and not any("refused" in each for each in before.actions):
+            self._obstacle = step.error or ""
+        if tried < tried_then or not acts or any("error" in each for each in old):
+            return None
+        raised = after.content.messages.keys() - before.content.messages.keys()
+        known = expected_messages(self._recorded, len(self._turns)) if raised else []
+        recorded = before.recorded.get("effect", {})
+        found = effects.difference(recorded, before.content, after.content, known, self._typed)
+        calls = "; ".join(map(str, step.actions))
+        return found and found._replace(
+            text=f"at step {len(self._turns) - 1}, {calls} {found.text}"
+        )
 
     def _check_settings(self) -> None:
         """Make it a miss if the agent would be shown the same page differently today."""
@@ -283,67 +303,14 @@ class Replay:
             raise EpisodeStop(Ending.LOOP, "the recorded steps are over, and led nowhere new")
         if self._doubt and self.can_heal and self._aim.task.check is None:
             return self._doubt.text  # With no check to accept it, only the model can.
-        if turn.is_exact and turn.looks_alike:
-            return ""
-        if stale := self._stale_answer(turn, recorded):
-            if self._answer_counts() and (self._doubt is None or self.can_heal):
-                return stale
-            self._call_log.stale_answer = self._call_log.stale_answer or (
-                f"At step {len(self._turns) - 1}, {stale}\nHealing does not apply, because the "
-                "recording does not say that its answer is read. Record it again."
+        if turn.mismatch == turn.stale and self._doubt and not self.can_heal:
+            turn.mismatch = ""  # An effect differed first, and a failed check would say more.
+        if turn.stale and not turn.mismatch and not self._call_log.stale_answer:
+            self._call_log.stale_answer = (
+                f"At step {len(self._turns) - 1}, {turn.stale}\nHealing does not apply, because "
+                "the recording does not say that its answer is read. Record it again."
             )
-        return self._lost_target(turn, recorded) or self._lost_value(turn, recorded)
-
-    def _lost_target(self, turn: Turn, recorded: StoredStep) -> str:
-        """Look for a step's targets on today's page, and say which is not there."""
-        assert self._snapshot is not None
-        number, old_ids, new_ids = len(self._turns) - 1, [], []
-        why, nearest = "", tuple[str, ...]()
-        for index, (action, entry) in enumerate(_tried(recorded)):
-            old_ids += [bid for key, bid in action.arguments.items() if key.endswith("bid")]
-            targets = entry["targets"]
-            if not turn.looks_alike and needs_picture(targets):
-                why = why or f"the page looks different, and no element vouches for {action}"
-            if why or (index and uses_position(action)):  # It hits what the actions before leave.
-                continue
-            try:
-                found = self._aim.locate(action, targets, self._snapshot)
-                new_ids += [item.id for item in found.values() if item.id]
-            except Lost as lost:
-                why, nearest = str(lost), lost.nearest
-        self.changes[number] = replace(
-            self.changes[number],
-            recorded_targets=tuple(old_ids),
-            targets=tuple(new_ids),
-            nearest=nearest,
-        )
-        return why
-
-    def _lost_value(self, turn: Turn, recorded: StoredStep) -> str:
-        """Say which value that the agent goes on to use is no longer on this page."""
-        assert self._snapshot is not None
-        later = map(self._cassette.local, self._recorded[len(self._turns) - 1 :])
-        values = [value for step in later for value in _values_in(step)]
-        gone = {volatile.masked(text) for text in self._messages(len(self._turns) - 2)}
-        lines = [e for e in stored_page.lines_of(recorded) if volatile.masked(e.name) not in gone]
-        today = [item.line for item in self._snapshot.outline.items if item.line]
-        today += [line for line in turn.today.nodes if line.role in ("result", "message")]
-        return reading.missing_value(values, turn.today.goal, lines, today) or ""
-
-    def _stale_answer(self, turn: Turn, recorded: StoredStep) -> str:
-        """Say how the page has changed, if the recording's answer may rest on that."""
-        answers = [
-            entry["call"]
-            for step in self._recorded[len(self._turns) - 1 :]
-            for entry in step.get("actions", ())
-            if entry["call"].startswith(ENDING_ACTIONS)
-        ]
-        if not answers:
-            return ""
-        kept = volatile.kinds_that_count(self._aim.goal, " ".join(answers))
-        if diff := self._content_change(turn, recorded, kept).diff:
-            return f"the page that the answer rests on has changed (- recorded, + now):\n{diff}"
-        return "" if turn.looks_alike else "the picture that the answer rests on has changed"
+        return turn.mismatch
 
     def _answer_counts(self) -> bool:
         """Whether it is known beforehand that a check or the test reads the answer."""
@@ -356,24 +323,6 @@ class Replay:
             return True  # That the task cannot be done is an answer too, and it was accepted.
         reader = header.get(ANSWER_READ)
         return reader == BY_TEST or (reader is not None and not named)
-
-    def _content_change(
-        self, turn: Turn, recorded: StoredStep, kept: frozenset[str]
-    ) -> reading.ContentChange:
-        if turn.is_exact:
-            return reading.ContentChange("", set())
-        old = Lines(stored_page.lines_of(recorded), recorded.get("volatile", {}))
-        passing = self._messages(len(self._turns) - 1)
-        return reading.content_change(old, Lines(turn.today.nodes, turn.volatile), kept, passing)
-
-    def _messages(self, steps: int) -> list[str]:
-        """The messages of the first `steps` recorded steps, and the texts that expired in them."""
-        return [
-            text
-            for step in self._recorded[: max(steps, 0)]
-            for part, name in (("effect", "messages"), ("meanwhile", "expired"))
-            for text in step.get(part, {}).get(name, ())
-        ]
 
     def _site_changed(self, why: str) -> None:
         """Go on with the model if the episode heals, and otherwise end it."""
@@ -397,23 +346,3 @@ class Replay:
             self._cassette.drift.append(f"Step {step}: {why}.")
         else:
             raise EpisodeStop(Ending.CASSETTE_MISS, f"Cassette miss at step {step}: {why}.")
-
-
-def _tried(step: StoredStep) -> Iterator[tuple[Action, dict[str, Any]]]:
-    """Yield each action that was carried out in a recorded step, with its entry."""
-    for entry in step.get("actions", ()):
-        if "targets" in entry and "error" not in entry:
-            with contextlib.suppress(ActionError):  # A custom action that is gone is a miss.
-                yield parse_actions(entry["call"])[0], entry
-
-
-def _values_in(step: StoredStep) -> Iterator[Value]:
-    """Yield the texts that a recorded step typed, went to or answered, and has no target for."""
-    for action, entry in _tried(step):
-        if action.name in _USES and "url" not in entry["targets"]:
-            use, argument = _USES[action.name]
-            yield Value(action.arguments[argument], use)
-        elif action.name in CUSTOM:
-            yield from (Value(str(each), "passed on") for each in action.arguments.values())
-        options: Sequence[str] = entry["targets"].get("bid", {}).get("options", ())
-        yield from (Value(option, "chose") for option in options)

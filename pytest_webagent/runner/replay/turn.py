@@ -27,6 +27,10 @@ class Turn:
     is_exact: bool = True
     """Whether today's page has the text and layout of the recorded one."""
     looks_alike: bool = True
+    mismatch: str = ""
+    """Why the recorded step cannot be played on today's page."""
+    stale: str = ""
+    """How the page has changed, if the recording's answer may rest on that."""
     shown: Observation | None = None
     """What the agent was handed, and `read` has the names that it has read of that."""
     read: set[str] = field(default_factory=set)

@@ -21,6 +21,7 @@ from pytest_webagent.models import load_model
 from pytest_webagent.runner.call_log import CallLog
 from pytest_webagent.runner.episode import run_episode
 from pytest_webagent.runner.plan import Plan
+from pytest_webagent.runner.replay import replay
 from tests.support.model_server import ModelServer
 from tests.support.site import Site
 
@@ -170,6 +171,7 @@ def served():
 
 @pytest.fixture
 def stage(tab, site, served, tmp_path, monkeypatch):
+    monkeypatch.setattr(replay, "_STILL_SECONDS", 0)  # Each red replay would wait that long.
     monkeypatch.setenv("OPENAI_API_KEY", "dummy")
     with load_model(Spec.parse("openai/scripted"), base_url=f"{served.url}/v1") as model:
         served.stage = Stage(tab, site, served, model, tmp_path)

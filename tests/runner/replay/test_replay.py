@@ -150,6 +150,16 @@ async def test_a_replay_waits_for_what_came_while_the_model_thought(stage, monke
     assert (outcome(await stage.replay(page)), stage.hits) == ("ungraded exact", ["late"])
 
 
+async def test_a_page_that_is_still_starting_is_looked_at_again(stage, monkeypatch):
+    monkeypatch.setattr(replay, "_STILL_SECONDS", 15)
+    late = (
+        f"<script>setInterval(() => window.cart || (o.innerHTML = `{shop(add='')}`), 1500)</script>"
+    )
+    await stage.record(f"<div id=o>{shop(add='')}</div>", "click(<<button 'Add'#2>>)")
+    replayed = await stage.replay(f"<div id=o>Starting</div>{late}")
+    assert (outcome(replayed), stage.hits) == ("ungraded exact", ["Mug"])
+
+
 async def test_an_action_that_fails_today_is_a_change_and_one_that_failed_is_not_run(stage):
     cover = "<div style='position: fixed; inset: 0'></div>"
     await stage.record(shop(), "click(<<button 'Add'#2>>)", check=IN_CART)
