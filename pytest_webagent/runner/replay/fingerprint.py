@@ -101,7 +101,7 @@ def described(mark: Fingerprint) -> str:
     texts += [*mark.get("before", ()), *mark.get("after", ())]
     words = f"{mark['role']} {literal(shorten(mark['name'], 80))}"
     if texts:
-        words += f" beside {', '.join(literal(shorten(text, 60)) for text in texts[:4])}"
+        words += f" beside {', '.join(literal(shorten(text, 60)) for text in [*dict.fromkeys(texts)][:4])}"
     for heading in (*mark.get("heading", {}).values(), *filter(None, [mark.get("column")])):
         words += f" under {literal(shorten(heading, 60))}"
     if "frame" in mark:
