@@ -38,6 +38,8 @@ _NO_IMAGES = (
     r"|unknown variant .image_url"
 )
 _NO_TOOLS = r"enable-auto-tool-choice|not support tools|support tool use|requires --jinja"
+_NOT_STARTED_FOR = r"^(image input is not supported|tool\w+ param requires --jinja)"
+"""What llama.cpp's server says, with a 500, of a feature that it was started without."""
 _UNKNOWN_FIELD = r"unsupported|not supported|unrecognized|unknown|unexpected|not permitted|instead"
 _STALE_THINKING = (
     r"signature|reasoning_(content|details)|encrypted.content|type 'reasoning'"
@@ -80,6 +82,8 @@ class ProviderError(Exception):
         # A cassette stores no 429 or 5xx, so whatever these say, the next request is the same.
         if self.status == 402 or self.says(_QUOTA):
             return "quota"
+        if self.status == 500 and self.says(_NOT_STARTED_FOR):
+            return "rejected"
         if self.status is None or self.status in (408, 409, 425, 429) or self.status >= 500:
             return "transient"
         if self.status != 401 and self.says(_FILTERED):

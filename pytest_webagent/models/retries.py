@@ -36,6 +36,9 @@ _ASKED_FOR_REASONING = (
     "refused a prompt that asks for its reasoning in the reply. Take that out of the prompt, as "
     "the agent generic does with use_thinking=false"
 )
+_STILL_THINKS = (
+    "thought in spite of reasoning=off. Remove that setting, and turn thinking off in the server"
+)
 _WAS_EMPTY = "Your last reply was empty. Answer now."
 _WAS_CUT = "Your last reply ran out of tokens before it gave an answer. Think less, and answer now."
 
@@ -70,6 +73,9 @@ class RetriedCall:
                 extraction = reply.text.startswith("reasoning_extraction")
                 problem = _ASKED_FOR_REASONING if extraction else "refused"
                 raise self._stop(Ending.REFUSED, problem, reply.text)
+            # Some compatible servers take the setting and do nothing with it.
+            if self.call.reasoning == "off" and self.call.api == "chat" and reply.reasoning.strip():
+                raise self._stop(Ending.PROVIDER, _STILL_THINKS, fatal=True)
             if reply.tool_calls and reply.stop_reason == "end":
                 reply = replace(reply, stop_reason="tool_calls")
             if reply.text.strip() or reply.tool_calls:

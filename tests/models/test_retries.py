@@ -258,11 +258,18 @@ def test_what_would_hit_every_episode_stops_the_run(fault, said, each_api, load,
 def test_an_image_for_a_model_that_takes_none_stops_the_run(load, server):
     prompt = [Message("user", ["Look", Image(b"\xff\xd8\xff")])]
     rejection = Fault(400, "local is not a multimodal model")
-    for model in load("o3-mini"), load("openai/local", rejection):
+    from_llama_cpp = Fault(500, "image input is not supported - hint: if this is unexpected")
+    local = load("openai/local", rejection, from_llama_cpp)
+    for model in load("o3-mini"), local, local:
         stop = stop_of(model, prompt)
         assert (stop.ending, stop.fatal) == ("provider", True)
         assert "takes no images" in str(stop)
-    assert len(server.requests) == 1
+    assert len(server.requests) == 2
+
+
+def test_a_server_that_ignores_reasoning_off_stops_the_run(load):
+    stop = stop_of(load("openai/local,reasoning=off", Answer("ok", reasoning="Hm")))
+    assert (stop.fatal, "in spite of reasoning=off" in str(stop)) == (True, True)
 
 
 @pytest.mark.parametrize("status", [400, 401, 429])
