@@ -3,6 +3,7 @@
 import pytest
 
 from pytest_webagent.cassettes import Cassette
+from pytest_webagent.core.model import Message
 from pytest_webagent.core.spec import Spec
 from pytest_webagent.models import access, load_model
 from pytest_webagent.runner.recorded_api import recorded_api
@@ -47,3 +48,19 @@ def test_healing_keeps_to_the_recorded_api(server, tmp_path, monkeypatch):
     healing = Cassette(path, "heal")
     replies = ask(healing, "one", "new", "more", base_url=server.url)
     assert (replies, healing.replayed_calls) == (["chat one", "chat new", "chat more"], 1)
+
+
+@pytest.mark.parametrize("spec", ["gpt-6-luna", "gpt-6-luna,api=responses", "claude-opus-5"])
+def test_cache_marks_do_not_decide_a_match(spec, server, tmp_path):
+    def prompts(*caches):
+        return [
+            [Message("system", "Rules", cache=cache), Message("user", f"Question {number}")]
+            for number, cache in enumerate(caches)
+        ]
+
+    recording = Cassette(path := tmp_path / "a.yaml", "rewrite")
+    recorded = ask(recording, *prompts(False, True), base_url=server.url, spec=spec)
+    recording.save()
+    assert [b"cache" in request.raw for request in server.requests] == [False, True]
+    replay = Cassette(path, "none")
+    assert ask(replay, *prompts(True, False), offline=True, spec=spec) == recorded
