@@ -228,7 +228,8 @@ def test_four_workers_keep_their_calls_apart_and_the_cost_limit_stops_them(proje
     wait = json.dumps({"name": "noop", "wait_ms": 0})
     with ModelServer(lambda _: Answer(wait, input_tokens=100_000)) as server:
         url = f"--webagent-base-url={server.url}"
-        stopped = project.run(tasks, AGENT, url, "-n4", "--webagent-max-cost=1")
+        model = "--webagent-model=openai/gpt-6-luna,input_price=2.5,output_price=1"
+        stopped = project.run(tasks, AGENT, url, model, "-n4", "--webagent-max-cost=1")
     assert 4 <= len(server.requests) <= 4 + 3  # Each other worker may have one call under way.
     assert "budget" in {each["ending"] for each in stopped.episodes}
     assert stopped.ret != 0
