@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -56,6 +57,7 @@ class _Dumper(yaml.SafeDumper):
 _Dumper.add_representer(str, _Dumper.represent_str)
 
 
+@lru_cache(maxsize=64)  # The dumper asks three times about each text.
 def _is_block(text: str) -> bool:
     return ("\n" in text or len(text) > _LONG) and not _NEEDS_ESCAPE.search(text)
 

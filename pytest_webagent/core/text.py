@@ -5,7 +5,9 @@ import re
 import unicodedata
 
 _LOOPBACK_PORT = re.compile(
-    r"(\b127(?:\.\d{1,3}){3}|\blocalhost|\[::1\]|%2F127\.0\.0\.1|%2Flocalhost)(?::|%3A)\d{1,5}\b"
+    # Each word's boundary is checked behind it, as a pattern that begins with \b is slow to search.
+    r"(127(?<!\w127)(?:\.\d{1,3}){3}|localhost(?<!\wlocalhost)|\[::1\]"
+    r"|%2F127\.0\.0\.1|%2Flocalhost)(?::|%3A)\d{1,5}\b"
 )
 _ESCAPE = re.compile(r"\\(?:\\|u([0-9a-f]{4})|U([0-9a-f]{8}))")
 

@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from pytest_webagent.cassettes import Cassette
@@ -48,23 +49,29 @@ def measure(_):
     """Milliseconds that the gateway adds to a call, with recording, pricing and the cost limit"""
     provider = LoopbackServer(lambda _, client: client.reply_json(200, REPLY))
     for size in (4_000, 40_000):
-        added = {"rewrite": [], "none": []}
+        added, cpu = {"rewrite": [], "none": []}, {"rewrite": [], "none": []}
         for _ in range(EPISODES):
             with tempfile.TemporaryDirectory() as folder:
                 for mode, times in added.items():
-                    times += _episode(provider.url, Path(folder), mode, size)
-        for name, times in zip(("recording", "replaying"), added.values(), strict=True):
+                    seconds, used = _episode(provider.url, Path(folder), mode, size)
+                    times += seconds
+                    cpu[mode].append(1000 * used / CALLS)
+        for name, (mode, times) in zip(("recording", "replaying"), added.items(), strict=True):
             tenths = [1000 * each for each in statistics.quantiles(times, n=10)]
             yield (
                 f"{tenths[4]:.1f} {name} a prompt of {size // 1000} kB: the median of {len(times)}"
-                f" calls, {tenths[0]:.1f} to {tenths[8]:.1f} for 80% of them  (target under 10)"
+                f" calls, {tenths[0]:.1f} to {tenths[8]:.1f} for 80% of them,"
+                f" and {statistics.median(cpu[mode]):.1f} of CPU  (target under 10)"
             )
     provider.close()
     yield f"at a load of {os.getloadavg()[0]:.1f}"
 
 
 def _episode(url, folder, mode, size):
-    """The seconds added to each call of one process."""
+    """The seconds added to each call of a process, and the CPU seconds that we spent on all.
+
+    The latter includes the stand-in provider's, and changes little with the machine's load.
+    """
     model = load_model(Spec.parse("openai/gpt-6-luna,key_env=BENCHMARK_KEY"), base_url=url)
     os.environ["BENCHMARK_KEY"] = "sk-benchmark-0123456789"
     options = {"partial": folder / "partial.yaml", "upstreams": ProviderUpstreams(model, url)}
@@ -74,7 +81,9 @@ def _episode(url, folder, mode, size):
     )
     with log.listening(0):
         command = [sys.executable, "-Sc", CLIENT, url, str(CALLS), str(size)]
+        started = time.process_time()
         printed = subprocess.check_output(command)
+        used = time.process_time() - started
     log.cassette.save()
     assert len(log.calls) == CALLS
-    return [json.loads(line) for line in printed.splitlines()]
+    return [json.loads(line) for line in printed.splitlines()], used
