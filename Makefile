@@ -11,7 +11,8 @@ run: install  ## All of MiniWoB with the reference agent
 	$(BIN)/pytest --webagent-benchmark=miniwob -n 8
 
 # One worker more than there are cores: a test often waits for a browser or a time limit.
-TEST := $(BIN)/pytest -n $$(($$(getconf _NPROCESSORS_ONLN) + 1)) --dist worksteal
+TEST := $(BIN)/pytest -n $$(($$(getconf _NPROCESSORS_ONLN) + 1)) --dist worksteal \
+	-p no:django -p no:faker
 
 test: install
 	$(TEST) -m 'not slow'

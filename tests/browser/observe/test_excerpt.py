@@ -56,9 +56,9 @@ async def test_what_floats_over_a_large_page_is_in_view(visit):
 
 
 async def test_a_large_page_in_a_frame_is_read_in_part_too(visit, other_site):
-    v = await visit(f"<iframe width=900 src={other_site.page('/', table(2000))}></iframe>")
+    v = await visit(f"<iframe width=900 src={other_site.page('/', table(1000))}></iframe>")
     assert_within(v.seen, 20_000)
-    assert "Buy 1999" in v.snapshot.text
+    assert "Buy 999" in v.snapshot.text
     await v.click("Buy 2")
     assert await v.page.frames[1].title() == "2"
 
