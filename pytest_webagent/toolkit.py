@@ -11,6 +11,7 @@ from pytest_webagent.browser.observe.stored import stored_snapshot
 from pytest_webagent.browser.pages.launch import cause_of
 from pytest_webagent.browser.probes import paths_at, settling
 from pytest_webagent.browser.session import session_of
+from pytest_webagent.core.actions import DEFINITIONS
 from pytest_webagent.core.agent import actions_in, arguments_of, text_of
 from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.checks.judging import Scale, consult, ruling_in
@@ -37,6 +38,7 @@ __all__ = [
     "BROWSERGYM",
     "CHARACTERS_PER_TOKEN",
     "CUT",
+    "DEFINITIONS",
     "FEWEST_TOKENS",
     "NOWHERE",
     "WIDGET_ROLES",

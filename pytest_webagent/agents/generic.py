@@ -19,6 +19,7 @@ from pytest_webagent.agents.prompted import (
     with_notes,
 )
 from pytest_webagent.agents.prompts import passages
+from pytest_webagent.agents.scaling import ScaledView
 from pytest_webagent.core.agent import Decision
 from pytest_webagent.core.errors import InputError, unknown
 from pytest_webagent.core.model import Image, Message, Model, Reply
@@ -250,6 +251,8 @@ class GenericAgent(PromptedAgent):
         return {name: value for name, value in limits.items() if value is not None}
 
     async def act(self, observation: Observation) -> Decision:
+        scaled = ScaledView(observation, self.model) if self.needs_screenshot else None
+        observation = scaled.observation if scaled else observation
         self.history.see(observation)
         flags, asked = self.flags, notes_for(self.flags)
         system = Message("system", instructions(flags, observation), cache=True)
@@ -269,7 +272,7 @@ class GenericAgent(PromptedAgent):
             observation, build, PageText(observation, flags), read, tools
         )
         self.history.add(observation, actions, notes)
-        return Decision(actions, notes["think"])
+        return Decision(scaled.on_page(actions) if scaled else actions, notes["think"])
 
     def _past(self, turns: Sequence[Turn]) -> str:
         """Render the earlier steps, with the details that the history flags ask for."""

@@ -12,7 +12,13 @@ from pytest_webagent import toolkit
 
 PACKAGE = Path(pytest_webagent.__file__).parent
 # These load and run other people's agents and tasks, so they are parts of the runner.
-HOSTS = ("agents/host.py", "agents/kind.py", "agents/agentlab", "benchmarks/taskfile")
+HOSTS = (
+    "agents/host.py",
+    "agents/command.py",
+    "agents/kind.py",
+    "agents/agentlab",
+    "benchmarks/taskfile",
+)
 
 
 def imports_in(file):
