@@ -2,8 +2,13 @@
 
 Those imports are most of a short run's time. A child is still a process of its own, with its own
 folder, variables, streams and exit code. The workers of a child's `-n` are forked too.
+
+Playwright's driver takes as long to load, so children take turns with one (driver.js), in which
+each starts a browser of its own. A child that finds it busy, or has imported psutil and so may look
+for its processes, starts its own driver.
 """
 
+import asyncio
 import atexit
 import gc
 import json
@@ -20,6 +25,7 @@ from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from types import SimpleNamespace
 
 _PACKAGE = Path(__file__).parents[2] / "pytest_webagent"
 _PARTS = (
@@ -131,6 +137,28 @@ def _fork_workers_too():
     gateways.Popen2IOMaster.__init__ = start
 
 
+def _share_a_driver():
+    """Start the driver that children share, and return it. It ends with its standard input."""
+    node, cli = import_module("playwright._impl._driver").compute_driver_executable()
+    address = f"{tempfile.mkdtemp(prefix='driver-')}/socket"
+    real = asyncio.create_subprocess_exec
+
+    async def start(*command, **options):
+        if command == (node, cli, "run-driver") and "psutil" not in sys.modules:
+            with suppress(OSError):
+                reader, writer = await asyncio.open_unix_connection(address)
+                order = {"folder": str(Path.cwd()), "environment": options["env"]}
+                writer.write(json.dumps(order).encode() + b"\n")
+                if await reader.read(1):
+                    return SimpleNamespace(stdin=writer, stdout=reader, communicate=reader.read)
+                writer.close()
+        return await real(*command, **options)
+
+    asyncio.create_subprocess_exec = start
+    script = Path(__file__).with_name("driver.js")
+    return subprocess.Popen([node, script, cli, address], stdin=subprocess.PIPE)
+
+
 def _reap(*_):
     with suppress(ChildProcessError):
         while os.waitpid(-1, os.WNOHANG)[0]:
@@ -182,12 +210,14 @@ if __name__ == "__main__":
     Forked.server.set_inheritable(False)
     _import_all()
     _fork_workers_too()
+    _driver = _share_a_driver()
     # Or each child would walk, and so copy, all that it inherits.
     gc.freeze()
     gc.set_threshold(50_000)
     gc.enable()
     _order = _next_order(_orders)
     _orders.close()
+    _driver.stdin.close()
     _code = 0
     try:
         _become(**_order)
