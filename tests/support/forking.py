@@ -3,9 +3,9 @@
 Those imports are most of a short run's time. A child is still a process of its own, with its own
 folder, variables, streams and exit code. The workers of a child's `-n` are forked too.
 
-Playwright's driver takes as long to load, so children take turns with one (driver.js), in which
-each starts a browser of its own. A child that finds it busy, or has imported psutil and so may look
-for its processes, starts its own driver.
+Playwright's driver takes as long to load, so children take turns with two (driver.js), in which
+each starts a browser of its own. A child that finds them busy, or has imported psutil and so may
+look for its processes, starts its own driver.
 """
 
 import asyncio
@@ -138,7 +138,7 @@ def _fork_workers_too():
 
 
 def _share_a_driver():
-    """Start the driver that children share, and return it. It ends with its standard input."""
+    """Start a driver that children try before any earlier one. It ends with its standard input."""
     node, cli = import_module("playwright._impl._driver").compute_driver_executable()
     address = f"{tempfile.mkdtemp(prefix='driver-')}/socket"
     real = asyncio.create_subprocess_exec
@@ -210,14 +210,15 @@ if __name__ == "__main__":
     Forked.server.set_inheritable(False)
     _import_all()
     _fork_workers_too()
-    _driver = _share_a_driver()
+    _drivers = [_share_a_driver(), _share_a_driver()]  # Enough for `-n2`.
     # Or each child would walk, and so copy, all that it inherits.
     gc.freeze()
     gc.set_threshold(50_000)
     gc.enable()
     _order = _next_order(_orders)
     _orders.close()
-    _driver.stdin.close()
+    for _driver in _drivers:
+        _driver.stdin.close()
     _code = 0
     try:
         _become(**_order)
