@@ -107,4 +107,4 @@ def test_the_example_tests_pass(project):
     with ModelServer(press_the_button) as server:
         model = "--webagent-model=openai/script", f"--webagent-base-url={server.url}"
         result = project.run(*model, "--ignore=tests")
-    result.assert_outcomes(passed=11)
+    result.assert_outcomes(passed=12)

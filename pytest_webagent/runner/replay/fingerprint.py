@@ -29,7 +29,7 @@ PAGE = "page"
 """The role in the fingerprint of an action that hit no element."""
 _STATES = ("checked", "selected", "expanded", "pressed")
 _ATTRIBUTES = ("id", "name", "value", "data-testid", "data-action", "formaction", "onclick", "href")
-_GENERATED = re.compile(r"\d|^[_:«]|:r\w*:")
+_GENERATED = re.compile(r"\d|[:«_]r_?[a-z]*[:»_]$")
 _LONGEST_ATTRIBUTE = 100
 _MOST_NEAREST = 3
 
@@ -100,8 +100,8 @@ def described(mark: Fingerprint) -> str:
     texts = [text for scope in mark.get("within", ()) for text in scope["texts"]]
     texts += [*mark.get("before", ()), *mark.get("after", ())]
     words = f"{mark['role']} {literal(shorten(mark['name'], 80))}"
-    if texts:
-        words += f" beside {', '.join(literal(shorten(text, 60)) for text in [*dict.fromkeys(texts)][:4])}"
+    if shown := [literal(shorten(text, 60)) for text in dict.fromkeys(texts)]:
+        words += f" beside {', '.join(shown[:4])}"
     for heading in (*mark.get("heading", {}).values(), *filter(None, [mark.get("column")])):
         words += f" under {literal(shorten(heading, 60))}"
     if "frame" in mark:

@@ -12,7 +12,7 @@ from pytest_webagent.core.episode import PageChange
 from pytest_webagent.core.errors import ActionError
 from pytest_webagent.core.parsing import parse_actions
 from pytest_webagent.runner.replay import reading, volatile
-from pytest_webagent.runner.replay.effects import PageContent
+from pytest_webagent.runner.replay.effects import Effect, PageContent
 from pytest_webagent.runner.replay.reading import ContentChange, Lines, Value
 from pytest_webagent.runner.replay.stored_page import lines_of
 from pytest_webagent.runner.replay.targets import Aim, Lost, needs_picture, uses_position
@@ -72,11 +72,10 @@ class StepNeeds:
 
     def stale_answer(self) -> str:
         """Say how the page has changed, if the recording has an answer that may rest on it."""
-        calls = [[each["call"] for each in step.get("actions", ())] for step in self.steps]
-        later = (call for step in calls[self.number :] for call in step)
+        later = (e["call"] for step in self.steps[self.number :] for e in step.get("actions", ()))
         answers = " ".join(call for call in later if call.startswith(ENDING_ACTIONS))
         # A page that the agent only waited on had not finished, and the next one is compared.
-        if not answers or {call.partition("(")[0] for call in calls[self.number]} == {"noop"}:
+        if not answers or _only_waits(self.steps[self.number]):
             return ""
         kept = volatile.kinds_that_count(self.aim.goal, answers)
         if diff := content_change(self.turn, self.steps[: self.number], kept).diff:
@@ -95,10 +94,29 @@ def content_change(turn: Turn, earlier: Sequence[StoredStep], kept: Set[str]) ->
 
 def expected_messages(steps: Sequence[StoredStep], number: int) -> list[str]:
     """The messages that are no news on a page: those it had, and those that came by themselves."""
-    shown = [PageContent.of(Outline.of_lines(lines_of(step)), None).messages for step in steps]
+    shown = [_content_of(step).messages for step in steps]
     raised = [step.get("effect", {}).get("messages", ()) for step in steps]
     unasked = set().union(*shown).difference(*raised)
     return [*unasked, *raised[number - 1], *(shown[number] if number < len(steps) else ())]
+
+
+def lasting_effect(steps: Sequence[StoredStep], number: int) -> Effect:
+    """A step's effect without the lines that went again by themselves, such as "Saving"."""
+    effect, later = steps[number].get("effect", {}), steps[number + 1 : number + 3]
+    added = dict(effect.get("added", {}))
+    for line in later[0].get("meanwhile", {}).get("expired", ()) if later else ():
+        added.pop(line, None)
+    if len(later) == 2 and _only_waits(later[0]):
+        added = {line: n for line, n in added.items() if line in _content_of(later[1]).lines}
+    return {**effect, "added": added}
+
+
+def _content_of(step: StoredStep) -> PageContent:
+    return PageContent.of(Outline.of_lines(lines_of(step)), None)
+
+
+def _only_waits(step: StoredStep) -> bool:
+    return {each["call"].partition("(")[0] for each in step.get("actions", ())} == {"noop"}
 
 
 def _passing_texts(steps: Sequence[StoredStep]) -> list[str]:

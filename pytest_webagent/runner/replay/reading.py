@@ -139,6 +139,8 @@ def missing_value(
         if value.use == "went to" and (link := _lost_link(value.text, goal, recorded, today)):
             return f"the agent went to the address of {link}, which no longer leads there"
         for wanted in _sought(value, goal, given, old):
+            if value.use == "answered" and not _DIGIT.search("".join(wanted)) and new.of(wanted):
+                continue  # Such as "Saved". A graded answer is held against the whole page.
             if lost := [i for place, i in old.of(wanted).items() if place not in new.of(wanted)]:
                 line = shorten(lost[0].name or (lost[0].line and lost[0].line.value) or "", 120)
                 return (

@@ -21,7 +21,13 @@ from pytest_webagent.core.observation import Observation
 from pytest_webagent.core.task import answer_is_read
 from pytest_webagent.runner.call_log import ANSWER_READ, BY_TEST, CallLog
 from pytest_webagent.runner.replay import effects, requests, stored_page, volatile
-from pytest_webagent.runner.replay.needs import TYPING, StepNeeds, content_change, expected_messages
+from pytest_webagent.runner.replay.needs import (
+    TYPING,
+    StepNeeds,
+    content_change,
+    expected_messages,
+    lasting_effect,
+)
 from pytest_webagent.runner.replay.targets import (
     Aim,
     Lost,
@@ -271,6 +277,9 @@ class Replay:
         known = expected_messages(self._recorded, len(self._turns)) if raised else []
         recorded = before.recorded.get("effect", {})
         found = effects.difference(recorded, before.content, after.content, known, self._typed)
+        if found and not found.lost:
+            recorded = lasting_effect(self._recorded, len(self._turns) - 1)
+            found = effects.difference(recorded, before.content, after.content, known, self._typed)
         calls = "; ".join(map(str, step.actions))
         return found and found._replace(
             text=f"at step {len(self._turns) - 1}, {calls} {found.text}"

@@ -109,6 +109,9 @@ class Twins:
         texts, most = self._inside(container), _MOST_TEXTS
         if container.role in _DIALOGS:
             texts, most = texts[:_FEW_TEXTS], _FEW_TEXTS
+        is_first = not any(_is_naming(each) for each in texts if each.index < target.index)
+        if target.role == "link" and is_first and len(rows) == 1 and _is_in_goal(target, goal):
+            texts = [each for each in texts if _is_in_goal(each, goal)]  # It is the row's title.
         others = [self._inside(row) for row in rows if row is not container]
         names = _naming(texts, others, goal, most) + self._inner_words(target, kind)
         if container.role in _DIALOGS:  # "Pay $10?" is another question than "Pay $1000?".
@@ -180,7 +183,7 @@ class Twins:
         for each in reversed(self._texts[: bisect_left(self._places, target.index)]):
             if each.role == "heading" and not any(tag <= each.tag for tag in seen):
                 seen.add(each.tag)
-                if _is_in_goal(each, goal):
+                if _is_in_goal(each, goal) and not each.holds(target):
                     return each
         return None
 

@@ -157,10 +157,11 @@ async def test_no_change_makes_a_fingerprint_find_another_element(outline_of, pa
         ("<button>Go</button><button K>Go</button>", "<button>Go</button>" * 3, False),
         # Swapped labels.
         (
-            "<button name=save K>Save</button><button name=drop>Delete</button>",
-            "<button name=save K>Delete</button><button name=drop>Save</button>",
+            "<button name=_save K>Save</button><button name=drop>Delete</button>",
+            "<button name=_save K>Delete</button><button name=drop>Save</button>",
             False,
         ),
+        ("<button id=_r_a_ K>Go</button>", "<p id=_r_a_>Hi<p><button id=_r_b_ K>Go</button>", True),
         ("<button id=save K>Save</button>", "<button id=keep K>Save</button>", True),
         # A click would undo what it did in the recording.
         ("<input type=checkbox title=Gift K>", "<input type=checkbox title=Gift checked K>", False),

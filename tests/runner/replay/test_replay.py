@@ -160,6 +160,21 @@ async def test_a_page_that_is_still_starting_is_looked_at_again(stage, monkeypat
     assert (outcome(replayed), stage.hits) == ("ungraded exact", ["Mug"])
 
 
+async def test_a_passing_state_that_the_recording_caught_need_not_be_seen_again(stage):
+    def page(first):
+        return f"<button onclick=\"out.textContent = '{first}'\">Save</button><p id=out>Draft"
+
+    class Patient(stage.Agent):
+        async def act(self, observation):
+            if observation.step == 1 and stage.asked:
+                await stage.page.evaluate("out.textContent = 'Done'")
+            return await super().act(observation)
+
+    await stage.record(page("Saving"), "click(<<Save>>)", "noop(0)", agent=Patient)
+    assert outcome(await stage.replay(page("Done"))) == "ungraded adapted"
+    assert outcome(await stage.replay(page("Draft"))) == "site_changed"
+
+
 async def test_an_action_that_fails_today_is_a_change_and_one_that_failed_is_not_run(stage):
     cover = "<div style='position: fixed; inset: 0'></div>"
     await stage.record(shop(), "click(<<button 'Add'#2>>)", check=IN_CART)
