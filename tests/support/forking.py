@@ -197,6 +197,7 @@ def _become(arguments, folder, environment, streams):
     os.environ.update(environment, PYTHONPATH=os.pathsep.join(paths))
     flag, program, *sys.argv[1:] = arguments
     sys.path[:0], tempfile.tempdir = paths, None
+    sys.modules["xdist.plugin"]._sys_path[:] = sys.path  # xdist notes it on import, for workers.
     if flag == "-m":
         runpy.run_module(program, run_name="__main__", alter_sys=True)
     else:
