@@ -100,7 +100,7 @@ def loosener(
     A line that tells the date or time counts if the goal reckons from today, or if a reply has a
     date or time that the goal has not.
     """
-    kept = volatile.kinds_in(said)
+    kept = volatile.kinds_that_count(goal, said)
     own = {part.lastgroup for part in volatile.parts_in(said) if part[0] not in goal}
     if _FROM_TODAY.search(goal):
         kept, own = kept | {"date"}, own | {"date"}

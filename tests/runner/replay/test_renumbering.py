@@ -118,3 +118,10 @@ def test_the_date_in_a_prompt_counts_only_if_the_task_rests_on_it(goal, said, ma
 def test_a_date_on_the_page_still_counts_beside_a_line_that_tells_the_time():
     then, now = (call(page(more=f"Due 03/0{day}/2016"), chat()) for day in (4, 5))
     assert replayed(then, now, "Enter 03/04/2016") is None
+
+
+def test_dates_count_for_a_goal_that_asks_for_the_newest():
+    recorded = call(page(more="Pot, added 3 May 2030"), chat())
+    today = call(page(more="Pot, added 9 May 2030"))
+    assert replayed(recorded, today)
+    assert not replayed(recorded, today, goal="Which is the newest?")
