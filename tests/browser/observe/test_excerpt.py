@@ -109,9 +109,12 @@ async def test_viewport_only_follows_the_scroll_and_keeps_ids(visit, rows):
 
 async def test_an_observation_that_is_kept_holds_none_of_the_document(visit):
     v = await visit("<p id=marker>Hello")
+    kept = v.seen
+    await v.page.set_content("<p>Next")
+    await v.look()  # Only the latest snapshot has its document, in which a replay finds targets.
     gc.collect()
     nodes = [each for each in gc.get_objects() if type(each) is Node]
-    assert "marker" in v.seen.html
+    assert "marker" in kept.html
     assert not any(node.attributes.get("id") == "marker" for node in nodes)
 
 
