@@ -110,7 +110,8 @@ def _pair(items: list[object]) -> list[object]:
 def _by_type(expected: str) -> Discriminator:
     """Choose a union's member by the value's type, so that a mistake gives one error."""
     return Discriminator(
-        lambda value: f"<{type(value).__name__}>",
+        # A mapping is `Fields` when it is read, and a dict or a model when it is dumped.
+        lambda it: "<dict>" if isinstance(it, dict | BaseModel) else f"<{type(it).__name__}>",
         custom_error_type="form",
         custom_error_message=f"must be {expected}",
     )
@@ -119,7 +120,7 @@ def _by_type(expected: str) -> Discriminator:
 # To an editor, an unquoted 12.50 is a number. Here every scalar is a text.
 _SCALAR = {"type": ["string", "number", "boolean"]}
 _NUMBER = [{"type": "integer", "minimum": 1}, {"type": "string", "pattern": r"^\$\{.+\}$"}]
-_TEXT, _LIST, _MAPPING = Tag("<str>"), Tag("<list>"), Tag("<Fields>")
+_TEXT, _LIST, _MAPPING = Tag("<str>"), Tag("<list>"), Tag("<dict>")
 _NOT_EMPTY = Field(min_length=1)
 
 AnyText = Annotated[Any, BeforeValidator(lambda value: _any_text(value)), WithJsonSchema(_SCALAR)]
