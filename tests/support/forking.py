@@ -188,6 +188,7 @@ def _next_order(orders):
 
 
 def _become(arguments, folder, environment, streams):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     for number, stream in enumerate(streams):
         os.dup2(stream, number)
         os.close(stream)
