@@ -372,6 +372,11 @@ class Action:
         return hash(repr(self))
 
 
+def bare_id(bid: str) -> str:
+    """Return an element's id without the brackets that a model may have copied from the tree."""
+    return bid.strip().removeprefix("[").removesuffix("]")
+
+
 ENDING_ACTIONS = ("send_msg_to_user", "report_infeasible")
 
 # A member is an action or an earlier subset.

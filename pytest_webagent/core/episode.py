@@ -12,6 +12,7 @@ from pytest_webagent.core.ending import Ending, Outcome
 from pytest_webagent.core.model import Usage
 from pytest_webagent.core.observation import Observation
 from pytest_webagent.core.text import without_ports
+from pytest_webagent.core.watching import Watched
 
 Scoring = Literal["strict", "upstream"]
 Replay = Literal["exact", "adapted", "healed"]
@@ -187,19 +188,11 @@ class Episode:
 
 def watch(episode: Episode) -> tuple[Episode, set[str]]:
     """Return a copy of the episode, and the set that collects the names read from that copy."""
-    copy = _WatchedEpisode(**{each.name: getattr(episode, each.name) for each in fields(episode)})
-    read: set[str] = set()
-    object.__setattr__(copy, "_read", read)
-    return copy, read
+    return _WatchedEpisode.copy_of(episode)
 
 
-class _WatchedEpisode(Episode):
-    """An episode that adds the name of each attribute that is read to its `_read` set."""
-
-    def __getattribute__(self, name: str) -> Any:
-        # One that `dataclasses.replace` made is not watched.
-        super().__getattribute__("__dict__").get("_read", set()).add(name)
-        return super().__getattribute__(name)
+class _WatchedEpisode(Watched, Episode):
+    """An episode that notes the name of each attribute that is read."""
 
     def __repr__(self) -> str:
         """Print the episode without counting that as a read, because printing checks nothing."""

@@ -25,7 +25,9 @@ from pytest_webagent.runner.outages import OutageMonitor
 
 ANSWER_READ, BY_TEST = "answer_read_by", "test"
 """The cassette's field that says who read the answer, and its value if the test did."""
-_TIMED_OUT, _FAILED = "timed_out_at_step", "failed"
+FAILED = "failed"
+"""The cassette's field that is set if the episode failed when it was recorded."""
+_TIMED_OUT = "timed_out_at_step"
 
 
 class Budget(Protocol):
@@ -177,7 +179,7 @@ class CallLog:
             episode = self._ended_early(episode)
         if episode.ending.is_error:
             return episode
-        cassette.header |= {_FAILED: True} if episode.outcome is Outcome.FAILED else {}
+        cassette.header |= {FAILED: True} if episode.outcome is Outcome.FAILED else {}
         cassette.save(even_if_empty=_TIMED_OUT in cassette.header)
         self._saved = dict(cassette.header)
         if not (cassette.replaying and cassette.has_source):
@@ -187,7 +189,7 @@ class CallLog:
         return replace(
             episode,
             replay="healed" if cassette.healed else "adapted" if differed else "exact",
-            passed_when_recorded=_FAILED not in header if cassette.format > 1 else None,
+            passed_when_recorded=FAILED not in header if cassette.format > 1 else None,
         )
 
     def conclude(self, *, passed: bool, test_passed: bool, answer_read: bool = False) -> None:
@@ -198,8 +200,8 @@ class CallLog:
         cassette = self.cassette
         if self._saved is None:
             return
-        cassette.header.pop(_FAILED, None)
-        cassette.header |= {} if passed else {_FAILED: True}
+        cassette.header.pop(FAILED, None)
+        cassette.header |= {} if passed else {FAILED: True}
         cassette.header |= {ANSWER_READ: BY_TEST} if answer_read else {}
         if cassette.header != self._saved:
             cassette.save(even_if_empty=_TIMED_OUT in cassette.header)

@@ -21,7 +21,7 @@ from pytest_webagent.browser.pages.devtools import Address, Json
 from pytest_webagent.browser.pages.dialog import OpenDialog
 from pytest_webagent.browser.playwright_internals import creation_options
 from pytest_webagent.browser.session import BrowserSession
-from pytest_webagent.core.actions import CUSTOM, Action
+from pytest_webagent.core.actions import CUSTOM, ENDING_ACTIONS, Action
 from pytest_webagent.core.checks.matching import in_page
 from pytest_webagent.core.checks.page import texts_of, whole_text
 from pytest_webagent.core.checks.tokens import tokenize
@@ -39,7 +39,6 @@ from pytest_webagent.runner.known_locators import KnownLocators
 from pytest_webagent.runner.plan import Plan
 
 _READING_SECONDS = 8  # Less than the shortest hang limit, so that a slow page costs no episode.
-_ENDINGS = ("send_msg_to_user", "report_infeasible")
 _TYPING = ("keyboard_press", "keyboard_type", "keyboard_insert_text")
 _CLICKS = ("mouse_click", "mouse_dblclick", "mouse_upload_file")
 _CONTEXT_OPTIONS = (
@@ -80,7 +79,7 @@ class ScriptRecorder(Guard):
     async def before_action(self, page: Any, observation: Observation, action: Action) -> None:
         if action.name in CUSTOM:
             self._obstacles.append(f"it uses the custom action {action.name}")
-        if self._obstacles or action.name in _ENDINGS:
+        if self._obstacles or action.name in ENDING_ACTIONS:
             return
         self._dialog = self._session.dialog
         self._pending = {"name": action.name, "arguments": dict(action.arguments), "targets": []}
@@ -99,7 +98,7 @@ class ScriptRecorder(Guard):
             self._progress = self._session.tab.activity.progress
 
     async def after_action(self, page: Any, action: Action, error: str | None) -> None:
-        if self._obstacles or error or action.name in _ENDINGS:
+        if self._obstacles or error or action.name in ENDING_ACTIONS:
             return
         if (dialog := self._dialog) is None:
             if obstacle := self._pending.pop("obstacle", None):

@@ -7,6 +7,7 @@ from playwright.async_api import Error
 from pytest_webagent.browser.pages.devtools import Address, Frame, Json, Target, value_of
 from pytest_webagent.browser.pages.tab import Tab
 from pytest_webagent.browser.scripts import script
+from pytest_webagent.core.actions import bare_id
 from pytest_webagent.core.errors import ActionError
 
 _PATIENCE_MS = 500
@@ -18,7 +19,7 @@ class Handle:
     """An element of the live page, found by the id that an observation gave it."""
 
     def __init__(self, tab: Tab, bid: str) -> None:
-        self._bid = bid = bid.strip().removeprefix("[").removesuffix("]")
+        self._bid = bid = bare_id(bid)
         if bid not in tab.ids.addresses:
             raise ActionError(f"there is no element with the id {bid[:40]!r} on this page")
         if tab.ids.document != tab.activity.documents:

@@ -8,6 +8,7 @@ from pytest_webagent.browser.observe.dom import Document, Node
 from pytest_webagent.browser.observe.semantics import tidy
 from pytest_webagent.browser.pages.devtools import Address
 from pytest_webagent.browser.scripts import script
+from pytest_webagent.core.actions import bare_id
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.observation import Element
 
@@ -109,7 +110,7 @@ class Outline:
 
     def with_id(self, bid: str) -> Item | None:
         """The item that an action means by an element id."""
-        bid = bid.strip().removeprefix("[").removesuffix("]")
+        bid = bare_id(bid)
         return next((item for item in self.items if item.id == bid), None) if bid else None
 
     def at(self, address: Address) -> Item | None:

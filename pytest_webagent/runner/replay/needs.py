@@ -107,7 +107,8 @@ def lasting_effect(steps: Sequence[StoredStep], number: int) -> Effect:
     for line in later[0].get("meanwhile", {}).get("expired", ()) if later else ():
         added.pop(line, None)
     if len(later) == 2 and _only_waits(later[0]):
-        added = {line: n for line, n in added.items() if line in _content_of(later[1]).lines}
+        stayed = _content_of(later[1]).lines
+        added = {line: n for line, n in added.items() if line in stayed}
     return {**effect, "added": added}
 
 

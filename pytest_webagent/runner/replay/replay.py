@@ -19,7 +19,7 @@ from pytest_webagent.core.episode import Episode, PageChange, Step
 from pytest_webagent.core.errors import ActionError, EpisodeStop
 from pytest_webagent.core.observation import Observation
 from pytest_webagent.core.task import answer_is_read
-from pytest_webagent.runner.call_log import ANSWER_READ, BY_TEST, CallLog
+from pytest_webagent.runner.call_log import ANSWER_READ, BY_TEST, FAILED, CallLog
 from pytest_webagent.runner.replay import effects, requests, stored_page, volatile
 from pytest_webagent.runner.replay.needs import (
     TYPING,
@@ -328,7 +328,7 @@ class Replay:
         if answer_is_read(task) or any(name.startswith(("answer", "judge")) for name in named):
             return True
         header = self._cassette.recorded_header
-        if header.get(_ENDING) == Ending.INFEASIBLE and not header.get("failed"):
+        if header.get(_ENDING) == Ending.INFEASIBLE and not header.get(FAILED):
             return True  # That the task cannot be done is an answer too, and it was accepted.
         reader = header.get(ANSWER_READ)
         return reader == BY_TEST or (reader is not None and not named)

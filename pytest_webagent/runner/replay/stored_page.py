@@ -6,11 +6,12 @@ import io
 import re
 import zlib
 from collections.abc import Mapping, Set
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from pytest_webagent.core.observation import WIDGET_ROLES, Box, Element, Observation, Tab
+from pytest_webagent.core.watching import Watched
 
 StoredPage = dict[str, Any]
 
@@ -28,20 +29,15 @@ _NOISE = 1
 
 def watched(observation: Observation) -> tuple[Observation, set[str]]:
     """A copy of an observation, and the set that collects the names that are read from the copy."""
-    copy = _Watched(**{each.name: getattr(observation, each.name) for each in fields(observation)})
-    read: set[str] = set()
-    vars(copy).update(tree=observation.tree, _read=read)  # Reading the tree reads no boxes.
+    copy, read = _Watched.copy_of(observation)
+    object.__setattr__(copy, "tree", observation.tree)  # Reading the tree reads no boxes.
     return copy, read
 
 
-class _Watched(Observation):
-    """An observation that adds the name of each attribute that is read to its `_read` set."""
+class _Watched(Watched, Observation):
+    """An observation that notes the name of each attribute that is read."""
 
     __qualname__ = "Observation"  # An agent may put its `repr` into a prompt.
-
-    def __getattribute__(self, name: str) -> Any:
-        super().__getattribute__("__dict__").get("_read", set()).add(name)
-        return super().__getattribute__(name)
 
 
 def stored(observation: Observation, read: Set[str], volatile: Mapping[int, str]) -> StoredPage:

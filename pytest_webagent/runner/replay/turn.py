@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pytest_webagent.browser.observe.snapshot import PageSnapshot
-from pytest_webagent.core.actions import Action
+from pytest_webagent.core.actions import ENDING_ACTIONS, Action
 from pytest_webagent.core.observation import Observation
 from pytest_webagent.runner.replay.effects import Effect, PageContent
 from pytest_webagent.runner.replay.stored_page import StoredPage, stored
@@ -81,7 +81,4 @@ class Turn:
 
 def changes_page(action: Action) -> bool:
     """Whether an action is expected to have an effect of its own, which waiting has not."""
-    return action.name not in (
-        *("noop", "scroll", "scroll_at"),
-        *("send_msg_to_user", "report_infeasible"),
-    )
+    return action.name not in ("noop", "scroll", "scroll_at", *ENDING_ACTIONS)
