@@ -1,7 +1,6 @@
 """A run folder, opened for analysis."""
 
 import os
-import re
 import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 from pytest_webagent.core.errors import InputError, unknown
 from pytest_webagent.core.folders import user_path
 from pytest_webagent.results import statistics
-from pytest_webagent.results.baseline import GRADED
+from pytest_webagent.results.failures import FailureGroup, cause_of, failure_groups
 from pytest_webagent.results.folder import RunFolder, read_versioned
 from pytest_webagent.results.record import Record
 from pytest_webagent.results.trace import TRACE_FILE, TRACE_FORMAT
@@ -22,9 +21,6 @@ if TYPE_CHECKING:
     import pandas
 
 _FIELDS = ("id", "entrant", *(each.name for each in fields(Record)))
-# Addresses, ids and amounts. A number of three digits stays, as it may be an HTTP status.
-_ACCIDENTS = re.compile(r"\w+://\S+|(?<![\w.])/[\w./-]+|\b(?![1-5]\d\d\b)[\w-]*\d[\w.-]*")
-_LONGEST_CAUSE = 200
 
 
 def load_run(path: str | os.PathLike[str]) -> "StoredRun":
@@ -105,9 +101,11 @@ class StoredRun:
 
     def flaky_tasks(self) -> dict[str, tuple[int, int]]:
         """Each task that both passed and failed, with its passes and episodes. Errors aside."""
-        graded = (record for record in self._of_one_entrant() if record.outcome in GRADED)
-        tasks = statistics.outcomes_by_task(graded)
-        return {task: (sum(o), len(o)) for task, o in tasks.items() if any(o) and not all(o)}
+        return statistics.flaky_tasks(self._of_one_entrant())
+
+    def failure_groups(self) -> list[FailureGroup]:
+        """The failed episodes grouped by what they share, largest first, and then the errors."""
+        return failure_groups(self)
 
     def errors_by_cause(self) -> dict[str, list[Record]]:
         """The episodes that ended in an error, grouped by cause, the commonest first."""
@@ -157,11 +155,3 @@ class StoredRun:
         if not 1 <= k <= len(fewest):
             raise InputError(f"k must be from 1 to {len(fewest)}, the episodes of {task}, not {k}")
         return fmean(chance(sum(outcomes), len(outcomes), k) for outcomes in tasks.values())
-
-
-def cause_of(record: Record) -> str:
-    """An error's ending and message, less what differs from one episode to the next."""
-    lines = record.detail.strip().splitlines() or [""]
-    line = lines[-1] if lines[0].startswith("Traceback") else lines[0]
-    message = _ACCIDENTS.sub("*", line[: 5 * _LONGEST_CAUSE])[:_LONGEST_CAUSE]
-    return f"{record.ending}: {message}" if message else str(record.ending)

@@ -46,8 +46,13 @@ class Difference:
         return self.p_better <= ALPHA
 
 
-def paired_difference(scores: Iterable[tuple[str, float, float]]) -> Difference | None:
-    """Run the paired test on each episode's task and its two scores, if there are any."""
+def paired_difference(
+    scores: Iterable[tuple[str, float, float]], *, sensitivity: bool = True
+) -> Difference | None:
+    """Run the paired test on each episode's task and its two scores, if there are any.
+
+    Without `sensitivity`, the smallest drop is left as None, which saves most of the work.
+    """
     by_task = defaultdict(list)
     for task, before, after in scores:
         by_task[task].append((before, after))
@@ -62,8 +67,10 @@ def paired_difference(scores: Iterable[tuple[str, float, float]]) -> Difference 
     unit = 1 if all(total.is_integer() for total in (*had, *has)) else 100
     steps = [round(change * unit) for change in changes]
     episodes, p_worse = sum(sizes), p_of_drop(steps)
-    smallest = _smallest_drop(steps, [round(total * unit) for total in had])
-    if p_worse <= ALPHA:
+    smallest = (
+        _smallest_drop(steps, [round(total * unit) for total in had]) if sensitivity else None
+    )
+    if sensitivity and p_worse <= ALPHA:
         smallest = min(smallest or -sum(steps), -sum(steps))
     return Difference(
         len(tasks),

@@ -72,20 +72,22 @@ class EarlierEpisodes:
         return found[0] if len(found) == 1 else None
 
 
-def success_difference(pairs: Iterable[Pair]) -> Difference | None:
+def success_difference(pairs: Iterable[Pair], *, sensitivity: bool = True) -> Difference | None:
     return paired_difference(
-        (p.after.task, p.before.outcome == "passed", p.after.outcome == "passed") for p in pairs
+        ((p.after.task, p.before.outcome == "passed", p.after.outcome == "passed") for p in pairs),
+        sensitivity=sensitivity,
     )
 
 
-def reward_difference(pairs: Sequence[Pair]) -> Difference | None:
+def reward_difference(pairs: Sequence[Pair], *, sensitivity: bool = True) -> Difference | None:
     """The paired test of the mean reward, over the benchmarks that gave partial credit, if any."""
     benchmarks = with_partial_credit(r for pair in pairs for r in (pair.before, pair.after))
-    return paired_difference(
+    scores = (
         (pair.after.task, _credit(pair.before), _credit(pair.after))
         for pair in pairs
         if pair.after.benchmark in benchmarks
     )
+    return paired_difference(scores, sensitivity=sensitivity)
 
 
 def changed_limits(pairs: Iterable[Pair]) -> Iterator[str]:

@@ -1,14 +1,17 @@
 """The record of an episode, which is one line of episodes.jsonl."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Self
 
+from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import Episode
 from pytest_webagent.core.model import Usage
 
 FAILED_BY_TEST = "the test failed: "
 """How `reason` starts when an assert, and not the check, has failed an episode."""
+_LONGEST_SIGN = 300
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +65,10 @@ class Record(Identity):
     """Whether the episode was skipped for a failed requirement, and so counts as a miss."""
     reason: str = ""
     """Why the verdict is what it is."""
+    last_error: str = ""
+    """The latest error that the agent was told of in its last three steps."""
+    repeated_action: str = ""
+    """The action that the agent tried three times or more in its last ten steps, or in a loop."""
     reward: float | None = None
     strict_passed: bool | None = None
     upstream_passed: bool | None = None
@@ -96,6 +103,8 @@ class Record(Identity):
             "ending": episode.ending.value,
             "detail": episode.detail,
             "reason": "" if verdict is None else verdict.reason,
+            "last_error": _last_error(episode)[:_LONGEST_SIGN],
+            "repeated_action": _repeated_action(episode)[:_LONGEST_SIGN],
             "reward": episode.reward,
             "strict_passed": None if verdict is None else verdict.passed,
             "upstream_passed": None if verdict is None else verdict.upstream_passed,
@@ -143,3 +152,15 @@ class Record(Identity):
     def credit(self) -> float:
         """What the episode adds to a mean reward. An error earns nothing."""
         return 0.0 if self.outcome == "error" else self.reward or 0.0
+
+
+def _last_error(episode: Episode) -> str:
+    return next((step.error for step in reversed(episode.steps[-3:]) if step.error), "")
+
+
+def _repeated_action(episode: Episode) -> str:
+    tries = Counter(
+        action for step in episode.steps[-10:] for action in dict.fromkeys(map(str, step.actions))
+    )
+    least = 2 if episode.ending is Ending.LOOP else 3
+    return next((action for action, count in tries.most_common(1) if count >= least), "")

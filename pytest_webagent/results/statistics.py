@@ -1,8 +1,8 @@
-"""Success rates and their intervals."""
+"""Success rates and their intervals, figures over seeds, and the correction for many tests."""
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from pytest_webagent.results.record import Record
@@ -92,6 +92,21 @@ def pass_at_k(passed: int, total: int, k: int) -> float:
 def pass_hat_k(passed: int, total: int, k: int) -> float:
     """The chance that all of k episodes, drawn from a task's `total`, pass."""
     return math.comb(passed, k) / math.comb(total, k)
+
+
+def flaky_tasks(records: Iterable[Record]) -> dict[str, tuple[int, int]]:
+    """Each task that both passed and failed, with its passes and episodes. Errors aside."""
+    tasks = outcomes_by_task(r for r in records if r.outcome in ("passed", "failed"))
+    return {task: (sum(o), len(o)) for task, o in tasks.items() if any(o) and not all(o)}
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """The p-values, raised by Holm's method so that a limit holds for all the tests together."""
+    corrected, highest = list(p_values), 0.0
+    for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        highest = max(highest, min(1.0, (len(p_values) - rank) * p_values[index]))
+        corrected[index] = highest
+    return corrected
 
 
 def outcomes_by_task(records: Iterable[Record]) -> dict[str, list[bool]]:
