@@ -275,6 +275,33 @@ class Settings(SettingValues):
         explicit=True,
     )
 
+    # Ray.
+    ray = Setting[str | None](
+        str,
+        None,
+        "auto|HOST:PORT|ray://HOST:PORT",
+        "Put the workers of -n on this Ray cluster.",
+        **_OF_THE_SUITE,
+    )
+    ray_cpus = Setting[float](
+        float, 1, "N", "The CPUs that Ray reserves for each worker.", least=0.01, **_OF_THE_SUITE
+    )
+    ray_memory = Setting[float](
+        float, 1, "GIB", "The memory that Ray reserves for each worker.", least=0, **_OF_THE_SUITE
+    )
+    ray_env = Setting[tuple[str, ...]](
+        str, (), "GLOB,...", "Further variables to give the workers on Ray.", **_OF_THE_SUITE
+    )
+    ray_wait = Setting[float | None](
+        float,
+        None,
+        "SECONDS",
+        "How long a run may have no worker on Ray. Default: 120, or no time if no node is large "
+        "enough.",
+        least=0,
+        **_OF_THE_SUITE,
+    )
+
     @property
     def gated(self) -> bool:
         """Whether a baseline or a floor decides the run's exit code."""
