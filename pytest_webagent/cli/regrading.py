@@ -144,9 +144,11 @@ class Grader:
         if not self._scoring or not record.limits:
             return record
         record = replace(record, limits={**record.limits, "scoring": self._scoring})
-        if record.outcome not in ("passed", "failed") or record.upstream_passed is None:
+        if record.outcome not in ("passed", "failed", "ungraded") or record.upstream_passed is None:
             return record
         verdicts = {"strict": record.strict_passed, "upstream": record.upstream_passed}
+        if verdicts[self._scoring] is None:  # The task passes with no action.
+            return replace(record, outcome="ungraded")
         passed = verdicts[self._scoring] and not _failed_an_assert(record)
         return replace(record, outcome="passed" if passed else "failed")
 

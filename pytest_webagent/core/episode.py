@@ -46,6 +46,8 @@ class Verdict:
     """Whether the benchmark publishes its mean reward as the score, so that reports give it too."""
     attachments: Mapping[str, bytes] = field(default_factory=dict, repr=False, compare=False)
     """Files for the episode's folder, by name: what it takes to grade it again."""
+    passes_at_start: bool = False
+    """Whether the check holds with no action, so that the strict rule leaves the episode out."""
 
     def __post_init__(self) -> None:
         if self.reward is None:
@@ -159,6 +161,8 @@ class Episode:
         if self.ending.is_error:
             return Outcome.ERROR
         if self.verdict is None:
+            return Outcome.UNGRADED
+        if self.verdict.passes_at_start and self.limits.scoring == "strict":
             return Outcome.UNGRADED
         upstream = self.verdict.upstream_passed if self.limits.scoring == "upstream" else None
         passed = self.verdict.passed if upstream is None else upstream
