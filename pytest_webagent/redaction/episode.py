@@ -25,6 +25,11 @@ def without_secrets(episode: Episode, secrets: Mapping[str, str]) -> Episode:
     )
 
 
+def step_without_secrets(step: Step, secrets: Mapping[str, str]) -> Step:
+    """Return one step, masked as it will be in its episode's trace."""
+    return _step(step, Mask(distinct_secrets(secrets), {}))
+
+
 def _step(step: Step, mask: Mask) -> Step:
     return replace(
         step,

@@ -16,6 +16,7 @@ from pytest_webagent.core.text import file_name
 from pytest_webagent.results.record import Record
 
 RUN_FORMAT = 1
+_SECONDS_TO_CLAIM = 0.2  # `is_in_use` holds the lock for a moment.
 T = TypeVar("T")
 
 
@@ -44,6 +45,11 @@ class RunFolder:
     @property
     def lock(self) -> Path:
         return self.path / ".lock"
+
+    @property
+    def running(self) -> Path:
+        """A file for each process with its episodes under way. It lasts as long as the run."""
+        return self.path / "running"
 
     @property
     def cassettes(self) -> Path:
@@ -78,7 +84,7 @@ class RunFolder:
 
         made = [each for each in (self.path, *self.path.parents) if not each.exists()]
         self.path.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.lock, blocking=False, thread_local=False)
+        lock = FileLock(self.lock, timeout=_SECONDS_TO_CLAIM, thread_local=False)
         try:
             lock.acquire()
         except Timeout:
@@ -86,14 +92,35 @@ class RunFolder:
         try:
             for log in (self.log, self.progress, self.spend):
                 _mend_torn_line(log)
+            self._clear_running()
             yield
         finally:
+            self._clear_running()
             with suppress(OSError):
                 self.lock.unlink()
             lock.release()
             with suppress(OSError):  # Only if nothing was written.
                 for each in made:
                     each.rmdir()
+
+    def is_in_use(self) -> bool:
+        """Whether a run has claimed the folder and is alive. If that cannot be tried, it may be."""
+        from filelock import FileLock
+
+        if not self.lock.exists():
+            return False
+        try:
+            with FileLock(self.lock, blocking=False):
+                return False
+        except OSError:  # filelock's Timeout is one.
+            return True
+
+    def _clear_running(self) -> None:
+        """Remove what workers that died have left in `running`, and nothing of anyone else's."""
+        with suppress(OSError):
+            for path in self.running.glob(f"{'[0-9a-f]' * 12}.json"):
+                path.unlink()
+            self.running.rmdir()
 
     def read_manifest(self) -> dict[str, Any]:
         if not self.manifest.is_file():

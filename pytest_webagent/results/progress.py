@@ -32,7 +32,7 @@ class Progress:
             return None
         elapsed = now - self._started
         self.due = now + min(max(elapsed / 5, _SHORTEST_PAUSE), _LONGEST_PAUSE)
-        left = elapsed / (self.done - self._done_before) * (self.total - self.done)
+        left = seconds_left(elapsed, self.done - self._done_before, self.total - self.done)
         rate = success_rate(records)
         success = f"{rate.value:.1%} success, " if rate else ""
         done = f"{self.done} of {self.total} done"
@@ -62,6 +62,11 @@ class CircuitBreaker:
             f"{len(errors)} of the last {len(self._latest)} episodes ended in an error, "
             f"{count} of them as `{ending}`. The latest: {cause}"
         )
+
+
+def seconds_left(elapsed: float, done: int, left: int) -> float:
+    """The time that `left` tests will take, in a session that took `elapsed` for `done` of them."""
+    return elapsed / done * left
 
 
 def _duration(seconds: float) -> str:

@@ -46,7 +46,7 @@ def _step(step: Step, folder: Path, number: int, calls: list[ModelCall]) -> dict
         "thought": step.thought,
         "reply": step.reply,
         "actions": [str(action) for action in step.actions],
-        "targets": _targets(step),
+        "targets": targets_of(step),
         "fingerprints": step.fingerprints,
         "error": step.error,
         "calls": [asdict(call) for call in calls],
@@ -79,7 +79,7 @@ def _observation(observation: Observation, folder: Path, number: int) -> dict[st
     }
 
 
-def _targets(step: Step) -> list[list[float]]:
+def targets_of(step: Step) -> list[list[float]]:
     """What the actions aimed at: x, y, width and height on the screenshot. A point has no size."""
     boxes = {element.id: element.box for element in step.observation.elements}
     targets = []

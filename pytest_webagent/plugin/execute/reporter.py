@@ -20,6 +20,7 @@ from pytest_webagent.plugin.xdist.files import RemoteWorkerFiles
 from pytest_webagent.plugin.xdist.processes import Process, WorkerChannel
 from pytest_webagent.results.folder import RunFolder, explain_write_error
 from pytest_webagent.results.record import FAILED_BY_TEST, Identity, Record
+from pytest_webagent.results.running import RunningEpisodes
 from pytest_webagent.results.trace import TRACE_FILE
 from pytest_webagent.results.writer import store_episode
 from pytest_webagent.runner.shared_browser import SharedBrowser
@@ -86,6 +87,14 @@ class EpisodeReporter:
     last_attempts: dict[str, int]
     """The number of each episode's latest attempt, by its id."""
     next_item: pytest.Item | None = None
+
+    def __post_init__(self) -> None:
+        self.running = RunningEpisodes(
+            self.folder, lambda: self.files and self.files.ship("run/running")
+        )
+
+    def pytest_sessionfinish(self) -> None:
+        self.running.close()
 
     def begin_episode(self, item: pytest.Item, identity: Identity) -> PendingEpisode:
         """Note that a test begins an episode, so that it is reported whatever happens."""

@@ -189,7 +189,9 @@ class Webagent:
             if wanted:
                 briefing = attempt.plan.briefing + wanted.instructions
                 attempt.plan = replace(attempt.plan, briefing=briefing)
-            yield attempt
+            with self._reporter.running.playing(identity, attempt.number, secrets) as on_step:
+                attempt.plan = replace(attempt.plan, on_step=on_step)
+                yield attempt
             # A page that the test made would carry this attempt's state into the next.
             if page is not None or self._reporter.process.is_stopped:
                 return
