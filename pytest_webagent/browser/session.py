@@ -10,6 +10,7 @@ import re
 from collections.abc import Coroutine, Hashable, Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 from urllib.parse import urlsplit
@@ -24,6 +25,7 @@ from pytest_webagent.browser.network.filter import FilteredInstrument, RequestFi
 from pytest_webagent.browser.network.hosts import AllowedHosts
 from pytest_webagent.browser.observe.capture import capture
 from pytest_webagent.browser.observe.excerpt import Extent
+from pytest_webagent.browser.observe.files import Files
 from pytest_webagent.browser.observe.masking import masked, masked_lines
 from pytest_webagent.browser.observe.snapshot import PageSnapshot, snapshot_of
 from pytest_webagent.browser.pages.devtools import call_of, run_in_frames
@@ -100,6 +102,7 @@ class BrowserSession:
             if isinstance(instrument, FilteredInstrument):
                 instrument.request_filter = self._filter
         self.mask = Mask(secrets_of(task), task.site_aliases)
+        self._files = Files(self.mask.hide)
         self.executor = Executor(self._tabs, AllowedHosts(task.allowed_hosts), task.files)
         self._secret_entry = SecretEntry(task, self._tabs, self._filter.leaks)
         self._outage: str | None = None
@@ -371,8 +374,9 @@ class BrowserSession:
         taken, hide = masked(taken, self.mask), self.mask.hide
         tabs = await self._tabs.describe(taken.document.url, taken.document.title)
         tabs = tuple(each._replace(url=hide(each.url), title=hide(each.title)) for each in tabs)
-        downloads = [hide(download.suggested_filename) for download in self._tabs.downloads]
-        return snapshot_of(taken, tabs, downloads, max_tokens, viewport_only)
+        files = await self._files.lines(tab, taken.document, self._tabs.downloads, extent)
+        messages = partial(tab.activity.messages.observe, hide=hide)
+        return snapshot_of(taken, tabs, files, max_tokens, viewport_only, messages)
 
     def _on_request_failed(self, request: Request) -> None:
         """Note that the task's own site is down, which ends the episode at the next observation."""
@@ -394,6 +398,7 @@ class BrowserSession:
 
     def _begin_action(self) -> None:
         self._acted = True
+        self.tab.activity.messages.begin_step()
         self._blocked.clear()
 
     def _take_refusal(self) -> str | None:

@@ -1,7 +1,7 @@
 """Turn a captured page into an observation within its token budget: tree, HTML and text."""
 
 import re
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from html import escape
@@ -11,10 +11,12 @@ from pytest_webagent.browser.observe.dom import CUT_TAG, Document, Node
 from pytest_webagent.browser.observe.outline import Outline
 from pytest_webagent.browser.observe.semantics import tidy
 from pytest_webagent.browser.observe.tree import tree_of
+from pytest_webagent.browser.pages.messages import VALIDATION
 from pytest_webagent.core import truncation
-from pytest_webagent.core.observation import Element, Observation, Tab
+from pytest_webagent.core.observation import GONE, Element, Observation, Tab
 
 LONGEST_TITLE = 500
+_LONGEST_MESSAGE = 500
 _MARK = "<!-- cut -->"
 _KEPT_ATTRIBUTES = frozenset(
     {"id", "class", "name", "type", "role", "href", "src", "alt", "title", "placeholder", "for"}
@@ -51,16 +53,21 @@ class PageSnapshot:
 def snapshot_of(
     taken: Capture,
     tabs: Sequence[Tab],
-    downloads: Sequence[str],
+    files: Sequence[Element],
     max_tokens: int | None,
     viewport_only: bool,
+    messages: Callable[[str], Sequence[tuple[str, str]]] = lambda _: (),
 ) -> PageSnapshot:
-    """Build the snapshot of a captured page. Its observation keeps no DOM node."""
+    """Build the snapshot of a captured page. Its observation keeps no DOM node.
+
+    `files` are the lines for downloads and PDFs. Given the page's text, `messages` returns the kind
+    and text of each message that the step raised and that the page does not hold.
+    """
     document, view = taken.document, taken.view
     tree = tree_of(document, view["selected"], view["scale"])
-    saved = [Element("", "download", name, visible=True, depth=1) for name in downloads]
-    nodes = (*tree.values(), *saved)
     html, text = html_of(document.root), _whole_text(document)
+    below = [*(_message_line(*each, tree.values()) for each in messages(text)), *files]
+    nodes = (*tree.values(), *below)
     scrolls = [tuple(n.scroll[:2]) for n in document.nodes.values() if n.scroll]
     lines = tuple((str(node), node.box) for node in nodes)
     state = hash((lines, html, text, *tabs, *scrolls, *view["caret"], *view.get("canvases", ())))
@@ -80,8 +87,18 @@ def snapshot_of(
         render_html=partial(str, html),
     )
     return PageSnapshot(
-        observation, state, text, partial(Outline.of_document, document, tree, saved)
+        observation, state, text, partial(Outline.of_document, document, tree, below)
     )
+
+
+def _message_line(kind: str, text: str, page: Iterable[Element]) -> Element:
+    """Return the line for a message that has gone, or for the browser's own on a focused field."""
+    text = truncation.shorten(tidy(text), _LONGEST_MESSAGE)
+    if kind == VALIDATION:
+        field = next((line.name for line in page if "focused" in line.properties), "")
+        return Element("", "alert", text, visible=True, properties={"field": field}, depth=1)
+    role = "alert" if kind == "alert" else "status"
+    return Element("", role, text, visible=True, properties={GONE: True}, depth=1)
 
 
 def _whole_text(document: Document) -> str:

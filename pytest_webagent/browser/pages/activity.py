@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
 from pytest_webagent.browser.pages.devtools import Json, Target
+from pytest_webagent.browser.pages.messages import PassingMessages
 
 NEVER_AWAITED = frozenset({"EventSource", "Media", "Ping", "Prefetch", "CSPViolationReport"})
 _LOAD = "load"
@@ -43,6 +44,7 @@ class Activity:
         self.downloads_due = 0
         self.frames = {main_frame}
         self.endless_timers: set[str] = set()
+        self.messages = PassingMessages()
         self._main_frame = main_frame
         self._pending: dict[Hashable, _Pending] = {}
         self._recent: Counter[str] = Counter()
@@ -134,6 +136,12 @@ class Activity:
     def begin_wait(self) -> None:
         """Start counting repeated requests afresh, for a new wait."""
         self._recent.clear()
+        self.messages.begin_step()
+
+    def settled(self, report: Json) -> None:
+        """Take what settle.js found in one frame: timers that never end, and passing messages."""
+        self.endless_timers.update(report.get("endless", ()))
+        self.messages.add(report.get("messages", ()))
 
     def give_up(self) -> None:
         """Never wait again for requests that outlasted this wait or kept recurring in it."""

@@ -55,7 +55,8 @@ class Timing:
     @property
     def script(self) -> str:
         """The page script that tracks a document's timers, on the real or the virtual clock."""
-        return call_of("real_time" if self.epoch_ms is None else "virtual_time", self.epoch_ms)
+        clock = call_of("real_time" if self.epoch_ms is None else "virtual_time", self.epoch_ms)
+        return f"{clock};{call_of('watch')}"
 
 
 class Tab:
@@ -240,12 +241,12 @@ class Tab:
 
         async def run(frame: PlaywrightFrame | None) -> None:
             with contextlib.suppress(Error):  # The document went away; the next round sees that.
-                endless: Any = await (
+                report: Any = await (
                     frame.evaluate(script("settle"), arguments)
                     if frame
                     else self.target.run("settle", arguments)
                 )
-                self.activity.endless_timers.update(endless)
+                self.activity.settled(report)
 
         inner = [frame for frame in self.loaded_frames() if frame.parent_frame]
         await asyncio.gather(run(None), *map(run, inner))

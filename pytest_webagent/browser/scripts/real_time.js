@@ -38,15 +38,19 @@
     });
     window.setTimeout = new Proxy(setTimeout, {
       apply(original, _, [callback, delay, ...args]) {
-        if (typeof callback !== "function" || delay > SHORT_MS) {
-          return original(attributed(callback), delay, ...args);
-        }
+        if (typeof callback !== "function") return original(callback, delay, ...args);
+        const caused = attributed(callback);
+        const run = () => {
+          const watch = window[Symbol.for("webagent.watch")];
+          if (delay >= watch?.readableMs) watch.sample();
+          caused.apply(window, args);
+        };
+        if (delay > SHORT_MS) return original(run, delay);
         const kind = `${delay} ${Function.prototype.toString.call(callback).slice(0, 80)}`;
-        const run = attributed(callback);
         const id = original(() => {
           pending.delete(id);
           fired.set(kind, (fired.get(kind) ?? 0) + 1);
-          run.apply(window, args);
+          run();
         }, delay);
         pending.set(id, kind);
         return id;

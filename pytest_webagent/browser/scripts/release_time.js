@@ -1,2 +1,4 @@
-// Gives a document its own clock and timers back.
-() => window[Symbol.for("webagent.time")]?.release?.()
+// Gives a document its own clock and timers back, and stops watching it.
+() => {
+  for (const name of ["watch", "time"]) window[Symbol.for(`webagent.${name}`)]?.release?.();
+}

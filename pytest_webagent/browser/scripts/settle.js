@@ -1,9 +1,12 @@
-// Resolves when the page has come to rest, with the kinds of timer that kept it from resting.
+// Resolves when the page has come to rest, with the kinds of timer that kept it from resting
+// (`endless`), and the `messages` that a snapshot would miss.
 async ({ advanceMs, limitMs, minFrames, endless, first }) => {
   const KEY = Symbol.for("webagent.time");
+  const WATCH = Symbol.for("webagent.watch");
+  const MOST_OWED_FRAMES = 300; // A page and its worker can keep each other busy for ever.
   const time = window[KEY];
-  if (!time || window.frameElement) return []; // The frame around it covers it.
-  if (matchMedia("(scripting: none)").matches) return []; // No callback would ever run.
+  if (!time || window.frameElement) return {}; // The frame around it covers it.
+  if (matchMedia("(scripting: none)").matches) return {}; // No callback would ever run.
 
   // Scroll, hover and resize events are delivered with a frame. An unseen document gets none.
   const patienceMs = document.hidden || window !== top ? 50 : 5000;
@@ -25,7 +28,19 @@ async ({ advanceMs, limitMs, minFrames, endless, first }) => {
     return found;
   };
 
+  const rootsOf = (each) => each[WATCH]?.roots() ?? [each.document];
+  const isOwed = (each) => each[WATCH]?.owing.size > 0;
+  const messages = () => windows().flatMap((each) => each[WATCH]?.messages(first) ?? []);
+
   if (time.virtual) {
+    // Workers and servers keep real time, so virtual time stands still until they have replied.
+    const replies = async () => {
+      for (let frames = 0; !time.chatty && windows().some(isOwed); frames++) {
+        time.chatty = frames > MOST_OWED_FRAMES;
+        await frame();
+      }
+    };
+    await replies();
     for (let i = 0; i < (minFrames ?? 0); i++) await frame();
     // A frame can start more: a change of layout moves a hover, which starts a transition.
     for (let round = 0; advanceMs !== undefined && round < 5; round++) {
@@ -33,8 +48,9 @@ async ({ advanceMs, limitMs, minFrames, endless, first }) => {
       for (const each of windows()) changed = (await each[KEY].advance?.(advanceMs, round > 0)) || changed;
       if (!changed) break;
       await frame();
+      await replies();
     }
-    return [];
+    return { messages: messages() };
   }
 
   time.restless ??= new WeakSet(); // Nodes that never stopped changing.
@@ -52,32 +68,51 @@ async ({ advanceMs, limitMs, minFrames, endless, first }) => {
   const observer = new MutationObserver((records) => records.forEach((r) => note(r.target)));
   const onScroll = (event) => note(event.target);
   const everything = { subtree: true, childList: true, attributes: true, characterData: true };
-  observer.observe(document, everything);
-  addEventListener("scroll", onScroll, true);
+  const watched = new Set();
+  const watchRoots = () => {
+    for (const root of rootsOf(window)) {
+      if (watched.has(root)) continue;
+      watched.add(root);
+      observer.observe(root, everything);
+      root.addEventListener("scroll", onScroll, true);
+    }
+  };
+
+  time.sampled ??= new WeakSet();
+  const isShort = (each, animation) => {
+    const { endTime, localTime } = animation.effect?.getComputedTiming() ?? {};
+    const running = animation.playState === "running" && !time.restless.has(animation.effect.target);
+    if (!(running && endTime - localTime < 1000)) return false;
+    note(animation.effect.target);
+    // Half-way through, a message that fades in and out again is at its clearest.
+    if (endTime >= 2 * each[WATCH]?.readableMs && localTime >= endTime / 2 && !time.sampled.has(animation)) {
+      time.sampled.add(animation);
+      each[WATCH].sample();
+    }
+    return true;
+  };
 
   const waiting = (each) =>
     [...(each[KEY].pending?.values() ?? [])].some((kind) => !endless.includes(kind)) ||
-    each.document.getAnimations().some((animation) => {
-      const { endTime, localTime } = animation.effect?.getComputedTiming() ?? {};
-      const running = animation.playState === "running" && !time.restless.has(animation.effect.target);
-      if (running && endTime - localTime < 1000) return (note(animation.effect.target), true);
-      return false;
-    });
+    (isOwed(each) && !endless.includes("replies")) ||
+    rootsOf(each).some((root) => root.getAnimations().filter((animation) => isShort(each, animation)).length);
 
   let expired = false;
   time.real.timeout(() => (expired = true), limitMs);
   let calm = 0;
   while (calm < Math.max(minFrames, 2) && !expired) {
     moved = false;
+    watchRoots();
     await frame();
     calm = windows().some(waiting) || moved ? 0 : calm + 1;
   }
   observer.disconnect();
-  removeEventListener("scroll", onScroll, true);
-  if (!expired) return [];
+  for (const root of watched) root.removeEventListener("scroll", onScroll, true);
+  if (!expired) return { messages: messages() };
 
   for (const [node, count] of changes) if (count > 2) time.restless.add(node);
-  return windows().flatMap((each) =>
+  const repeated = windows().flatMap((each) =>
     [...(each[KEY].fired ?? [])].filter(([, count]) => count > 1).map(([kind]) => kind),
   );
+  return { endless: windows().some(isOwed) ? [...repeated, "replies"] : repeated, messages: messages() };
 }

@@ -66,6 +66,7 @@
   // Yields to promises only, so no real frame or input can come between two timers.
   const advance = async (ms, cssOnly) => {
     const end = cssOnly ? now : now + ms;
+    const watch = window[Symbol.for("webagent.watch")];
     let fired = false;
     for (let next; !cssOnly && (next = nextTimer()); ) {
       const [id, timer] = next;
@@ -73,6 +74,7 @@
       now = Math.max(now, timer.due);
       if (timer.repeats) timer.due = now + timer.delay;
       else timers.delete(id);
+      if (!timer.repeats && timer.delay >= watch?.readableMs) watch.sample();
       fired = firing = true;
       try {
         if (typeof timer.callback === "function") timer.callback.apply(window, timer.args);
@@ -84,13 +86,18 @@
     }
     now = Math.max(now, end);
     // CSS animations run on the compositor's clock: put each where it will come to rest.
-    for (const animation of document.getAnimations()) {
-      if (animation.playState !== "running") continue;
-      fired = true;
-      if (Number.isFinite(animation.effect?.getComputedTiming().endTime)) animation.finish();
+    const all = (watch?.roots() ?? [document]).flatMap((root) => root.getAnimations());
+    const running = all.filter((animation) => animation.playState === "running");
+    const endOf = (animation) => animation.effect?.getComputedTiming().endTime;
+    // Half-way through, a message that fades in and out again is at its clearest.
+    const long = running.filter((each) => Number.isFinite(endOf(each)) && endOf(each) >= 2 * watch?.readableMs);
+    for (const animation of long) animation.currentTime = endOf(animation) / 2;
+    if (long.length) watch.sample();
+    for (const animation of running) {
+      if (Number.isFinite(endOf(animation))) animation.finish();
       else (animation.pause(), (animation.currentTime = 0));
     }
-    return fired;
+    return fired || running.length > 0;
   };
 
   // Timers that are waiting go on, and can still be cleared by the ids that the page holds.

@@ -14,13 +14,13 @@ from itertools import islice
 from typing import Any, NamedTuple, Self
 
 from pytest_webagent.browser.observe.outline import VOLATILE, Item, Outline
-from pytest_webagent.core.observation import WIDGET_ROLES
+from pytest_webagent.core.observation import GONE, WIDGET_ROLES
 from pytest_webagent.core.text import literal, without_ports
 from pytest_webagent.core.truncation import CUT, shorten
 from pytest_webagent.runner.replay import volatile
 
 Effect = dict[str, Any]
-_STATES = ("checked", "selected", "expanded", "pressed", "disabled", "invalid")
+_STATES = ("checked", "selected", "expanded", "pressed", "disabled", "invalid", "sort")
 _FIELDS = WIDGET_ROLES - {"link", "option"}
 _ID = re.compile(r"(?i)(#|\b(?:order|ticket|invoice|booking|reference|id|no\.|number):? )\d+\b")
 _MOST_LINES = 12
@@ -36,6 +36,12 @@ class PageContent:
     """Each field with its value and state, which change even if the site does nothing."""
     messages: dict[str, bool]
     """Each text of an alert or a status, and whether it is an alert's."""
+    passing: frozenset[str] = frozenset()
+    """The messages that the page does not hold: those that have gone, and the browser's own."""
+
+    def raised_since(self, before: Self) -> list[str]:
+        """The messages that are new. One that had passed `before` has been raised again."""
+        return [t for t in self.messages if t not in before.messages or t in before.passing]
 
     @classmethod
     def of(cls, outline: Outline, before: Self | None) -> Self:
@@ -43,22 +49,25 @@ class PageContent:
         lines: Counter[str] = Counter()
         fields: Counter[tuple[str, str]] = Counter()
         messages: dict[str, bool] = {}
+        passing: set[str] = set()
         region: Item | None = None
         for item in outline.items:
             if item.line is None or item.role == CUT or item.stable_name == VOLATILE:
                 continue
             if item.role == "dialog" and item.node is None and "type" in item.line.properties:
                 lines, fields = (before.lines, before.fields) if before else (lines, fields)
-                return cls(
-                    lines, fields, {**(before.messages if before else {}), _said(item): True}
-                )
+                old, passed = (before.messages, before.passing) if before else ({}, frozenset())
+                standing = {text: urgent for text, urgent in old.items() if text not in passed}
+                return cls(lines, fields, {**standing, _said(item): True})
             if not (region and region.holds(item)):
                 region = item if item.role in ("alert", "status") else None
             if region is None:
                 _note(item, lines, fields)
             elif item.name:
                 messages[_said(item)] = region.role == "alert"
-        return cls(lines, fields, messages)
+                if GONE in item.line.properties or "field" in item.line.properties:
+                    passing.add(_said(item))
+        return cls(lines, fields, messages, frozenset(passing))
 
 
 class Difference(NamedTuple):
@@ -83,7 +92,10 @@ def effect_between(before: PageContent, after: PageContent, typed: Collection[st
     old, new = _fields_of(before, after), _fields_of(after, before)
     if changed := new - old:
         effect["fields"] = {line: new[line] for line in islice(changed, _MOST_LINES)}
-    if raised := [text for text in after.messages if text not in before.messages]:
+    # A status that has gone may have been caught by chance, so it counts only if nothing else does.
+    is_all = before.lines == after.lines
+    raised = after.raised_since(before)
+    if raised := [t for t in raised if is_all or after.messages[t] or t not in after.passing]:
         effect["messages"] = raised
     return effect
 
@@ -114,17 +126,18 @@ def difference(
     typed: Collection[str],
 ) -> Difference | None:
     """How today's step falls short of a recorded effect. `known` are the recording's messages."""
-    raised = [text for text in after.messages if text not in before.messages]
+    raised = after.raised_since(before)
     expected = set(map(_gist, known))
     new = [text for text in raised if _gist(text) not in expected]
-    shown = set(map(_gist, after.messages))
+    # Plain text that goes by itself is a line of the page or a passing status, as time has it.
+    shown = set(map(_gist, [*after.messages, *(after.lines - before.lines)]))
     missing = [text for text in recorded.get("messages", ()) if _gist(text) not in shown]
     if missing and new:
         return Difference(f"raised the message {_list(new)}, and not {_list(missing)}")
     if alerts := [text for text in new if after.messages[text]]:
         return Difference(f"raised the new alert {_list(alerts)}")
     for part, verb in (("added", "brought up"), ("removed", "removed"), ("fields", "left")):
-        old, now = before.lines, after.lines
+        old, now = before.lines, after.lines + Counter(after.passing if part == "added" else ())
         if part == "fields":
             old, now = _fields_of(before, after), _fields_of(after, before)
         if unmet := _unmet(recorded.get(part, {}), old, now, gone=part == "removed"):
@@ -133,7 +146,7 @@ def difference(
             return Difference(f"{what}. In the recording it {verb} {_list(unmet)}", lost)
     for value in typed:
         echoes = [line for line in recorded.get("added", ()) if _repeats(line, value)]
-        today = [*(after.lines - before.lines), *(after.lines.keys() & echoes)]
+        today = [*(after.lines - before.lines), *(after.lines.keys() & echoes), *after.passing]
         if echoes and not any(_repeats(line, value) for line in today):
             return Difference(f"no longer shows {_list([value])}, as it did in {_list(echoes)}")
     if missing:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from urllib.parse import unquote, urljoin, urlsplit
 
 from pytest_webagent.browser.observe.outline import VOLATILE, Item, Outline
-from pytest_webagent.core.observation import WIDGET_ROLES, Element
+from pytest_webagent.core.observation import GONE, WIDGET_ROLES, Element
 from pytest_webagent.core.text import literal, without_ports
 from pytest_webagent.core.truncation import CUT, shorten
 from pytest_webagent.runner.replay import volatile
@@ -53,6 +53,9 @@ def content_change(
 
     `passing` are the texts of earlier messages, which may have gone away or not.
     """
+    caught = [[e.name for e in each.elements if GONE in e.properties] for each in (recorded, today)]
+    if not all(caught):  # On the other page, such a message may still be showing.
+        passing = [*passing, *caught[0], *caught[1]]
     gone, excused = {volatile.masked(text) for text in passing}, set()
     sides = []
     for lines in (recorded, today):
@@ -93,6 +96,8 @@ def _content(lines: Lines, kept: Set[str]) -> Iterator[_Said]:
         is_styled = line.name and not line.drawn and "colour" not in kept
         left_out = (*_NOT_CONTENT, *(_STYLE if is_styled else ()))
         properties = {k: v for k, v in line.properties.items() if k not in left_out}
+        if properties.get("current") in {"date", "time"} - kept:  # A calendar's mark for today.
+            del properties["current"]
         is_control = line.role in WIDGET_ROLES
         if name == VOLATILE:
             yield _Said(VOLATILE, line, True)

@@ -273,7 +273,7 @@ class Replay:
             self._obstacle = step.error or ""
         if tried < tried_then or not acts or any("error" in each for each in old):
             return None
-        raised = after.content.messages.keys() - before.content.messages.keys()
+        raised = after.content.raised_since(before.content)
         known = expected_messages(self._recorded, len(self._turns)) if raised else []
         recorded = before.recorded.get("effect", {})
         found = effects.difference(recorded, before.content, after.content, known, self._typed)

@@ -5,6 +5,7 @@ import yaml
 
 from pytest_webagent.core.errors import InputError
 from pytest_webagent.runner.replay import replay
+from tests.support.browsing import NOON
 
 BANNER = "<p>Sale ends soon</p><nav><a href='/help'>Help</a></nav>"
 ADD = "cart.textContent = `In the cart: ${this.dataset.k}`"
@@ -105,6 +106,22 @@ async def test_another_message_or_a_new_alert_is_a_change_unless_a_check_fails(s
 
     await stage.record(saving(""), "click(<<Save>>)")
     assert "the new alert 'Disk full'" in (await stage.replay(saving("Disk full", "alert"))).detail
+
+
+@pytest.mark.parametrize("role", ["alert", "note"])
+async def test_a_message_that_came_and_went_must_be_raised_whether_it_is_seen_or_not(stage, role):
+    def page(ms, times=2):
+        return f"""<button onclick="say()">Pay</button><div id=t role={role}></div><script>n = 0
+        say = () => n++ < {times} && (t.textContent = "Declined", setTimeout(hide, {ms}))
+        hide = () => t.textContent = ""</script>"""
+
+    settings = {"clock": NOON, "check": {"answer": "done"}}
+    recorded = await stage.record(page(400), *["click(<<Pay>>)"] * 2, **settings)
+    assert "'Declined', gone" in recorded.steps[1].observation.tree
+    assert outcome(await stage.replay(page(400))) == "passed exact"
+    assert "no longer raises the message" in (await stage.replay(page(400, times=1))).detail
+    await stage.record(page(400), "click(<<Pay>>)", **settings)
+    assert outcome(await stage.replay(page(1200))) == "passed adapted"
 
 
 @pytest.mark.parametrize("role", ["alert", "note"])

@@ -1,0 +1,55 @@
+"""The messages of a step that no snapshot holds: a toast that has gone, or the browser's bubble."""
+
+import math
+import re
+import time
+from collections.abc import Callable, Iterable
+
+from pytest_webagent.browser.pages.devtools import Json
+
+VALIDATION = "validation"
+"""The kind of the message that the browser shows on a field when it refuses a form."""
+_MOST = 10
+_PROGRESS = re.compile(r"(?:…|\.\.\.)$")
+
+
+class PassingMessages:
+    """Collects what settle.js reports, from a step's first action until the next step's."""
+
+    def __init__(self) -> None:
+        self._kinds: dict[str, str] = {}
+        self._since = -math.inf
+        self._observed = False
+        self._before = self._latest = ""
+
+    def begin_step(self) -> None:
+        """Forget the messages that an observation has shown. Within a step this does nothing."""
+        if self._observed:
+            self._kinds.clear()
+            self._since, self._observed, self._before = time.monotonic(), False, self._latest
+
+    def add(self, reported: Iterable[Json]) -> None:
+        """Take messages from a page. Those from while the agent thought are no part of a step."""
+        elapsed_ms = (time.monotonic() - self._since) * 1000
+        for each in reported:
+            if each["age"] <= elapsed_ms:
+                self._kinds.setdefault(str(each["text"]), str(each["role"]))
+
+    def observe(self, text: str, hide: Callable[[str], str]) -> list[tuple[str, str]]:
+        """Return the kind and text of each message that is news beside a page with this text."""
+        self._observed, self._latest = True, text
+        if not self._kinds:
+            return []
+        known = _squeezed(self._before), _squeezed(text)
+        masked = [(kind, hide(said)) for said, kind in self._kinds.items()]
+        return [
+            (kind, said)
+            for kind, said in masked
+            if kind == VALIDATION
+            or not (_PROGRESS.search(said) or any(_squeezed(said) in each for each in known))
+        ][:_MOST]
+
+
+def _squeezed(text: str) -> str:
+    """Return a text without its spacing and letter case, which depend on how it was read."""
+    return "".join(text.casefold().split())
