@@ -64,13 +64,14 @@
   const animating = () => [...timers.values()].some((timer) => timer.delay <= ANIMATION_MS);
 
   // Yields to promises only, so no real frame or input can come between two timers.
-  const advance = async (ms, cssOnly) => {
+  // Unless `exact`, an animation runs on past `ms`.
+  const advance = async (ms, cssOnly, exact) => {
     const end = cssOnly ? now : now + ms;
     const watch = window[Symbol.for("webagent.watch")];
     let fired = false;
     for (let next; !cssOnly && (next = nextTimer()); ) {
       const [id, timer] = next;
-      if (timer.due > end && !(timer.due <= end + LONGEST_ANIMATION_MS && animating())) break;
+      if (timer.due > end && (exact || !(timer.due <= end + LONGEST_ANIMATION_MS && animating()))) break;
       now = Math.max(now, timer.due);
       if (timer.repeats) timer.due = now + timer.delay;
       else timers.delete(id);

@@ -178,7 +178,8 @@ class Replay:
             turn.failed(index, error, refused=refused)
         elif action.name in TYPING:
             self._typed.append(action.arguments[TYPING[action.name]])
-        if turn.recorded is not None and not refused:
+        # Whether a page happens to be long enough to scroll is no obstacle.
+        if turn.recorded is not None and not refused and changes_page(action):
             old = turn.recorded["actions"][index]
             if error and "error" not in old:
                 self._obstacle = f"{action} worked in the recording, and now fails: {error}"
