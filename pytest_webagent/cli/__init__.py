@@ -17,7 +17,7 @@ COMMANDS = {
     "doctor": "say what is there and what is missing",
     "list": "show the benchmarks and agents, or the tasks of a benchmark",
     "report": "build a static viewer for one run or several",
-    "compare": "show how two runs differ",
+    "compare": "show how two runs differ, or the agents and models of one",
     "rescore": "grade a run's stored answers again",
     "export": "write a run's answers for a leaderboard, or its episodes as Playwright tests",
     "merge": "join the shards of a run",

@@ -1,25 +1,24 @@
-"""`webagent compare`: how run B differs from run A, as text, Markdown or JSON."""
+"""`webagent compare`: how two runs differ, or the agents of one, as text, Markdown or JSON."""
 
 import argparse
 import json
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
+from pytest_webagent.cli.compare_entrants import EntrantsReport
 from pytest_webagent.results import wording
 from pytest_webagent.results.analysis import load_run
 from pytest_webagent.results.comparison import (
     BenchmarkComparison,
     Comparison,
-    Divergence,
     Flip,
     compare,
 )
 from pytest_webagent.results.diagnosis import diagnoses
 from pytest_webagent.results.paired import Difference
 from pytest_webagent.results.replays import replay_counts, replay_line
-from pytest_webagent.results.wording import counted, one_line
+from pytest_webagent.results.wording import code_span, counted, markdown_table, one_line
 
 COMPARISON_FORMAT = 1
 _MOST_UNPAIRED = 5
@@ -27,13 +26,20 @@ _MOST_MARKDOWN = 60_000  # GitHub takes 65,536 characters in a comment.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("a", metavar="A", help="the earlier run's folder")
-    parser.add_argument("b", metavar="B", help="the later run's folder")
+    parser.add_argument("a", metavar="A", help="a run folder. Alone, its agents are compared")
+    parser.add_argument("b", metavar="B", nargs="?", help="a later run's folder")
     parser.add_argument("--format", choices=_FORMATS, default="text", type=str.lower)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    print(_FORMATS[arguments.format](compare(load_run(arguments.a), load_run(arguments.b))))
+    if arguments.b is not None:
+        print(_FORMATS[arguments.format](compare(load_run(arguments.a), load_run(arguments.b))))
+        return 0
+    report = EntrantsReport(load_run(arguments.a))
+    if arguments.format == "json":
+        print(json.dumps({"format": COMPARISON_FORMAT, **report.data()}, indent=2))
+    else:
+        print(report.text() if arguments.format == "text" else report.markdown(_MOST_MARKDOWN))
     return 0
 
 
@@ -49,7 +55,7 @@ def as_text(comparison: Comparison) -> str:
             lines += [f"  {heading} ({len(flips)}):"] if flips else []
             for flip in flips:
                 case, parting = flip.pair.after.case, flip.parting
-                lines.append("    " + one_line(f"{case} ({flip.pair}): {_where(parting)}"))
+                lines.append("    " + one_line(f"{case} ({flip.pair}): {parting}"))
                 if parting.step is not None:
                     lines += [f"      A: {one_line(parting.a)}", f"      B: {one_line(parting.b)}"]
     notes = [*_notes(comparison)]
@@ -94,37 +100,25 @@ _FORMATS = {"text": as_text, "markdown": as_markdown, "json": as_json}
 
 def _markdown(comparison: Comparison, most: int) -> Iterator[str]:
     """The lines of the Markdown report, with at `most` so many episodes in each table."""
-    yield f"### Run A, {_code(str(comparison.a.path))}, and run B, {_code(str(comparison.b.path))}"
+    first, second = (code_span(str(run.path)) for run in (comparison.a, comparison.b))
+    yield f"### Run A, {first}, and run B, {second}"
     for contest in comparison.contests:
-        yield from ("", f"#### {_code(_title(contest))}", "")
+        yield from ("", f"#### {code_span(_title(contest))}", "")
         yield from (f"- {line}" for line in _figures(contest))
         for heading, flips in (("Regressed", contest.regressed), ("Fixed", contest.fixed)):
             rows = [
-                (f.pair.after.case, str(f.pair), _where(f.parting), f.parting.a, f.parting.b)
+                (f.pair.after.case, str(f.pair), str(f.parting), f.parting.a, f.parting.b)
                 for f in flips[:most]
             ]
-            yield from _table((f"{heading} ({len(flips)})", "Change", "Where", "A", "B"), rows)
+            yield from markdown_table(
+                (f"{heading} ({len(flips)})", "Change", "Where", "A", "B"), rows
+            )
             if len(flips) > most:
                 yield from ("", f"{len(flips) - most} more {heading.lower()}: see the text format.")
     settings = [(name, a or "", b or "") for name, (a, b) in comparison.settings.items()]
-    yield from _table(("Setting", "A", "B"), settings)
+    yield from markdown_table(("Setting", "A", "B"), settings)
     if notes := [*_notes(comparison)]:
         yield from ("", wording.code_block(notes))
-
-
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    if rows:
-        yield from ("", f"| {' | '.join(header)} |", "|" + "---|" * len(header))
-    for row in rows:
-        yield "| " + " | ".join(_code(cell).replace("|", r"\|") for cell in row) + " |"
-
-
-def _code(text: str) -> str:
-    """A code span, in which nothing is markup, a link or a mention."""
-    line = one_line(text, 160).replace("\\|", "\\ |")  # No table cell can hold that pair.
-    ticks = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
-    pad = " " * ("`" in line)
-    return f"{ticks}{pad}{line}{pad}{ticks}" if line else ""
 
 
 def _title(contest: BenchmarkComparison) -> str:
@@ -144,12 +138,6 @@ def _figures(contest: BenchmarkComparison) -> Iterator[str]:
             finding = "no difference beyond chance"
         yield f"{finding} (paired test, one-sided p = {p:.2g})"
         yield wording.sensitivity(difference)
-
-
-def _where(parting: Divergence) -> str:
-    if parting.step is None:
-        return parting.what
-    return f"they part at step {parting.step}, in the {parting.what}"
 
 
 def _notes(comparison: Comparison) -> Iterator[str]:

@@ -40,6 +40,11 @@ class Divergence:
     a: str = ""
     b: str = ""
 
+    def __str__(self) -> str:
+        if self.step is None:
+            return self.what
+        return f"they part at step {self.step}, in the {self.what}"
+
 
 @dataclass(frozen=True)
 class Flip:
@@ -102,7 +107,7 @@ def compare(a: StoredRun, b: StoredRun) -> Comparison:
     ]
     paired = [pair for pairs in groups.values() for pair in pairs]
     in_a, in_b = {pair.before.id for pair in paired}, {pair.after.id for pair in paired}
-    old, new = _settings(a), _settings(b)
+    old, new = settings_of(a), settings_of(b)
     return Comparison(
         a,
         b,
@@ -111,8 +116,8 @@ def compare(a: StoredRun, b: StoredRun) -> Comparison:
         only_in_a=[record for record in a if record.counts and record.id not in in_a],
         only_in_b=[record for record in b if record.counts and record.id not in in_b],
         warnings=[
-            *_warnings("A", a),
-            *_warnings("B", b),
+            *warnings_about("A", a),
+            *warnings_about("B", b),
             *(f"limits differ: {change}" for change in changed_limits(paired)),
         ],
     )
@@ -125,7 +130,7 @@ def parting(a: StoredRun, b: StoredRun, pair: Pair) -> Divergence:
         if old is None or new is None:
             return Divergence(None, "no trace to compare")
         for (step, what, mine), (_, other, theirs) in zip(
-            _events(old, pair.before), _events(new, pair.after), strict=False
+            events_of(old, pair.before), events_of(new, pair.after), strict=False
         ):
             if what != other:  # One has ended, and the other goes on.
                 return Divergence(step, "action", mine, theirs)
@@ -136,7 +141,7 @@ def parting(a: StoredRun, b: StoredRun, pair: Pair) -> Divergence:
     return Divergence(len(new["steps"]), "verdict", _verdict(pair.before), _verdict(pair.after))
 
 
-def _events(trace: Mapping[str, Any], record: Record) -> Iterator[tuple[int, str, str]]:
+def events_of(trace: Mapping[str, Any], record: Record) -> Iterator[tuple[int, str, str]]:
     """What an episode saw and did, in order.
 
     Thoughts are left out, as a live model's never repeat.
@@ -168,7 +173,7 @@ def _verdict(record: Record) -> str:
     return f"{record.outcome}: {record.reason}" if record.reason else record.outcome
 
 
-def _settings(run: StoredRun) -> dict[str, str]:
+def settings_of(run: StoredRun) -> dict[str, str]:
     """A run's settings, agents, models, versions and commit, as texts to compare."""
     manifest, git = run.manifest, run.manifest.get("git") or {}
     given = {k: v for k, v in (manifest.get("settings") or {}).items() if k not in _INCIDENTAL}
@@ -191,7 +196,8 @@ def _text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
-def _warnings(name: str, run: StoredRun) -> Iterator[str]:
+def warnings_about(name: str, run: StoredRun) -> Iterator[str]:
+    """What keeps a run's scores from being taken as they are. `name` is what to call the run."""
     if not run.complete:
         yield f"{name} was cut short"
     if errors := sum(record.outcome == "error" for record in run):

@@ -106,7 +106,7 @@ class Record(Identity):
             "last_error": _last_error(episode)[:_LONGEST_SIGN],
             "repeated_action": _repeated_action(episode)[:_LONGEST_SIGN],
             "reward": episode.reward,
-            "strict_passed": None if verdict is None else verdict.passed,
+            "strict_passed": None if verdict is None or verdict.passes_at_start else verdict.passed,
             "upstream_passed": None if verdict is None else verdict.upstream_passed,
             "partial_credit": verdict is not None and verdict.partial_credit,
             "goal": episode.goal,

@@ -1,6 +1,7 @@
 """Phrases that the gate and `compare` share, and untrusted text made safe to show."""
 
 import re
+from collections.abc import Iterator, Sequence
 
 from pytest_webagent.core.errors import setting
 from pytest_webagent.core.text import printable
@@ -49,3 +50,22 @@ def code_block(lines: list[str]) -> str:
     text = "\n".join(lines)
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}text\n{text}\n{fence}"
+
+
+def code_span(text: str) -> str:
+    """A short text as Markdown in which nothing is markup, a link or a mention."""
+    line = one_line(text, 160).replace("\\|", "\\ |")  # No table cell can hold that pair.
+    ticks = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
+    pad = " " * ("`" in line)
+    return f"{ticks}{pad}{line}{pad}{ticks}" if line else ""
+
+
+def markdown_table(
+    header: Sequence[str], rows: Sequence[Sequence[str]], title: str = ""
+) -> Iterator[str]:
+    """The lines of a table whose title and cells may hold any text. There are none without rows."""
+    if rows:
+        yield from ("", f"#### {code_span(title)}") if title else ()
+        yield from ("", f"| {' | '.join(header)} |", "|" + "---|" * len(header))
+    for row in rows:
+        yield "| " + " | ".join(code_span(cell).replace("|", r"\|") for cell in row) + " |"

@@ -98,3 +98,64 @@ def test_runs_that_cannot_be_compared_say_why(tmp_path, capsys):
     errors = capsys.readouterr().err
     assert "no graded episode in common" in errors
     assert "is not a run folder" in errors
+
+
+@pytest.fixture
+def compare_one(tmp_path, capsys):
+    def compare_one(form, episodes=(), **more):
+        if episodes:
+            write_run(tmp_path / "run", episodes, **more)
+        assert main(["compare", str(tmp_path / "run"), "--format", form]) == 0
+        return capsys.readouterr().out
+
+    return compare_one
+
+
+def test_one_run_compares_its_agents(compare_one):
+    episodes = [
+        *records("PPPPPPPP", agent="good", cost=0.01, trace="t"),
+        *records("PPPPPPPF", agent="good", cost=0.01, seed=1),
+        *records("FFFFFFFF", agent="bad", cost=None, trace="u", last_error="element 7 is hidden"),
+        *records("PFFFFFFE", agent="bad", cost=None, seed=1),
+        *records("PPPPPPPP", agent="close", cost=1e-6, limits={"max_steps": 9}),
+    ]
+    text = compare_one("text", episodes, traces=trace("x()") | {"u": trace("y()")["t"]})
+    lines = [" ".join(line.split()) for line in text.splitlines()]
+    for start, end in [
+        ("#1 close 100.0% (8 of 8,", "under $0.0001 under $0.0001"),
+        ("#2 good 93.8% (15 of 16,", "$0.1600 $0.0107"),
+        ("#3 bad 6.2% (1 of 16,", "unknown unknown"),
+        ("#1 - #2 +0.0 ", "8 1 1 no difference beyond chance"),
+        ("#2 - #3 +87.5 ", "8 0.0078 0.023 #2 is better"),
+        ("#2 - #3 shop/t0-seed0 #2", "they part at step 0, in the action"),
+        ("#2 2 100.0% 87.5% 8", ""),
+        ("shop/t7 #2: 1 of 2", ""),
+        ("8 #3: 8 shop/t0-seed0", "max_steps: last error: element * is hidden"),
+        ("warning: the run has 1 error", ""),
+        ("warning: shop: the agents played different episodes", ""),
+    ]:
+        assert any(line.startswith(start) and line.endswith(end) for line in lines), start
+    document = json.loads(compare_one("json"))
+    [shop] = document["benchmarks"]
+    assert [agent["cost_per_success"] for agent in shop["agents"]] == [1e-6, 0.16 / 15, None]
+    assert [len(pair["b_better_in"]) for pair in shop["pairs"]] == [0, 8, 14]
+    assert [len(group["episodes"]) for group in document["failures"]] == [8, 7, 1]
+
+
+def test_one_runs_markdown_keeps_names_as_text_and_fits_a_comment(compare_one):
+    name = "<img src=x> | [a](b) `c`\n# d"
+    episodes = [
+        record(task, "PF"[(task + agent) % 2], agent=f"{name}{agent}", benchmark=name, reason=name)
+        for agent in range(24)
+        for task in range(3)
+    ]
+    text = compare_one("markdown", episodes)
+    html = MarkdownIt("commonmark").enable("table").render(text)
+    assert "<table>" in html
+    assert not any(tag in html for tag in ("<img", "<a ", "<h1"))
+    assert len(text) < 65_536
+
+
+def test_one_run_with_nothing_graded_is_refused(tmp_path, capsys):
+    assert main(["compare", str(write_run(tmp_path / "run", records("SU")))]) == 2
+    assert "has no graded episode" in capsys.readouterr().err

@@ -19,6 +19,7 @@ from pytest_webagent.plugin.execute.reporter import STOPPED
 from pytest_webagent.plugin.options import runs_nothing
 from pytest_webagent.plugin.report.collector import ResultCollector
 from pytest_webagent.results.diagnosis import REPLAY_ERRORS, diagnoses
+from pytest_webagent.results.failures import failure_lines
 from pytest_webagent.results.record import Record
 from pytest_webagent.results.resume import RunHistory
 from pytest_webagent.results.scope import Absence
@@ -28,6 +29,7 @@ from pytest_webagent.results.wording import counted
 from pytest_webagent.runner.cassette_folder import CassetteFolder, cassette_of
 
 _MOST_LISTED = 10
+_MOST_GROUPS = 3
 
 
 @dataclass(eq=False)
@@ -79,6 +81,8 @@ class TerminalSummary:
     def _lines(self) -> Iterator[str]:
         collector = self.collector
         yield from scores(collector.records.values())
+        most = None if self.config.get_verbosity() > 0 else _MOST_GROUPS
+        yield from failure_lines(collector.records.values(), most)
         if not self.matrix.settings.gated:  # The gate's verdict has them.
             yield from diagnoses(collector.records.values())
         if retried := collector.retried:

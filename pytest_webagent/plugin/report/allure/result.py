@@ -93,7 +93,7 @@ def _message(record: Record) -> str:
     """A result's status message. The categories match on its start: a diagnosis, or the ending."""
     why = record.reason if record.outcome == "failed" and record.reason else record.detail
     if record.outcome == "ungraded":
-        why = "the task has no check, or its answer is hidden"
+        why = "the task has no check, its answer is hidden, or it passes with no action"
     if found := sure_diagnosis(record):
         return f"{found.title}: {clipped(why, 2000)}\n\n{found.advice}"
     return clipped(f"{record.ending or record.outcome}: {why}", 2000)
