@@ -21,12 +21,14 @@ from pytest_webagent.cassettes.messages import (
     Recording,
     Request,
     Response,
+    SentRequest,
 )
 from pytest_webagent.cassettes.path_normalizer import PathNormalizer
 from pytest_webagent.cassettes.recording_buffer import RecordingBuffer
 from pytest_webagent.cassettes.replies import is_transient_fault
 from pytest_webagent.cassettes.routing import Call, Keep, Upstreams, unrecorded
 from pytest_webagent.cassettes.secrets import Secrets
+from pytest_webagent.cassettes.sent import sent_request
 from pytest_webagent.core.checkpoint import before_call_sync
 from pytest_webagent.core.clock import off_the_clock
 from pytest_webagent.core.model_requests import Purpose, purpose_of
@@ -206,6 +208,10 @@ class Cassette:
         """A recorded step with this run's ports and folders."""
         return dict(map_text(step, self._paths.local_page, keys=True))
 
+    def hide(self, text: str) -> str:
+        """A text with `<secret>` for each secret that is known so far."""
+        return self._secrets.text(text)
+
     def public(self, text: str) -> str:
         """A text as it compares with a stored one: with no secret, port or local folder."""
         return self._secrets.text(self._paths.portable_request(text))
@@ -230,7 +236,8 @@ class Cassette:
                 return self._sign_in(request, content)
             number = next(self._numbers)
             ports = self._paths.ports_in([content, request.url.partition("?")[2]])
-            content = self._paths.portable_request(map_text(content, self._given.text))
+            local = map_text(content, self._given.text)
+            content = self._paths.portable_request(local)
             asked = Recording(
                 request.method.upper(),
                 secrets.public_url(request.url, has_body=content is not None),
@@ -239,16 +246,22 @@ class Cassette:
                 _PENDING,
                 self.step,
             )
+            unequal = self.loose_calls + len(self.drift)
             found = self._find(asked)
             if found is None:
-                return Call(None, lambda: self._live(number, asked, ports))
+                sent = sent_request(request.body, self.hide, None)
+                return Call(None, lambda: self._live(number, asked, sent, ports))
+            inexact = "the model may have seen other local ports or folders" * (content != local)
+            if self.loose_calls + len(self.drift) > unequal:
+                inexact = "the reply was recorded for another prompt"
+            sent = sent_request(request.body, self.hide, inexact)
             self.replayed_calls += 1
             if self.heals or not self.replaying:
                 self._buffer.carry_over(number, found)
             reply = replace(
                 found.response, body=self._paths.local_reply(found.response.body, ports)
             )
-        self._report(number, replace(asked, url=found.url, response=reply), 0.0, live=False)
+        self._report(number, replace(asked, url=found.url, response=reply), sent, 0.0, live=False)
         return Call(reply, lambda: nullcontext(self._secrets.learn_response))
 
     def unrecordable(self, what: str) -> None:
@@ -331,7 +344,9 @@ class Cassette:
         return Call(secrets.stand_in_token() if offline else None, live)
 
     @contextmanager
-    def _live(self, number: int, asked: Recording, ports: list[str]) -> Iterator[Keep]:
+    def _live(
+        self, number: int, asked: Recording, sent: SentRequest, ports: list[str]
+    ) -> Iterator[Keep]:
         """The block in which a request is sent. It yields the function that stores the reply."""
         with self._stopping():
             self._before_live_call()
@@ -356,7 +371,7 @@ class Cassette:
                 elif not self.closed:
                     stored = replace(reply, body=self._paths.portable_reply(reply.body, ports))
                     self._buffer.add(number, replace(asked, response=stored))
-            self._report(number, replace(asked, response=reply), seconds, live=True)
+            self._report(number, replace(asked, response=reply), sent, seconds, live=True)
 
         try:
             with unrecorded():  # One library's call may go through another.
@@ -371,7 +386,9 @@ class Cassette:
                 if self._observer:
                     self._observer.on_no_response(number, failure)
 
-    def _report(self, number: int, recording: Recording, seconds: float, *, live: bool) -> None:
+    def _report(
+        self, number: int, recording: Recording, sent: SentRequest, seconds: float, *, live: bool
+    ) -> None:
         """Pass a completed call, with its secrets hidden, to the `on_exchange` callback."""
         clean = self._secrets.recording(recording)
         content, response = clean.content, clean.response
@@ -385,6 +402,7 @@ class Cassette:
             clean.step,
             live,
             number,
+            sent,
         )
         with self._stopping():
             self._on_exchange(exchange)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from http import HTTPStatus
-from typing import Any
+from typing import Any, NamedTuple
 
 Headers = Sequence[tuple[str, str]]
 _REASONS = {status.value: status.phrase for status in HTTPStatus}
@@ -55,6 +55,25 @@ class Recording:
     step: int
 
 
+class SentImage(NamedTuple):
+    """An image of a request, whose text there was `prefix` and then `data` in Base64."""
+
+    path: tuple[str | int, ...]
+    """The keys and indexes that lead to it in the request's body."""
+    prefix: str
+    data: bytes
+
+
+class SentRequest(NamedTuple):
+    """A request's JSON body with its secrets masked, and the images that were taken out of it."""
+
+    body: Any
+    """None if the body is no JSON."""
+    images: list[SentImage]
+    inexact: str
+    """For a replayed call, how the model may have seen another request than this one."""
+
+
 @dataclass(frozen=True)
 class Exchange:
     """A completed call with no secret in it. Its URL and request are as a cassette has them."""
@@ -68,6 +87,8 @@ class Exchange:
     live: bool
     number: int
     """The request's position among those of the episode."""
+    sent: SentRequest = field(repr=False)
+    """The request as it was sent, which `request` is not."""
 
 
 class CassetteStop(BaseException):

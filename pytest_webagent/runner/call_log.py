@@ -22,6 +22,7 @@ from pytest_webagent.models.transcript import prompt_text, reply_text
 from pytest_webagent.models.usage import Prices, content_from, usage_of
 from pytest_webagent.runner.cassette_folder import place_healed
 from pytest_webagent.runner.outages import OutageMonitor
+from pytest_webagent.runner.whole_calls import WholeCalls
 
 ANSWER_READ, BY_TEST = "answer_read_by", "test"
 """The cassette's field that says who read the answer, and its value if the test did."""
@@ -58,6 +59,7 @@ class CallLog:
         self._judge: Model | None = None
         self._grading = False
         self._calls: list[ModelCall] = []
+        self.whole_calls = WholeCalls()
         self._outages = OutageMonitor()
         self.decisions = 0
         """How many of the calls generated a reply, as opposed to an embedding or an error."""
@@ -82,6 +84,7 @@ class CallLog:
     def rewind(self) -> None:
         """Forget the calls that were replayed, so that a new agent can make them again."""
         self._calls.clear()
+        self.whole_calls.clear()
         self.cassette.rewind()
 
     @contextmanager
@@ -89,6 +92,7 @@ class CallLog:
         """Log every call of this block as the agent's, and any thread's model calls from now on."""
         cassette = self.cassette
         cassette.open()
+        self.whole_calls.agents_turn = True
         try:
             with self._ending_if_stopped(step), cassette.active(), monitored_by(self._outages):
                 try:
@@ -99,6 +103,7 @@ class CallLog:
                         cassette.header[_TIMED_OUT] = step
                     raise
         finally:
+            self.whole_calls.agents_turn = False
             self._outages.end_step()
 
     @contextmanager
@@ -281,7 +286,10 @@ class CallLog:
             self._outages.answer(exchange.number, _model_asked(exchange.url, content))
         if usage is None:
             return
-        self.decisions += not failure and purpose is not Purpose.EMBEDDING
+        if not failure and purpose is not Purpose.EMBEDDING:
+            self.decisions += 1
+            if not self._grading:
+                self.whole_calls.add(exchange, self.cassette.hide)
         if exchange.live:
             self._budget.spend(usage.cost)
         self._calls.append(

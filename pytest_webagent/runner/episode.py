@@ -154,5 +154,9 @@ async def _environment(
 
 def _settled(plan: Plan, episode: Episode) -> Episode:
     """The episode with its secrets masked and its model calls added. This saves its cassette."""
-    episode = without_secrets(episode, secrets_of(plan.task))
-    return plan.call_log.settle(episode) if plan.call_log else episode
+    episode = without_secrets(episode, secrets := secrets_of(plan.task))
+    if plan.call_log is None:
+        return episode
+    return plan.call_log.whole_calls.attached_to(
+        plan.call_log.settle(episode), driving=bool(plan.driving), has_secrets=bool(secrets)
+    )
