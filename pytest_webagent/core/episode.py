@@ -140,6 +140,8 @@ class Episode:
     """Whether a replayed episode passed in its recording. None if the cassette does not say."""
     value: Any = None
     """The answer as the type that the test asked for with `returns`."""
+    blocked: tuple[Mapping[str, str], ...] = ()
+    """The `method`, `url` and `reason` of each request that the browser was not let send."""
 
     @property
     def usage(self) -> Usage:
