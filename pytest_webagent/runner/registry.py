@@ -73,6 +73,7 @@ BENCHMARKS = Registry(
     {
         "assistantbench": "pytest_webagent.benchmarks.assistantbench:AssistantBench",
         "browsergym": "pytest_webagent.benchmarks.browsergym:BrowserGym",
+        "flightwob": "pytest_webagent.benchmarks.flightwob:FlightWoB",
         "gaia": "pytest_webagent.benchmarks.gaia:Gaia",
         "mind2web-live": "pytest_webagent.benchmarks.mind2web_live:Mind2WebLive",
         "miniwob": "pytest_webagent.benchmarks.miniwob:MiniWoB",
