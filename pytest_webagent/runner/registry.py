@@ -81,6 +81,7 @@ BENCHMARKS = Registry(
         "timewarp": "pytest_webagent.benchmarks.timewarp:TimeWarp",
         "visualwebarena": "pytest_webagent.benchmarks.webarena:VisualWebArena",
         "webarena": "pytest_webagent.benchmarks.webarena:WebArena",
+        "webarena-infinity": "pytest_webagent.benchmarks.webarena_infinity:WebArenaInfinity",
         "webarena-verified": "pytest_webagent.benchmarks.webarena_verified:WebArenaVerified",
         "weblinx": "pytest_webagent.benchmarks.weblinx:WebLINX",
         "workarena-l1": "pytest_webagent.benchmarks.workarena:WorkArenaL1",
