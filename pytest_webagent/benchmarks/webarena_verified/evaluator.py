@@ -30,21 +30,38 @@ def evaluate(evidence: Evidence) -> Verdict:
         raise InputError(f"webarena-verified: {problem}")
     if evidence.har is None:
         raise NeedsLiveSite
-    complaints = published = _complaints(evidence.config, evidence)
-    if (corrected := _corrected(evidence.config)) != evidence.config:
-        complaints = _complaints(corrected, evidence)
-    return Verdict(not complaints, "; ".join(complaints), float(not published), not published)
+    config = evidence.config
+    corrected = {**config, "eval": [_corrected(check) for check in config["eval"]]}
+    complaints = _complaints(corrected, evidence)
+    try:
+        published = not (complaints if corrected == config else _complaints(config, evidence))
+    except EpisodeStop:  # The evaluator refuses the check as it is published, and scores it 0.
+        published = False
+    return Verdict(not complaints, "; ".join(complaints), float(published), published)
 
 
-def _corrected(config: Config) -> Config:
-    """Add a null `retrieved_data` to each check that lacks it, which no answer could pass."""
-    checks = [
-        {**each, "expected": {"retrieved_data": None, **each["expected"]}}
-        if each["evaluator"] == "AgentResponseEvaluator"
-        else each
-        for each in config["eval"]
-    ]
-    return {**config, "eval": checks}
+def _corrected(check: Config) -> Config:
+    """Mend a check that no agent could pass, by writing it as those of like tasks are written.
+
+    Such a check lacks a null `retrieved_data`, or expects a posted list of one item with no
+    schema, which the evaluator takes for a list of too few alternatives.
+    """
+    expected = check.get("expected", {})
+    if check["evaluator"] == "AgentResponseEvaluator":
+        return {**check, "expected": {"retrieved_data": None, **expected}}
+    posted = expected.get("post_data")
+    if not isinstance(posted, dict) or check.get("post_data_schema"):
+        return check
+    fields, arrays = {}, {}
+    for key, value in posted.items():
+        if not (isinstance(value, list) and len(value) == 1):
+            fields[key] = value
+        elif key.startswith("$"):  # A path in a JSON body.
+            fields[key], arrays[key] = value, {"type": "array", "items": {"type": "number"}}
+        else:  # A form's field.
+            fields[f"{key}[0]"] = str(value[0])
+    schema = {"post_data_schema": {"type": "object", "properties": arrays}} if arrays else {}
+    return {**check, **schema, "expected": {**expected, "post_data": fields}}
 
 
 def _complaints(config: Config, evidence: Evidence) -> list[str]:
