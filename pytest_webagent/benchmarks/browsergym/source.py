@@ -11,8 +11,10 @@ from pytest_webagent.bridge.worker import ScriptError, Worker, WorkerPool
 from pytest_webagent.core.errors import EpisodeStop, InputError
 
 IMPORT_SECONDS = 300
+HOSTED_POOL = "huggingface"
+"""The value of SNOW_INSTANCE_POOL that asks for WorkArena's own pool of instances."""
 _GRACE_SECONDS = 120
-# With no instance set, WorkArena would fetch a pool of hosted ones. Here it finds a missing file.
+# With no instance set, WorkArena would fetch its pool unasked. Here it finds a missing file.
 _NO_POOL = "(set SNOW_INSTANCE_URL, SNOW_INSTANCE_UNAME and SNOW_INSTANCE_PWD)"
 
 
@@ -28,7 +30,8 @@ class TaskSource:
     @property
     def pool(self) -> WorkerPool:
         named = replace(BROWSERGYM, named=self.python)
-        return _pool(named.python(), os.environ.get("SNOW_INSTANCE_POOL") or _NO_POOL)
+        instances = os.environ.get("SNOW_INSTANCE_POOL") or _NO_POOL
+        return _pool(named.python(), "" if instances == HOSTED_POOL else instances)
 
     @property
     def imports(self) -> dict[str, object]:

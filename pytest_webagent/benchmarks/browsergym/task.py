@@ -13,7 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
-from pytest_webagent.benchmarks.browsergym.source import IMPORT_SECONDS, TaskSource
+from pytest_webagent.benchmarks.browsergym.source import HOSTED_POOL, IMPORT_SECONDS, TaskSource
 from pytest_webagent.benchmarks.miniwob import pages
 from pytest_webagent.benchmarks.miniwob.task import MiniWoBTask, verdict_for
 from pytest_webagent.browser.session import session_of
@@ -324,12 +324,14 @@ def _require_instance() -> None:
     missing = [name for name in _INSTANCE if not os.environ.get(name, "").strip()]
     pool = os.environ.get("SNOW_INSTANCE_POOL")
     if pool and not any(name in os.environ for name in _INSTANCE):
-        if not user_path(pool).is_file():
-            raise InputError(f"SNOW_INSTANCE_POOL: {pool} is not a file")
+        if pool != HOSTED_POOL and not user_path(pool).is_file():
+            raise InputError(f"SNOW_INSTANCE_POOL: {pool} is not a file, nor {HOSTED_POOL}")
     elif missing:
         raise InputError(
             f"WorkArena needs a ServiceNow instance: set {', '.join(missing)}. Or set none of "
-            "the three, and name a file of instances in SNOW_INSTANCE_POOL."
+            f"the three, and set SNOW_INSTANCE_POOL={HOSTED_POOL} for upstream's gated pool, "
+            "https://huggingface.co/datasets/ServiceNow/WorkArena-Instances. It can also name a "
+            "file of instances."
         )
     elif not is_address(os.environ[_INSTANCE[0]]):
         raise InputError(f"{_INSTANCE[0]} must be like https://dev12345.service-now.com")
