@@ -119,7 +119,10 @@ class HostedBenchmark:
             for name in placeholders_in(start_urls(config))
             | (placeholders_in(config) & set(texts(config.get("sites"))))
         )
-        return Sites.from_environment(self.variables, sorted({*self.site_names, *own}))
+        # WebArena's variable names Wikipedia's landing page. VisualWebArena's tasks add that path.
+        add_path = any("__WIKIPEDIA__/wikipedia_" in str(each) for each in self.configs.values())
+        names = sorted({*self.site_names, *own})
+        return Sites.from_environment(self.variables, names, wikipedia_root=add_path)
 
     def _tasks(self, name: str, seed: int | None) -> Iterator[HostedTask]:
         task_id, config = f"{self.name}/{name}", self.configs[name]

@@ -25,6 +25,7 @@ ALIASES = {
 RESET_URL = "full_reset"
 RESET_TOKEN = "classifieds_reset_token"
 _SHAREABLE = ("homepage", "map", "wikipedia", "wiki", "news", RESET_TOKEN)
+_WIKIPEDIA_PAGE = re.compile(r"/wikipedia_en_all_maxi_[^/]*(?:/.*)?$")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
@@ -47,10 +48,14 @@ class Sites:
     names: tuple[str, ...]
     environment: Mapping[str, str] = field(repr=False, compare=False)
     instance: int = 0
+    wikipedia_root: bool = False
+    """Whether Wikipedia's address is its server's, even if the variable names a page on it."""
 
     @classmethod
-    def from_environment(cls, patterns: Iterable[str], names: Iterable[str]) -> Self:
-        return cls(tuple(patterns), tuple(names), dict(os.environ))
+    def from_environment(
+        cls, patterns: Iterable[str], names: Iterable[str], *, wikipedia_root: bool = False
+    ) -> Self:
+        return cls(tuple(patterns), tuple(names), dict(os.environ), wikipedia_root=wikipedia_root)
 
     def variable(self, name: str) -> str:
         """Return the name of the environment variable that holds a site's address."""
@@ -71,6 +76,8 @@ class Sites:
     def addresses(self) -> dict[str, str]:
         """The address of each site whose variable is set and well formed."""
         values = {name: self.value(name) or "" for name in self.names}
+        if self.wikipedia_root and "wikipedia" in values:
+            values["wikipedia"] = _WIKIPEDIA_PAGE.sub("", values["wikipedia"])
         return {n: url for n, url in values.items() if is_address(url) and "@" not in url}
 
     def require(self, names: Iterable[str]) -> None:
