@@ -84,8 +84,8 @@ class HostedTask(Task):
 
     @property
     def loads_from_any_host(self) -> bool:
-        """True on the map site, whose pages fetch tiles, places and routes from other hosts."""
-        return "map" in self.needs
+        """Upstream limits only where tabs go, and the sites need scripts and tiles from others."""
+        return True
 
     @property
     def header_hosts(self) -> Sequence[str]:
@@ -109,7 +109,7 @@ class HostedTask(Task):
         for number, url in enumerate(self._start_urls):
             tab = await page.context.new_page() if number else page
             response = await tab.goto(url, wait_until="domcontentloaded")
-            if response is not None and response.status >= 500:
+            if response is not None and (response.status == 404 or response.status >= 500):
                 raise EpisodeStop(Ending.SITE, f"{url} answered with status {response.status}")
         return self.goal
 

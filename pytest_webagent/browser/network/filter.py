@@ -35,6 +35,8 @@ from pytest_webagent.redaction import secrets_of
 READ_METHODS = ("GET", "HEAD", "OPTIONS")
 MESSAGE = "WebSocket message"
 LONGEST_BODY = 2000
+_MOST_BLOCKED = 200
+_LONGEST_ADDRESS = 2000
 _WRITING_TYPES = ("Document", "XHR", "Fetch", "Ping")
 _STATIC_TYPES = ("Script", "Stylesheet", "Font")
 
@@ -98,8 +100,15 @@ class RequestFilter:
         self._limited: set[BrowserContext | Page] = set()
         self._reporting: set[BrowserContext | Page] = set()
         self._context: BrowserContext | None = None
+        self._blocked: set[tuple[str, str, str]] = set()
         self.active = False
         """Whether any rule is in force."""
+
+    @property
+    def blocked(self) -> tuple[dict[str, str], ...]:
+        """The `method`, `url` and `reason` of each distinct HTTP request that was not sent."""
+        listed = sorted(self._blocked)
+        return tuple({"method": method, "url": url, "reason": why} for url, method, why in listed)
 
     @property
     def awaiting_agent(self) -> bool:
@@ -135,20 +144,30 @@ class RequestFilter:
         """Whether a paused request may be sent. The caller passes any other to `refuse`."""
         request, frame_id = event["request"], event["frameId"]
         url, navigates = request["url"], event["resourceType"] == "Document"
-        hosts = self._page_hosts if navigates else self._hosts
-        if hosts.restricted and not hosts.allows(url) and await self._is_in_context(frame_id):
+        if self._page_hosts.restricted and not self._page_hosts.allows(url):
             if navigates and await self._is_tab(frame_id):
                 self._on_blocked(url)
-            return False
+                return self._note_blocked(event, "host")
+            if self._hosts.restricted and await self._is_in_context(frame_id):
+                return self._note_blocked(event, "host")
         if self._carries_secret(event) and await self._is_agents(frame_id):
             self._on_leak(host_of(url), navigates and await self._is_tab(frame_id))
-            return False
+            return self._note_blocked(event, "secret")
         if (write := self._write_in(event)) and self._guard and await self._is_agents(frame_id):
             key = str(event.get("networkId", event["requestId"])), url
             if key not in self._decisions:  # A HAR's interceptor asks about the same request.
                 self._decisions[key] = asyncio.create_task(self._guard.allows(write))
-            return await self._decisions[key]
+            return await self._decisions[key] or self._note_blocked(event, "approval")
         return True
+
+    def _note_blocked(self, event: Json, reason: str) -> bool:
+        """List a request as blocked, without the parts of its address that may hold a secret."""
+        url = urlsplit(event["request"]["url"])
+        hidden = self.leaks.in_text(url.path) or len(url.path) > _LONGEST_ADDRESS
+        address = f"{url.scheme}://{host_of(url.geturl())}{'/' if hidden else url.path}"
+        if len(self._blocked) < _MOST_BLOCKED:
+            self._blocked.add((address, event["request"]["method"], reason))
+        return False
 
     async def refuse(self, event: Json, interception: Interception) -> None:
         """Fail a request that `interception` has paused, and close a popup opened for it."""
