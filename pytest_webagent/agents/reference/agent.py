@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import ClassVar
 
+from pytest_webagent.agents.reference import flights
 from pytest_webagent.agents.reference.solutions import SOLUTIONS
 from pytest_webagent.agents.reference.view import Solution, Steps, UnexpectedPage, View
 from pytest_webagent.core.actions import Action
@@ -11,10 +12,11 @@ from pytest_webagent.core.errors import InputError, setting
 from pytest_webagent.core.observation import Observation
 
 _TASK_URL = re.compile(r"[^?#]*/miniwob/([\w-]+)\.html(?:[?#].*)?")
+_FLIGHT_URL = re.compile(r"[^?#]*/flight/([\w-]+)/wrapper\.html")
 
 
 class ReferenceAgent:
-    """Solves MiniWoB from what any agent is shown. Its score checks a set-up, not a model."""
+    """Solves MiniWoB and FlightWoB from what any agent is shown. Its score is not a model's."""
 
     limits: ClassVar = {"max_steps": 50, "actions": "all", "multi_action": True}
     scripted = True
@@ -46,10 +48,10 @@ class ReferenceAgent:
 
 
 def _solution_for(url: str) -> Solution:
-    found = _TASK_URL.fullmatch(url)
-    if found is None or found[1] not in SOLUTIONS:
-        raise InputError(
-            f"the reference agent only knows MiniWoB, and {url} is no MiniWoB task. "
-            f"Name an agent with {setting('agent')} or a model with {setting('model')}"
-        )
-    return SOLUTIONS[found[1]]
+    for pattern, solutions in ((_TASK_URL, SOLUTIONS), (_FLIGHT_URL, flights.SOLUTIONS)):
+        if (found := pattern.fullmatch(url)) and found[1] in solutions:
+            return solutions[found[1]]
+    raise InputError(
+        f"the reference agent only knows MiniWoB and FlightWoB, and {url} is a task of neither. "
+        f"Name an agent with {setting('agent')} or a model with {setting('model')}"
+    )
