@@ -1,4 +1,6 @@
+import base64
 import json
+from itertools import cycle
 
 import pytest
 
@@ -6,7 +8,7 @@ from pytest_webagent.core.errors import InputError
 from tests.support.bridge import bridged, needs_browsergym
 from tests.support.browsing import on, scripted
 from tests.support.episodes import play
-from tests.support.servicenow import UNITS, ServiceNow
+from tests.support.servicenow import ADMIN, UNITS, ServiceNow
 from tests.support.shared import shared_data
 
 pytestmark = needs_browsergym
@@ -50,7 +52,7 @@ def test_the_episodes_are_the_standard_ones(level, count, steps, actions):
 @pytest.mark.parametrize(
     ("variables", "message"),
     [
-        ({}, "set SNOW_INSTANCE_URL, SNOW_INSTANCE_UNAME, SNOW_INSTANCE_PWD"),
+        ({}, "set SNOW_INSTANCE_URL, .*_UNAME, .*_PWD.*SNOW_INSTANCE_POOL=huggingface"),
         ({"URL": "http://127.0.0.1:9", "UNAME": "admin"}, r"set SNOW_INSTANCE_PWD\."),
         ({"URL": "dev1", "UNAME": "admin", "PWD": "x"}, "SNOW_INSTANCE_URL must be like https://"),
         ({"POOL": "absent.json"}, "SNOW_INSTANCE_POOL: absent.json is not a file"),
@@ -70,6 +72,27 @@ def test_a_wrong_password_stops_the_run_and_is_not_shown(instance, monkeypatch):
     with pytest.raises(InputError, match="instance cannot be used: HTTPError: 401") as raised:
         bridged("workarena-l1").check_sites(every_task("l1"))
     assert "not-the-password" not in str(raised.value)
+
+
+@pytest.mark.slow
+async def test_upstreams_gated_pool_is_used_on_request(launcher, hub, monkeypatch):
+    # The pool's file holds each password XORed with this constant of the package.
+    repository, key = "ServiceNow/WorkArena-Instances", b"x3!+-9mi#nhlo%a02$9hna{]"
+    password = base64.b64encode(bytes(a ^ b for a, b in zip(ADMIN[1].encode(), cycle(key))))
+    monkeypatch.setenv("SNOW_INSTANCE_POOL", "huggingface")
+    benchmark = bridged("workarena-l1")
+    [task] = benchmark.tasks(["all-menu"], [0])
+    with ServiceNow() as site:
+        site.links = {"Right": UNITS}
+        entries = json.dumps([{"u": site.origin, "p": password.decode()}])
+        hub.datasets[repository] = {"instances_v2.json": entries.encode()}
+        hub.gated[repository] = "hf_dummy"
+        with pytest.raises(InputError, match="granted access to the gated repo"):
+            benchmark.check_sites([task])
+        monkeypatch.setenv("HF_TOKEN", "hf_dummy")
+        benchmark.check_sites([task])
+        episode = await play(task, scripted([on("Right")]), launcher=launcher)
+    assert episode.passed, episode.detail
 
 
 async def test_only_the_right_page_ends_a_menu_task_on_the_stand_in(launcher, instance):

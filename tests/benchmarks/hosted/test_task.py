@@ -1,5 +1,8 @@
 import json
 
+import pytest
+
+from pytest_webagent.benchmarks.timewarp import TimeWarp
 from pytest_webagent.benchmarks.webarena import VisualWebArena, WebArena
 from pytest_webagent.core.errors import setting
 from tests.support.arena import own_task
@@ -8,6 +11,7 @@ from tests.support.browsing import on
 from tests.support.site import Reply, Site
 
 SITES = ["gitlab", "reddit", "shopping", "shopping_admin"]
+LANDING = "/wikipedia_en_all_maxi_2022-05/A/User:The_other_Kiwix_guy/Landing"
 
 
 async def test_one_login_per_site_and_another_when_it_expires(arena, play, tmp_path, cache):
@@ -60,12 +64,47 @@ async def test_aliases_headers_and_the_allow_list(arena, play, tmp_path, monkeyp
     assert {request.headers["X-Gate"] for request in requests} == {"open"}
 
 
-async def test_the_map_s_pages_may_fetch_from_other_hosts(arena, play, tmp_path):
-    with Site() as tiles:
-        arena["map"].page("/", f"<img src='{tiles.url('/tile.png')}'>")
-        task = own_task(WebArena, tmp_path, sites=["map"], start_url="__MAP__")
-        await play(task, [f"goto('{tiles.url('/page')}')"])
-    assert tiles.paths == ["/tile.png"]
+@pytest.mark.parametrize(
+    ("benchmark_type", "site_name"),
+    [(TimeWarp, "webshop"), (WebArena, "map"), (VisualWebArena, "homepage")],
+)
+async def test_pages_load_from_other_hosts_and_tabs_stay_on_the_sites(
+    arena, play, other_site, tmp_path, monkeypatch, benchmark_type, site_name
+):
+    (tmp_path / "headers.json").write_text('{"X-Gate": "gate-secret-1"}')
+    monkeypatch.setenv("PW_EXTRA_HEADERS", str(tmp_path / "headers.json"))
+    script = Reply("size.value = 'large'", content_type="text/javascript")
+    away = other_site.url("/away")
+    arena[site_name].page(
+        "/",
+        f"""<input id=size aria-label=Size><script src={other_site.page("/shop.js", script)}></script>
+        <img src={other_site.url("/mug.png")}><iframe src={other_site.page("/ad", "Sale")}></iframe>
+        <a href={away}?session=1>Away</a> <a href={away}/tab target=_blank>Tab</a>""",
+    )
+    start = f"__{site_name.upper()}__"
+    task = own_task(benchmark_type, tmp_path, sites=[site_name], start_url=start)
+
+    episode = await play(task, [on("Away"), on("Tab")])
+
+    assert "'Size' value='large'" in episode.final.tree
+    assert sorted(other_site.paths) == ["/ad", "/mug.png", "/shop.js"]
+    assert not any(request.headers["X-Gate"] for request in other_site.requests)
+    assert all("outside the sites" in step.error for step in episode.steps[:2])
+
+
+@pytest.mark.parametrize("form", ["", LANDING, f"{LANDING}/"])
+def test_wikipedia_s_address_works_in_both_forms(cache, tmp_path, monkeypatch, form):
+    monkeypatch.setenv("WIKIPEDIA", f"http://127.0.0.1:1{form}")
+    visual = own_task(VisualWebArena, tmp_path, start_url=f"__WIKIPEDIA__{LANDING}")
+    plain = own_task(WebArena, tmp_path, start_url="__WIKIPEDIA__")
+    assert visual.url == f"http://127.0.0.1:1{LANDING}"
+    assert plain.url == f"http://127.0.0.1:1{form.rstrip('/')}"
+
+
+async def test_a_start_page_that_is_missing_is_a_site_error(arena, play, tmp_path):
+    episode = await play(own_task(WebArena, tmp_path, start_url="__MAP__ |AND| __WIKIPEDIA__/gone"))
+    assert episode.ending == "site"
+    assert episode.detail.endswith("/gone answered with status 404")
 
 
 async def test_goal_pictures_viewport_and_the_reset_of_classifieds(arena, play, tmp_path):

@@ -1,7 +1,9 @@
 import json
+from urllib.parse import urlencode
 
 import pytest
 
+from pytest_webagent.benchmarks.datafile import filled
 from pytest_webagent.benchmarks.grading.evidence import Evidence
 from pytest_webagent.benchmarks.webarena_verified import WebArenaVerified, evaluator, reduced
 from pytest_webagent.core.actions import Action
@@ -50,12 +52,45 @@ def test_the_demo_logs_score_as_stored(configs, har, name, score):
 def test_every_real_check_is_applied_and_plain_text_fails_it(configs, har):
     entries = json.loads(har)["log"]["entries"]
     short = json.dumps({"log": {"entries": entries[:1]}}).encode()
-    for name, config in configs.items():
-        if name in ("699", "700", "811"):  # The evaluator refuses its own data.
-            with pytest.raises(EpisodeStop, match="Alternatives require"):
-                evaluate(config, "Done", short)
-        else:
-            assert not evaluate(config, "Done", short).passed
+    for config in configs.values():
+        assert not evaluate(config, "Done", short).passed
+
+
+def rule(name, action, amount, group=1):
+    fields = {"name": name, "website_ids[0]": 1, "customer_group_ids[0]": group}
+    return urlencode(fields | {"simple_action": action, "discount_amount": amount})
+
+
+@needs_evaluator
+@pytest.mark.parametrize(
+    ("name", "body", "right"),
+    [
+        ("699", rule("spring sale", "by_percent", 20), True),
+        ("699", rule("spring sale", "by_percent", 20, group=0), False),
+        ("700", rule("fall discount", "cart_fixed", 10), True),
+        ("700", rule("fall discount", "cart_fixed", 11), False),
+        ("811", '{"issue": {"assignee_ids": [2330]}}', True),
+        ("811", '{"issue": {"assignee_ids": [2264]}}', False),
+        ("811", '{"issue": {"assignee_ids": [2330, 2264]}}', False),
+    ],
+)
+def test_the_checks_that_the_evaluator_refuses_fail_only_upstream(configs, har, name, body, right):
+    entry, wanted = json.loads(har)["log"]["entries"][0], configs[name]["eval"][1]["expected"]
+    origin = "/".join(entry["request"]["url"].split("/")[:3])
+    url = filled(
+        wanted["url"], {"shopping_admin": f"{origin}/admin", "gitlab": "http://gitlab.invalid"}
+    )
+    kind = "application/" + ("json" if name == "811" else "x-www-form-urlencoded")
+    sent = {
+        "url": url,
+        "method": wanted["http_method"],
+        "postData": {"mimeType": kind, "text": body},
+    }
+    entry["request"] |= sent
+    entry["response"]["status"] = wanted.get("response_status", 200)
+    posted = json.dumps({"log": {"entries": [entry]}}).encode()
+    verdict = evaluate(configs[name], '{"task_type": "MUTATE", "status": "SUCCESS"}', posted)
+    assert (verdict.passed, verdict.upstream_passed, verdict.reward) == (right, False, 0)
 
 
 @needs_evaluator
