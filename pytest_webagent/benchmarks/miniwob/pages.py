@@ -20,6 +20,8 @@ _TYPES = {
     ".css": "text/css; charset=utf-8",
     ".gif": "image/gif",
     ".png": "image/png",
+    ".json": "application/json",
+    ".woff": "font/woff",
 }
 _served: WeakSet[Any] = WeakSet()
 
