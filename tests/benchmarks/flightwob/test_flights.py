@@ -133,7 +133,8 @@ async def test_a_form_with_one_wrong_field_fails(launcher, slip, reward, wrong):
     ],
 )
 async def test_other_ways_to_end_fail(launcher, step, ending, reward):
-    episode = await play(task("Alaska/4990e37823"), scripted([step]), launcher=launcher)
+    agent, limits = scripted([step]), {"actions": "all"}
+    episode = await play(task("Alaska/4990e37823"), agent, launcher=launcher, limits=limits)
     assert (episode.ending, episode.reward) == (ending, reward)
     assert (episode.passed, episode.verdict.upstream_passed) == (False, False)
 

@@ -77,7 +77,8 @@ async def test_pages_load_from_other_hosts_and_tabs_stay_on_the_sites(
     away = other_site.url("/away")
     arena[site_name].page(
         "/",
-        f"""<input id=size aria-label=Size><script src={other_site.page("/shop.js", script)}></script>
+        f"""<input id=size aria-label=Size>
+        <script src={other_site.page("/shop.js", script)}></script>
         <img src={other_site.url("/mug.png")}><iframe src={other_site.page("/ad", "Sale")}></iframe>
         <a href={away}?session=1>Away</a> <a href={away}/tab target=_blank>Tab</a>""",
     )
