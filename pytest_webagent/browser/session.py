@@ -155,6 +155,11 @@ class BrowserSession:
         return bool(self._tabs.dialogs)
 
     @property
+    def blocked_requests(self) -> tuple[dict[str, str], ...]:
+        """The requests that the episode's rules kept from being sent."""
+        return tuple({**each, "url": self.mask.hide(each["url"])} for each in self._filter.blocked)
+
+    @property
     def page(self) -> Page:
         """The Playwright page of the active tab."""
         return self.tab.page

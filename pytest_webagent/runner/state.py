@@ -188,6 +188,7 @@ class EpisodeState:
 
     def episode(self, stop: EpisodeStop) -> Episode:
         """The episode as it stands, ended by `stop` and not yet graded."""
+        session = getattr(self, "environment", None)  # There is none if it did not open.
         return Episode(
             task=self.plan.task.id,
             seed=self.plan.task.seed,
@@ -203,6 +204,7 @@ class EpisodeState:
             attachments=stop.attachments,
             seconds=self.seconds,
             changes=tuple(self.replay.changes.values()) if self.replay else (),
+            blocked=session.blocked_requests if isinstance(session, BrowserSession) else (),
         )
 
 

@@ -91,6 +91,7 @@ async def test_pages_load_from_other_hosts_and_tabs_stay_on_the_sites(
     assert sorted(other_site.paths) == ["/ad", "/mug.png", "/shop.js"]
     assert not any(request.headers["X-Gate"] for request in other_site.requests)
     assert all("outside the sites" in step.error for step in episode.steps[:2])
+    assert [each["url"] for each in episode.blocked] == [away, f"{away}/tab"]
 
 
 @pytest.mark.parametrize("form", ["", LANDING, f"{LANDING}/"])

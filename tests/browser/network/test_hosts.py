@@ -60,6 +60,19 @@ async def test_a_page_loads_nothing_from_outside(visit, site, other_site, outsid
     assert outside.requests == []
 
 
+async def test_blocked_requests_are_listed_without_secrets(play, site, outside):
+    secret, out = "open-sesame-42", outside.origin
+    page = f"""<script src={out}/shop.js?v=1></script><img src={out}/{secret.encode().hex()}>
+        <form method=post action={out}/buy><button>Buy</button></form>"""
+    options = {"allowed_hosts": [site.host], "secrets": {"word": secret}}
+    episode = await play(page, on("Buy"), on("Buy"), **options)
+    assert episode.blocked == (
+        {"method": "GET", "url": f"{out}/", "reason": "host"},
+        {"method": "POST", "url": f"{out}/buy", "reason": "host"},
+        {"method": "GET", "url": f"{out}/shop.js", "reason": "host"},
+    )
+
+
 async def test_only_web_addresses_open(visit, site, tmp_path):
     (file := tmp_path / "private.html").write_text("<title>Private</title>")
     v = await visit(f"<title>Home</title><a href={file.as_uri()}>File</a>")

@@ -94,6 +94,8 @@ async def test_a_script_sends_a_secret_only_to_allowed_hosts(play, site, other_s
     assert episode.passed
     assert sorted(arrived()) == sorted(SENDS)
     assert (NOT_SENT in (episode.steps[1].error or "")) is not allowed
+    assert {each["reason"] for each in episode.blocked} == (set() if allowed else {"secret"})
+    assert quote(SECRET, safe="") not in str(episode.blocked)
 
 
 async def test_websockets_to_another_host_carry_all_but_secrets(play, site):
