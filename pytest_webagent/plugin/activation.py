@@ -67,8 +67,9 @@ class ActivationHooks:
 
                 config.pluginmanager.register(CollectionLog(config), COLLECTION_LOG)
             takes_folder = settings.out and not is_worker(config)
+            shapes_run = settings.shard or settings.resume or settings.ray
             # A gate must also fail a run in which no episode was played.
-            if settings.gated or settings.shard or settings.resume or takes_folder:
+            if settings.gated or shapes_run or takes_folder:
                 activate(config)
             if settings.benchmark or benchmark_ids(config):
                 activate(config).add_benchmarks()

@@ -1,15 +1,19 @@
 """Make the parts of the working plugin in one pytest process, and hand each what it needs."""
 
+import json
 import warnings
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.graph import Graph
+from pytest_webagent.plugin.collect.benchmarks import is_generated, needs_browser
 from pytest_webagent.plugin.collect.matrix import Matrix
+from pytest_webagent.plugin.collect.overrides import BROWSER_FIXTURES, is_overridden
 from pytest_webagent.plugin.collect.plan import CollectionSummary, TestPlan, parse_shard
 from pytest_webagent.plugin.collect.preflight import Preflight
 from pytest_webagent.plugin.collect.sources import TaskSources
@@ -21,7 +25,14 @@ from pytest_webagent.plugin.options import SETTINGS, runs_nothing
 from pytest_webagent.plugin.report.collector import ResultCollector
 from pytest_webagent.plugin.report.terminal import TerminalSummary
 from pytest_webagent.plugin.xdist.files import RemoteSpend, RemoteWorkerFiles
-from pytest_webagent.plugin.xdist.processes import Process, WorkerChannel, controller_of, is_worker
+from pytest_webagent.plugin.xdist.processes import (
+    Process,
+    WorkerChannel,
+    asks_for_workers,
+    controller_of,
+    has_workers,
+    is_worker,
+)
 from pytest_webagent.plugin.xdist.scheduler import schedule_by_dependencies
 from pytest_webagent.results.folder import RunFolder
 from pytest_webagent.results.resume import ResumeState, RunHistory, check_settings
@@ -31,6 +42,9 @@ from pytest_webagent.runner.builder import PlanBuilder
 from pytest_webagent.runner.cassette_folder import CassetteFolder
 from pytest_webagent.runner.dependencies import DependencyState, RunOrder
 from pytest_webagent.runner.shared_browser import SharedBrowser
+
+if TYPE_CHECKING:
+    from pytest_webagent.plugin.xdist.ray.workers import RayWorkers
 
 
 class Assembly:
@@ -55,6 +69,7 @@ class Assembly:
                 settings = settings.replaced(cassettes=files.path / "cassettes")
         else:
             self.builder = PlanBuilder(root, folder, Spend(folder.path, settings.max_cost))
+        self.builder.lost = process.lost
         self.builder.warn = partial(_warn, config)
         self.builder.set_dummy_keys(settings)
         self.browser = SharedBrowser(settings)
@@ -81,6 +96,20 @@ class Assembly:
         )
         self.collector = ResultCollector(config, process, writer, history)
         self._register(history)
+        self._ray = self._ray_workers() if settings.ray and not is_worker(config) else None
+
+    def _ray_workers(self) -> "RayWorkers | None":
+        config, matrix, settings = self._config, self.matrix, self.matrix.settings
+        if runs_nothing(config) or (asks_for_workers(config) and not has_workers(config)):
+            return None
+        if not asks_for_workers(config):
+            raise InputError("--webagent-ray needs the number of workers, as in -n 64")
+        from pytest_webagent.plugin.xdist.ray.workers import RayWorkers
+
+        models = matrix.models_for(None) if settings.model else []
+        workers = RayWorkers(config, [*models, self.builder.models.judge(settings)])
+        config.pluginmanager.register(workers, "webagent-ray")
+        return workers
 
     def _register(self, history: RunHistory | None) -> None:
         config, settings, register = (
@@ -94,6 +123,7 @@ class Assembly:
         register(DebuggerHooks(), "webagent-debugger")
         if not is_worker(config):
             controller_of(config).on_crash = self.collector.report_crash
+            controller_of(config).on_loss = self.collector.report_loss
             register(self.collector, "webagent-collector")
             summary = TerminalSummary(
                 config, self.matrix, self.collector, self.builder.spend, history
@@ -125,6 +155,8 @@ class Assembly:
             config.hook.pytest_deselected(items=plan.elsewhere)
         items[:] = plan.items
         self._preflight.check_items(items)
+        if self._files is not None and any(map(_needs_our_browser, items)):
+            _ = self.browser.location  # The controller cannot check another machine's.
         summary, state = plan.summary(self.matrix), None
         if not isinstance(process, WorkerChannel):
             self._begin(summary)
@@ -132,7 +164,8 @@ class Assembly:
             state = DependencyState(plan.order, self.collector.note_holder)
         if isinstance(process, WorkerChannel):
             order = plan.order.to_json() if plan.order.binds and state is None else None
-            process.tell("collected", {"summary": vars(summary), "order": order})
+            # Every worker sends this. As text, it costs little until the first is parsed.
+            process.tell("collected", {"summary": json.dumps(vars(summary)), "order": order})
         waiter = DependencyWaiter(process, plan, state, self._files)
         config.pluginmanager.register(waiter, "webagent-waiter")
 
@@ -141,16 +174,26 @@ class Assembly:
         if self._has_collection:
             return
         self._has_collection = True
-        self._begin(CollectionSummary(**message["summary"]))
+        self._begin(summary := CollectionSummary(**json.loads(message["summary"])))
         if message["order"] is not None:
             order = RunOrder.from_json(message["order"])
-            state = DependencyState(order, self.collector.note_holder)
-            schedule_by_dependencies(self._config, state, self.collector.passed)
+        elif self._ray is not None:
+            tests = summary.to_run
+            order = RunOrder(Graph(tests, [{} for _ in tests]), list(range(len(tests))))
+        else:
+            return
+        state = DependencyState(order, self.collector.note_holder)
+        scheduler = schedule_by_dependencies(self._config, state, self.collector.passed)
+        if self._ray is not None:
+            self._ray.use(scheduler)
 
     def _begin(self, summary: CollectionSummary) -> None:
         if summary.planned and not runs_nothing(self._config):
             self._preflight.check_destinations(summary)
         self.collector.begin(summary)
+
+    def pytest_runtest_logstart(self) -> None:
+        self.reporter.last_attempts.update(self.process.lost)
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self) -> None:
@@ -158,6 +201,10 @@ class Assembly:
         self.browser.close()
         if self._files is not None:
             self._files.ship()
+
+
+def _needs_our_browser(item: pytest.Item) -> bool:
+    return is_generated(item) and needs_browser(item) and not is_overridden(item, *BROWSER_FIXTURES)
 
 
 def _warn(config: pytest.Config, text: str) -> None:

@@ -66,6 +66,8 @@ class PlanBuilder:
     warn: Callable[[str], object] = lambda _: None
     fetch: Callable[[Path], None] = lambda _: None
     """Brings a cassette to this machine before it is opened."""
+    lost: dict[str, int] = field(default_factory=dict)
+    """The episodes that have lost an attempt with its worker. The next replays its calls."""
     models: ModelCache = field(init=False)
     _dummy_keys: dict[str, str | None] = field(init=False, default_factory=dict)
 
@@ -109,6 +111,7 @@ class PlanBuilder:
         """The plan of one attempt. With `carry_on`, an earlier attempt's calls are replayed."""
         settings, task, agent, model = spec.settings, spec.task, spec.pair.agent, spec.pair.model
         agent.check(model)
+        carry_on |= spec.identity.id in self.lost
         limits = limits_for(task, agent, settings)
         call_log = CallLog(
             self._cassette_opener(spec, carry_on),

@@ -89,10 +89,14 @@ class DependencyState:
         """Note that a test has reset its instance, so that the rest of its turn may start."""
         self._hold(*self.order.turns[self.order.tests[index]])
 
-    def finish(self, index: int, *, passed: bool) -> None:
+    def abandon(self, index: int) -> None:
+        """Note that a test is no longer running, so that another may reset its instance."""
         node = self.order.tests[index]
         self._resetting = {key: each for key, each in self._resetting.items() if each != node}
-        if node not in self._ended:
+
+    def finish(self, index: int, *, passed: bool) -> None:
+        self.abandon(index)
+        if (node := self.order.tests[index]) not in self._ended:
             self._end(node, passed)
 
     def _hold(self, instance: str, turn: str | None) -> None:

@@ -111,7 +111,7 @@ class Preflight:
         if not is_worker(self.config):
             self.writer.check_writable()
         self.builder.check(self.matrix.settings, models)
-        if browser:
+        if browser and not (self.matrix.settings.ray and has_workers(self.config)):
             _ = self.browser.location
 
 

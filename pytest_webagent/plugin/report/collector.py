@@ -163,6 +163,15 @@ class ResultCollector:
             report.webagent = {"records": [self._as_next_attempt(crash)]}  # type: ignore[attr-defined]
         return planned is not None
 
+    def report_loss(self, begun: dict[str, Any]) -> dict[str, int]:
+        """Record an attempt that was lost with its worker, and return its number by its id."""
+        crash, detail = Ending.WORKER_CRASH.value, "its worker was lost"
+        line = self._as_next_attempt(Record(**begun, outcome="error", ending=crash, detail=detail))
+        self.retried.append(record := Record.from_json(line))
+        self.records[record.id] = record
+        self._write(None, [record])
+        return {record.id: record.attempt}
+
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
             self._uncollected.append(report.nodeid)

@@ -16,6 +16,8 @@ from pytest_webagent.results.folder import explain_write_error
 from pytest_webagent.results.spend import Spend
 from pytest_webagent.runner.cassette_folder import CassetteFolder
 
+_BATCH_BYTES = 8 << 20
+
 
 class FileReceiver:
     """Stores and serves the files of remote workers: those of the run, cassettes and Allure."""
@@ -104,14 +106,19 @@ class RemoteWorkerFiles:
         root = self.path / part
         with self._lock:
             found = (path for path in root.rglob("[!.]*") if path.is_file())
+            batch: dict[str, bytes | None] = {}
             for path in sorted({*found, *(p for p in self._shipped if p.is_relative_to(root))}):
                 try:
                     if (stamp := _stamp(path)) != self._shipped.get(path):
-                        self._channel.ask("store", {self._name(path): path.read_bytes()})
-                        self._shipped[path] = stamp
+                        batch[self._name(path)], self._shipped[path] = path.read_bytes(), stamp
                 except FileNotFoundError:
-                    self._channel.ask("store", {self._name(path): None})
+                    batch[self._name(path)] = None
                     self._shipped.pop(path, None)
+                if sum(len(each or b"") for each in batch.values()) > _BATCH_BYTES:
+                    self._channel.ask("store", batch)
+                    batch = {}
+            if batch:
+                self._channel.ask("store", batch)
 
     def clear(self) -> None:
         """Ship what a test has left, and remove it: the folder does not grow with the run."""

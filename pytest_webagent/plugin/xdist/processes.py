@@ -39,6 +39,11 @@ def has_workers(config: pytest.Config) -> bool:
     return internals.session_of(config) is not None
 
 
+def asks_for_workers(config: pytest.Config) -> bool:
+    """Whether the run was given `-n`, even as `-n0`."""
+    return getattr(config.option, "numprocesses", None) is not None
+
+
 def take_variables(config: pytest.Config) -> None:
     """In a worker, set the controller's PYTEST_WEBAGENT_* variables, which SSH does not pass on."""
     for name, value in getattr(config, "workerinput", {}).get("webagent_variables", {}).items():
@@ -64,13 +69,18 @@ class Controller:
 
     def __init__(self, config: pytest.Config) -> None:
         self.stop_reason: str | None = None
-        self.shared: dict[str, Any] = {}
+        self.lost: dict[str, int] = {}
+        """The number of each episode's latest attempt that was lost with its worker."""
+        self.shared: dict[str, Any] = {"lost": self.lost}
         """Plain data that each worker gets as it starts."""
         self.on_collected: Callable[[dict[str, Any]], None] = lambda _: None
         """Gets what a worker that uses the plugin has collected."""
         self.on_crash: Callable[[pytest.TestReport, dict[str, Any]], bool] = lambda *_: False
         """Gets the report of a test whose worker died, and the identity of the episode that the
         worker began last. Returns whether the test plays episodes."""
+        self.on_loss: Callable[[dict[str, Any]], dict[str, int]] = lambda _: {}
+        """Gets the identity of an episode that was lost with its worker, and will be retried.
+        Returns the number of that attempt, by the episode's id."""
         self.serve_files: Callable[[str, Any], Any] = lambda *_: None
         """Answers the requests of a worker on another machine."""
         self._config = config
@@ -97,6 +107,12 @@ class Controller:
         """Send a message to one worker."""
         with suppress(OSError):  # It has died, which xdist reports.
             self._channels[node].send((kind, value))
+
+    def note_loss(self, node: Any, test: str) -> None:
+        """Note that a test was lost with its worker, so that its next attempt carries it on."""
+        if (begun := self._begun.pop(node, {})).get("test") == test:
+            self.lost.update(attempts := self.on_loss(begun))
+            self._tell_all("attempts", attempts)
 
     def interrupt_workers(self) -> None:
         """After Ctrl-C, have the workers cancel their episodes, and wait for their reports."""
@@ -140,9 +156,9 @@ class Controller:
             # xdist's default limit would end a long run. The circuit breaker ends a hopeless one.
             internals.forgive_crash(self._config)
 
-    def _tell_all(self, kind: str) -> None:
+    def _tell_all(self, kind: str, value: object = None) -> None:
         for node in list(self._channels):
-            self.tell(node, kind)
+            self.tell(node, kind, value)
 
     def _receive(self, node: Any, kind: str, value: Any) -> None:
         if kind == "collected":
@@ -164,6 +180,7 @@ class WorkerChannel:
     def __init__(self, config: pytest.Config) -> None:
         given = config.workerinput  # type: ignore[attr-defined]
         self.shared: dict[str, Any] = given["webagent_shared"]
+        self.lost: dict[str, int] = self.shared["lost"]
         self.run_folder = Path(given["webagent_out"])
         self.is_remote: bool = given["webagent_remote"]
         self.runs_every_test: bool = given["webagent_each"]
@@ -201,6 +218,9 @@ class WorkerChannel:
     def _receive(self, kind: str, value: Any) -> None:
         if kind in ("permit", "answer"):
             (self._permits if kind == "permit" else self._answers).put(value)
+            return
+        if kind == "attempts":
+            self.lost.update(value)
             return
         self.is_stopped, self.is_lost = True, self.is_lost or kind == "lost"
         self._permits.put(None)

@@ -56,15 +56,24 @@ class Session:
             lambda worker, permit: worker.permits.append(permit),
         )
         self._workers, self._joining = [], workers
+        self.room, self._ending = math.inf, set()
+        """How many workers a cluster has room for. Only there is a lost test run again."""
+
+    def on_a_cluster(self, room):
+        self.room, self._sched.make_room = room, self._ending.add
+        return self
 
     def run(self, chance=None, crashes=0, restarts=99):
-        while self._workers or self._joining:
+        while self._workers or (self._joining and not self.shuttingdown):
+            can_join = self._joining and len(self._workers) < self.room
             idle = [each for each in self._workers if each.ends is None and each.can_move]
             busy = [each for each in self._workers if each.ends is not None]
             if crashes and self._workers and chance.random() < 0.15:
                 crashes, restarts = crashes - 1, restarts - 1
                 self._crash(chance.choice(self._workers), replace=restarts >= 0)
-            elif self._joining and (not chance or not (idle or busy) or chance.random() < 0.3):
+            elif ending := [each for each in self._workers if each in self._ending]:
+                self._crash(ending[0], replace=True)
+            elif can_join and (not chance or not (idle or busy) or chance.random() < 0.3):
                 self._join()
             elif idle:
                 self._start(idle[0])
@@ -88,7 +97,9 @@ class Session:
             self._workers.append(worker := Worker())
             self._sched.add_node(worker)
             self._sched.add_node_collection(worker, list(map(str, self._order.tests)))
-            if self._sched.collection_is_completed:
+            if self.room < math.inf:
+                self._sched.start()
+            elif self._sched.collection_is_completed:
                 self._sched.schedule()
 
     def _start(self, worker):
@@ -120,6 +131,11 @@ class Session:
     def _crash(self, worker, replace):
         self._workers.remove(worker)
         worker.shutting_down = True
+        if self.room < math.inf:
+            self.room = max(self.room - (worker not in self._ending), 1)
+            if (lost := self._sched.running_on(worker)) is not None:
+                self.started.pop(int(lost), None)
+                self._sched.take_back(worker)
         if (test := self._sched.remove_node(worker)) is not None:
             self.ended[int(test)] = self.now
             self.bad.add(int(test))
@@ -169,6 +185,19 @@ def test_order_holds_and_nothing_hangs_whatever_fails(drawn, workers, crashes, m
     for test, start in run.started.items():
         assert all(run.ended[each] <= start for each in ancestors(graph, test) & set(tests))
         assert (test in run.skipped) == bool(ancestors(graph, test, True) & run.bad)
+
+
+@quick
+@given(graphs(), st.integers(1, 5), st.integers(1, 5), st.booleans(), st.integers())
+def test_on_a_shrinking_cluster_each_test_ends_once_in_order(drawn, workers, room, resets, seed):
+    (graph, tests), chance = drawn, random.Random(seed)
+    turns = dict.fromkeys(tests if resets else (), ("site#0", "first"))
+    order = RunOrder(pruned(graph, tests), tests, turns=turns)
+    run = Session(order, workers, seconds=lambda node: chance.randint(1, 9))
+    run.on_a_cluster(room).run(chance, crashes=6)
+    assert (sorted(run.ended), sorted(run.started), run.bad) == (tests, tests, set())
+    for test, start in run.started.items():
+        assert all(run.ended[each] <= start for each in ancestors(graph, test) & set(tests))
 
 
 @quick
