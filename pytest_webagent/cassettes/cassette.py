@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 from pytest_webagent.cassettes import file, secrets
 from pytest_webagent.cassettes.content import as_json, content_of, endpoint, map_text
 from pytest_webagent.cassettes.interception import intercepting, routed_to
-from pytest_webagent.cassettes.matching import Player, Restate, difference
+from pytest_webagent.cassettes.matching import Player, Restate, difference, request_text
 from pytest_webagent.cassettes.messages import (
     CassetteMiss,
     CassetteStop,
@@ -103,6 +103,8 @@ class Cassette:
         self.drift: list[str] = []
         self.stop: CassetteStop | None = None
         """The error that stopped a call, and that stops every later one too."""
+        self.missed: dict[str, str] = {}
+        """After a miss, the whole text of the `missed` request and of the nearest `recorded`."""
         self.closed = False
         self.gateway: Gateway | None = None
         """The server for the agent's processes. It starts with the first, given `upstreams`."""
@@ -311,8 +313,11 @@ class Cassette:
         raise self._miss(self._why_missing(asked))
 
     def _why_missing(self, asked: Recording) -> str:
+        self.missed = {"missed": request_text(asked, self._secrets.text)}
         if nearest := self._player.nearest(asked):
-            changes = difference(self.restate(nearest, asked) or nearest, asked, self._secrets.text)
+            nearest = self.restate(nearest, asked) or nearest
+            self.missed["recorded"] = request_text(nearest, self._secrets.text)
+            changes = difference(nearest, asked, self._secrets.text)
             return f"the request differs from that in {self.path} (- recorded, + now):\n{changes}"
         what = self._secrets.text(endpoint(asked.method, asked.url, asked.content))
         if self.has_source:

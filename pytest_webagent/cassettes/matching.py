@@ -141,6 +141,11 @@ def difference(recorded: Recording, asked: Recording, scrub: Callable[[str], str
     return "\n".join(shown) or "  (the text is the same, and the body's structure is not)"
 
 
+def request_text(recording: Recording, scrub: Callable[[str], str]) -> str:
+    """A whole request as text, in the lines that `difference` compares."""
+    return "\n".join(map(scrub, _lines(recording)))
+
+
 def _without_common_start(old: list[str], new: list[str]) -> tuple[list[str], list[str]]:
     """Both lists from the line before their first difference."""
     pairs = enumerate(zip_longest(old, new))

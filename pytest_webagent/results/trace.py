@@ -33,6 +33,7 @@ def write_trace(folder: Path, episode_id: str, episode: Episode) -> None:
         # Those of a step that never came to an action, and the judge's.
         "calls": [asdict(call) for call in episode.calls if call.judge or call.step >= count],
         "drift": episode.drift,
+        "blocked": episode.blocked,
         "replay": episode.replay,
         "changes": [_change(change, episode) for change in episode.changes],
         "script": episode.script,

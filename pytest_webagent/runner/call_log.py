@@ -132,7 +132,12 @@ class CallLog:
             return None
         if isinstance(stop.__cause__, EpisodeStop | OSError):
             return stop.__cause__
-        return EpisodeStop(Ending.CASSETTE_MISS, str(stop))
+        miss = EpisodeStop(Ending.CASSETTE_MISS, str(stop))
+        miss.attachments = {
+            f"request-{name}.txt": text.encode(errors="replace")
+            for name, text in self.cassette.missed.items()
+        }
+        return miss
 
     def end_if_recording_timed_out(self, step: int) -> None:
         """End a replay as a timeout at the step where its slower recording ran out of time."""
