@@ -42,9 +42,9 @@ class Copy:
     """The value of the cookie without which the copy cannot be reached."""
     reached: bool = False
     """Whether the browser has asked for anything."""
-    seed: bytes | None = field(default=None, repr=False)
+    seed: bytes = field(default=b"", repr=False)
     """The state when the application had loaded, as JSON."""
-    state: bytes | None = field(default=None, repr=False)
+    state: bytes = field(default=b"", repr=False)
 
 
 class Server(ThreadingHTTPServer):

@@ -82,7 +82,7 @@ class InfinityTask(Task):
                 "browser on this machine, a context made with the task's context_options, and no "
                 f"{setting('proxy')} or replayed HAR"
             )
-        if copy.state is None:
+        if not copy.state:
             raise EpisodeStop(Ending.SITE, f"{self.folder} sent no state when its page loaded")
         copy.seed = copy.state
         return self.goal
@@ -92,5 +92,4 @@ class InfinityTask(Task):
             with contextlib.suppress(Error):  # A tab answers only after a write that is under way.
                 await tab.evaluate("0")
         copy = _copies[page.context]
-        assert copy.seed and copy.state  # `open` has seen to it.
         return verdict_on(self.verifier, copy.seed, copy.state, episode.limits.scoring)

@@ -162,6 +162,8 @@ class EpisodeReporter:
             if report.when != "setup" or not report.passed:
                 message |= self._report(item, report, error)
             item.stash[_TEST_PASSED] = report.passed and item.stash.get(_TEST_PASSED, True)
+            if report.when == "call" and report.passed and is_generated(item):
+                _skip_if_left_out(item, report)
             if report.when == "teardown":
                 self._conclude(item)
             report.webagent = message  # type: ignore[attr-defined]
@@ -262,6 +264,15 @@ class EpisodeReporter:
         ending = error.ending if isinstance(error, EpisodeStop) else Ending.CANCELLED
         detail = f"the episode did not run: {spell(str(error))}"
         return replace(unplayed, outcome="error", ending=ending.value, detail=detail)
+
+
+def _skip_if_left_out(item: pytest.Item, report: pytest.TestReport) -> None:
+    """Report a benchmark's test as skipped, not passed, if the strict rule leaves its task out."""
+    for each in item.stash[_REPORTED]:
+        episode = each.attempts[-1].episode if each.attempts else None
+        if episode is not None and episode.verdict is not None and episode.outcome == "ungraded":
+            why = "Skipped: the task passes with no action, so the strict rule leaves it out"
+            report.outcome, report.longrepr = "skipped", (str(item.path), 0, why)
 
 
 def _raise_unread_failures(item: pytest.Item) -> None:

@@ -1,0 +1,21 @@
+// Like upstream's applications, this one sends its state without waiting, and trusts what is typed.
+const state = JSON.parse(localStorage.getItem("state")) ?? SEED;
+const byId = (id) => document.getElementById(id);
+
+function save() {
+  const body = JSON.stringify(state);
+  localStorage.setItem("state", body);
+  fetch("/api/state", { method: "PUT", body }).catch(() => {});
+  byId("notes").innerHTML = state.notes.map((note) => `<li>${note}</li>`).join("");
+}
+
+byId("add").onclick = () => (state.notes.push(byId("text").value), save());
+byId("many").onclick = () => {
+  for (let count = 0; count < 8; count++) (state.notes = ["x".repeat(200_000)]), save();
+  state.notes = ["Tea", "Milk"];
+  save();
+  location.href = "/gone";
+};
+byId("today").textContent = new Date().toISOString().slice(0, 16);
+new EventSource("/api/events");
+save();

@@ -1,0 +1,1 @@
+const SEED = { notes: ["Tea"], unseen: "CANARY" };
