@@ -3,7 +3,6 @@
 import json
 import warnings
 from collections.abc import Sequence
-from dataclasses import asdict
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -84,8 +83,8 @@ class Assembly:
             if settings.resume and folder.manifest.exists():
                 check_settings(folder.read_manifest(), settings, here)
                 history = RunHistory(folder)
-                process.shared["resumed"] = asdict(history.state)
-        self._resumed = ResumeState(**process.shared.get("resumed", {}))
+                process.shared["resumed"] = json.dumps(vars(history.state))
+        self._resumed = ResumeState(**json.loads(process.shared.get("resumed", "{}")))
         self.reporter = EpisodeReporter(
             process,
             self.matrix,

@@ -52,12 +52,11 @@ class RayCluster(ExitStack):
         own = (f"RAY_TMPDIR={self.folder}", f"RAY_AUTH_TOKEN={self._token}")
         return [*self._enter, "env", f"--chdir={folder}", "--unset=RAY_ADDRESS", *own, *words]
 
-    def add_node(self, cpus, *, client=False, **variables):
+    def add_node(self, cpus, **variables):
         """Start a node, and return a function that kills all its processes at once."""
         self._count += 1
         is_head = self._count == 1
         head = ("--head", "--port=6379", "--include-dashboard=false", "--no-monitor")
-        head += (f"--ray-client-server-port={10001 if client else 0}",)
         start = [
             *(sys.executable, "-m", "ray.scripts.scripts", "start", "--block"),
             *(head if is_head else [f"--address={ADDRESS}"]),

@@ -172,8 +172,7 @@ class EpisodeReporter:
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None]:
         yield
-        if isinstance(self.process, WorkerChannel):  # pytest keeps every report. This one is sent.
-            vars(report).pop("webagent", None)
+        vars(report).pop("webagent", None)  # pytest keeps every report. This part is used up.
 
     def _report(
         self, item: pytest.Item, report: pytest.TestReport, error: BaseException | None

@@ -133,7 +133,7 @@ class ResultCollector:
         self.records |= {record.id: record for record in (*stale, *records)}
         self._keeps_folder |= bool(records)
         if self._keeps_folder:
-            event = asdict(test) if changed else None
+            event = vars(test) if changed else None
             self._write(event, [*stale, *retried, *records], message.get("browser"))
         self.progress.done += ended
         self._watch(records)

@@ -2,15 +2,20 @@
 
 import json
 import os
+import re
+import signal
+import socket
+import subprocess
 import sys
 import threading
 from pathlib import Path
 from xml.etree import ElementTree
 
+import psutil
 import pytest
 
 from tests.support.project import PLUGINS, Result
-from tests.support.ray_cluster import ADDRESS, RayCluster
+from tests.support.ray_cluster import ADDRESS, CLIENT_ADDRESS, RayCluster
 
 KEY = "dummy-key-of-the-controller"
 CONFTEST = """
@@ -56,6 +61,48 @@ tasks:
 - {id: c, goal: Press it, check: {text: {button: done}}}
 - {id: d, goal: Press it, check: {text: {button: done}}, requires: [a, b, c]}
 """
+ON_NODES = """
+import os
+if "ON_A_NODE" in os.environ:
+    {}
+"""
+FAULTS = """
+import asyncio, os, sys, time
+
+def test_exits():
+    os._exit(1)
+
+def test_killed():
+    os.kill(os.getpid(), 9)
+
+def test_passes():
+    pass
+
+def test_waits(webagent, webagent_page):
+    class Waits:
+        async def act(self, observation):
+            print("waiting", file=sys.stderr, flush=True)
+            await asyncio.Event().wait()
+
+    webagent.run("Wait", agent=Waits, page=webagent_page)
+
+def test_loses_its_node():
+    open(os.environ["KILL_PIPE"], "w").close()
+    time.sleep(600)
+"""
+# The doomed node is killed in its tenth test, when the episode has been played and sent.
+MIDWAY = """
+import itertools, os, time, pytest
+
+numbers = itertools.count(1)
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_teardown():
+    if os.environ.get("DOOMED") and next(numbers) == 10:
+        open(os.environ["KILL_PIPE"], "w").close()
+        time.sleep(600)
+"""
+ONE_TASK = ("--webagent-benchmark=miniwob", "--webagent-tasks=click-test")
 OPTIONS = (
     *("--webagent-agent=agent:Clicker", "--webagent-model=openai/gpt-4o-mini"),
     *("--webagent-max-steps=1", "--webagent-cassettes=tapes"),
@@ -68,15 +115,19 @@ def cluster(project):
         yield cluster
 
 
-def run(project, cluster, *arguments, out, address=ADDRESS, **variables):
-    """Run pytest on the cluster's head, with `variables` that no node has."""
+def command_for(project, cluster, *arguments, out, address=ADDRESS, **variables):
+    """The command that runs pytest on the cluster's head, with `variables` that no node has."""
     plugins = (f"-p{name}" for name in (*PLUGINS, "allure_pytest"))
-    command = cluster.command(
+    return cluster.command(
         *(f"{name}={value}" for name, value in variables.items()),
         *(sys.executable, "-m", "pytest", "--disable-plugin-autoload", *plugins),
         *(f"--webagent-ray={address}", f"--webagent-out={out}", *arguments),
         folder=project.path,
     )
+
+
+def run(project, cluster, *arguments, out, **options):
+    command = command_for(project, cluster, *arguments, out=out, **options)
     return Result(project.pytester.run(*command, timeout=1200), project.path / out)
 
 
@@ -133,3 +184,101 @@ def test_a_lost_node_costs_one_retry_and_everything_comes_home(project, cluster,
     on_the_nodes = [path for path in cluster.folder.rglob("*") if path.is_file()]
     assert "agent.py" in {path.name for path in on_the_nodes}
     assert not [path for path in on_the_nodes if KEY.encode() in path.read_bytes()]
+
+
+def test_bad_input_is_refused_before_ray_is_started(project):
+    pytest.importorskip("ray")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        for arguments, said in [
+            ((address, "-n2"), f"={address}: the cluster cannot be reached (Connection refused)"),
+            (("local", "-n2"), "must be auto, HOST:PORT or ray://HOST:PORT"),
+            ((address,), "needs the number of workers"),
+            ((address, "-n2", "--dist=each"), "takes no --dist=each"),
+        ]:
+            result = project.run("--webagent-ray", *arguments)
+            assert (result.ret, said in result.text) == (pytest.ExitCode.USAGE_ERROR, True)
+        project.write(test_here="def test_here(): pass")
+        project.run("--webagent-ray", address, "-n0").assert_outcomes(passed=1)
+
+
+@pytest.mark.slow
+def test_a_cluster_that_cannot_run_the_tests_says_why(project, cluster, tmp_path):
+    def error(*arguments, **options):
+        result = run(project, cluster, "-n1", *ONE_TASK, *arguments, out="never", **options)
+        assert result.ret == pytest.ExitCode.USAGE_ERROR
+        assert "Traceback" not in result.text
+        return result.text
+
+    assert "no cluster runs on this machine" in error(address="auto")
+    cluster.add_node(1, ON_A_NODE="1")
+    assert "no node has a worker's 2 CPU and 1 GiB" in error("--webagent-ray-cpus=2")
+    assert "has had no room" in error("--webagent-ray-memory=99", "--webagent-ray-wait=1")
+    nowhere = {"PATH": "/nowhere", "PLAYWRIGHT_BROWSERS_PATH": "/nowhere"}
+    project.write(conftest=ON_NODES.format(f"os.environ.update({nowhere})"))
+    assert re.search("on the node .*: no Chromium was found", error())
+    project.write(conftest=ON_NODES.format("import a_missing_library"))
+    assert re.search("could not start on the node .*a_missing_library", error())
+
+
+@pytest.mark.slow
+def test_a_run_stops_at_its_limit_resumes_and_replays_alike(project, cluster, shop):
+    cluster.add_node(1)
+    recording = ("-n2", *OPTIONS, "--webagent-record=once")
+    first = run(project, cluster, *recording, "--webagent-max-cost=0.00001", out="study", **shop)
+    assert "Ray has placed 1 of 2 workers" in first.text
+    assert (first.ret, "--webagent-max-cost is $1e-05" in first.text) == (1, True)
+    assert (project.path / "calls").read_text() == "x"
+    resumed = run(
+        project, cluster, *recording, "--webagent-resume", out="study", address="auto", **shop
+    )
+    resumed.assert_outcomes(passed=4)
+    replayed = run(
+        project, cluster, "-n1", *OPTIONS, out="again", address=CLIENT_ADDRESS, WORD="it"
+    )
+    assert "0 live, 4 replayed" in replayed.text
+    assert outcomes(replayed) == outcomes(resumed)
+    assert (project.path / "calls").read_text() == "xxxx"
+
+
+@pytest.mark.slow
+def test_crashes_interrupts_and_the_loss_of_every_node(project, cluster, tmp_path):
+    cluster.add_node(0)
+    asking = kill_when_asked(tmp_path / "pipe", cluster.add_node(1))
+    project.write(test_faults=FAULTS)
+    arguments = ("-n1", "--webagent-retries=1", "--webagent-ray-wait=30")
+    crashes = run(project, cluster, *arguments, "-k", "exits or killed or passes", out="a")
+    crashes.assert_outcomes(passed=1, failed=2)
+    assert crashes.text.count("it was lost") == 2  # Only the killed one is tried again.
+
+    command = command_for(project, cluster, "-n1", "-s", "-k", "waits", out="b")
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert b"waiting\n" in iter(process.stderr.readline, b"")
+        psutil.Process(process.pid).children()[0].send_signal(signal.SIGINT)
+        process.communicate()
+    assert process.returncode == pytest.ExitCode.INTERRUPTED
+    assert '"ending": "cancelled"' in (project.path / "b/episodes.jsonl").read_text()
+
+    lost = run(project, cluster, *arguments, "-k", "loses", out="c", **asking)
+    assert lost.ret == pytest.ExitCode.TESTS_FAILED
+    assert re.search("stopped the run: .* has had no room", lost.text)
+
+
+@pytest.mark.slow
+def test_all_of_miniwob_on_three_nodes_is_as_on_one_machine(project, cluster, tmp_path):
+    local = project.run("--webagent-benchmark=miniwob", "-n2", timeout=1200)
+    assert len(outcomes(local)) == 125
+    cluster.add_node(1)
+    cluster.add_node(1)
+    kill = cluster.add_node(1, DOOMED="1")
+    whole = run(project, cluster, "--webagent-benchmark=miniwob", "-n3", out="whole")
+    assert (whole.ret, outcomes(whole), len(whole.lines)) == (local.ret, outcomes(local), 125)
+
+    project.write(conftest=MIDWAY)
+    asking = kill_when_asked(tmp_path / "pipe", kill)
+    cut = run(project, cluster, "--webagent-benchmark=miniwob", "-n3", out="cut", **asking)
+    assert (cut.ret, outcomes(cut)) == (local.ret, outcomes(local))
+    cut.assert_outcomes(passed=125)
+    assert [line["ending"] for line in cut.lines].count("worker_crash") == 1
+    assert len(cut.lines) == 126
