@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import inspect
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
 from functools import cache, partial
 from typing import Any, TypeVar
@@ -9,7 +10,7 @@ from typing import Any, TypeVar
 from playwright import async_api
 from playwright._impl._async_base import mapping
 from playwright._impl._sync_base import SyncBase
-from playwright.async_api import APIResponse, BrowserContext, Error, Page
+from playwright.async_api import APIResponse, BrowserContext, CDPSession, Error, Page
 
 T = TypeVar("T")
 Fetch = Callable[..., Awaitable[APIResponse]]
@@ -78,6 +79,23 @@ def extend_sync_expect(kind: type, assertions: Callable[[Any, Callable[[Any], An
         return assertions(actual, lambda it: async_api.Expect._dispatch(self, it, *args, **kwargs))
 
     sync_api.Expect._dispatch = dispatch  # type: ignore[method-assign]
+
+
+async def send_plain(cdp: CDPSession, method: str, params: dict[str, Any]) -> dict[str, Any]:
+    """Send a DevTools command. The public method copies each reply, which doubles its cost."""
+    inner: Any = cdp._impl_obj
+    reply: dict[str, Any] = await inner.send(method, params, **_no_timeout(type(inner)))
+    return reply
+
+
+@cache
+def _no_timeout(kind: Any) -> dict[str, None]:
+    return {"timeout": None} if "timeout" in inspect.signature(kind.send).parameters else {}
+
+
+def listen_plain(cdp: CDPSession, event: str, listener: Callable[[Any], object]) -> None:
+    """Listen for a DevTools event. The public method inspects the listener at every event."""
+    cdp._impl_obj.on(event, listener)
 
 
 def dialog_listeners(emitter: Page | BrowserContext) -> int:

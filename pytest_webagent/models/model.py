@@ -82,6 +82,11 @@ class ProviderModel:
         return f"<Model {self.name}>"
 
     @property
+    def sdk(self) -> str:
+        """The name of the package that makes the model's calls."""
+        return "anthropic" if "messages" in self._provider.apis else "openai"
+
+    @property
     def unpriced(self) -> bool:
         """Whether it is plain before any call that the cost of one will be unknown."""
         return self.prices is None and not may_have_price(self._provider, self._model)

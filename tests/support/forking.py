@@ -134,7 +134,12 @@ def _fork_workers_too():
             self, os.fdopen(to_it, "wb"), os.fdopen(from_it, "rb"), execmodel
         )
 
+    def start_server(arguments, orders):
+        with Path(os.devnull).open("w") as nothing:
+            return Forked(arguments, [orders, nothing.fileno(), 2])
+
     gateways.Popen2IOMaster.__init__ = start
+    import_module("pytest_webagent.plugin.xdist.forking")._start_server = start_server
 
 
 def _share_a_driver():

@@ -73,7 +73,7 @@ class Activity:
             "Page.domContentEventFired": lambda _: self.arrived(),
         }
         for name, handler in handlers.items():
-            target.cdp.on(name, handler)
+            target.on(name, handler)
 
     @property
     def idle(self) -> bool:

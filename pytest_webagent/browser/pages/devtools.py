@@ -4,11 +4,13 @@ import asyncio
 import json
 import string
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from playwright.async_api import BrowserContext, CDPSession, Error, Page
 
+from pytest_webagent.browser.playwright_internals import listen_plain, send_plain
 from pytest_webagent.browser.scripts import script
 
 Json = dict[str, Any]
@@ -23,7 +25,10 @@ class Target:
     """The id of the target's topmost frame."""
 
     async def send(self, method: str, **params: Any) -> Json:
-        return await self.cdp.send(method, params)
+        return await send_plain(self.cdp, method, params)
+
+    def on(self, event: str, listener: Callable[[Json], object]) -> None:
+        listen_plain(self.cdp, event, listener)
 
     async def run(self, name: str, argument: object = None) -> Any:
         """Call the page script `name` in the page's own JavaScript world, and return its value."""
