@@ -5,9 +5,10 @@ No call to a session waits longer than the hang limit, whatever the page does.
 
 import asyncio
 import contextlib
+import gc
 import logging
 import re
-from collections.abc import Coroutine, Hashable, Iterable
+from collections.abc import Coroutine, Hashable, Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -204,7 +205,8 @@ class BrowserSession:
     ) -> PageSnapshot:
         """Read the active tab, or its open dialog. Tree and HTML each keep to `max_tokens`."""
         if not self._tabs.dialogs:
-            snapshot = await self._hang_guard(self._look(screenshot, max_tokens, viewport_only))
+            with _collector_paused():
+                snapshot = await self._hang_guard(self._look(screenshot, max_tokens, viewport_only))
             self._last = snapshot or self._last
             if self._outage:
                 raise EpisodeStop(Ending.SITE, self._outage)
@@ -428,6 +430,18 @@ class BrowserSession:
             return f'Unknown key: "{key[1]}"'
         _log.debug("%s failed: %s", action.name, self.mask.hide(error.message))
         return "the browser could not carry out the action. The page may have changed"
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Pause Python's garbage collector, which would walk a large page's nodes again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def session_of(environment: Environment, user: str) -> BrowserSession:

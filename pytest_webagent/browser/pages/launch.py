@@ -39,7 +39,11 @@ CONTEXT_DEFAULTS = {
     "timezone_id": "UTC",
 }
 CLOSE_SECONDS = 10
-_NODE_CACHE = "NODE_COMPILE_CACHE"
+# Two processes fewer. The first feature is Playwright's own, which this flag replaces.
+_HEADLESS_FLAGS = (
+    "--in-process-gpu",
+    "--enable-features=CDPScreenshotNewSurface,NetworkServiceInProcess2",
+)
 
 
 def cause_of(error: Error) -> str:
@@ -50,14 +54,19 @@ def cause_of(error: Error) -> str:
 
 
 async def start_driver() -> Playwright:
-    """Start Playwright's driver with Node's compile cache, which saves a third of the time."""
-    if _NODE_CACHE in os.environ:
-        return await async_playwright().start()
-    os.environ[_NODE_CACHE] = str(cache_folder() / "node")  # Playwright takes no variables for it.
+    """Start Playwright's driver in less time and memory, unless the user has set Node up."""
+    wanted = {
+        "NODE_COMPILE_CACHE": str(cache_folder() / "node"),
+        "NODE_OPTIONS": "--max-semi-space-size=1",  # It only passes messages on.
+        "MALLOC_MMAP_THRESHOLD_": "131072",  # Or glibc keeps what loading the driver took.
+    }
+    added = {name: value for name, value in wanted.items() if name not in os.environ}
+    os.environ.update(added)  # Playwright takes no variables for its driver.
     try:
         return await async_playwright().start()
     finally:
-        os.environ.pop(_NODE_CACHE, None)
+        for name in added:
+            os.environ.pop(name, None)
 
 
 def launch_options(location: Location, *flags: str, headed: bool) -> dict[str, Any]:
@@ -118,7 +127,8 @@ class Launcher:
         chromium, address = self._playwright.chromium, self.location.address
         try:
             if not self.location.is_remote:
-                options = launch_options(self.location, headed=self.headed)
+                flags = () if self.headed else _HEADLESS_FLAGS
+                options = launch_options(self.location, *flags, headed=self.headed)
                 return await chromium.launch(**options, timeout=60_000)
             if address.startswith("http") or "/devtools/" in address:
                 return await chromium.connect_over_cdp(address)

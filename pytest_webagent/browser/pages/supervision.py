@@ -12,6 +12,8 @@ from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop, InputError
 
 _ANSWER_SECONDS = 30
+_probes: dict[Browser, CDPSession] = {}
+"""A DevTools session on each browser that was checked, so that a check is one round trip."""
 
 
 class SupervisedLauncher(Launcher):
@@ -20,12 +22,11 @@ class SupervisedLauncher(Launcher):
     def __init__(self, location: Location, *, headed: bool = False) -> None:
         super().__init__(location, headed=headed)
         self.pool = PagePool()
-        self._probes: dict[Browser, CDPSession] = {}
 
     async def browser(self) -> Browser:
         """Return a browser that answers. A failed start gets a second try, then stops the run."""
         with suppress(Exception):
-            if await is_responsive(browser := await super().browser(), self._probes):
+            if await is_responsive(browser := await super().browser()):
                 return browser
         await self.close()
         try:
@@ -46,20 +47,14 @@ class SupervisedLauncher(Launcher):
             await asyncio.wait_for(super().close(), _ANSWER_SECONDS)
 
 
-async def is_responsive(browser: Browser, probes: dict[Browser, CDPSession] | None = None) -> bool:
-    """Whether a browser answers a request. `is_connected` stays true when its driver has gone.
-
-    `probes` keeps the DevTools session for the next check, which then takes one round trip.
-    """
+async def is_responsive(browser: Browser) -> bool:
+    """Whether a browser answers a request. `is_connected` stays true when its driver has gone."""
     try:
         async with asyncio.timeout(_ANSWER_SECONDS):
-            session = (probes or {}).get(browser) or await browser.new_browser_cdp_session()
-            await session.send("Browser.getVersion")
-            if probes is None:
-                await session.detach()
-            else:
-                probes.clear()  # An earlier browser has died.
-                probes[browser] = session
+            if browser not in _probes:
+                _probes[browser] = await browser.new_browser_cdp_session()
+                browser.once("disconnected", lambda _: _probes.pop(browser, None))
+            await _probes[browser].send("Browser.getVersion")
     except Error as error:  # A hosted browser may refuse the request, which is an answer too.
         refused = "Protocol error" in error.message and "closed" not in error.message
         return refused and browser.is_connected()

@@ -34,7 +34,7 @@ from pytest_webagent.plugin.execute.pages import is_async, launcher_for, with_lo
 from pytest_webagent.plugin.execute.reporter import EpisodeError, EpisodeReporter
 from pytest_webagent.plugin.execute.secrecy import keep_secret
 from pytest_webagent.plugin.execute.sync_playwright import run_on_sync_page
-from pytest_webagent.plugin.xdist.processes import is_worker
+from pytest_webagent.plugin.xdist.processes import has_spare_core
 from pytest_webagent.redaction import in_context, redacted, secrets_of
 from pytest_webagent.results.wording import one_line
 from pytest_webagent.runner.attempts import Attempt, attempts_at
@@ -272,9 +272,9 @@ class Webagent:
                     self._request.addfinalizer(closing)
 
     def _next_task(self) -> Task | None:
-        """The next test's task, to open meanwhile. xdist's workers have no core to spare for it."""
+        """The next test's task, to open meanwhile, if there is a core to spare for that."""
         item, after = self._item, self._reporter.next_item
-        if is_worker(item.config) or not (is_generated(item) and after):
+        if not (is_generated(item) and after and has_spare_core(item.config)):
             return None
         case = case_of(after) if after.parent is item.parent else None
         return case.task if case and isinstance(case.task, Stateless) else None

@@ -34,6 +34,11 @@ def is_first_process(config: pytest.Config) -> bool:
     return bool(getattr(config, "workerinput", {}).get("workerid", "gw0") == "gw0")
 
 
+def has_spare_core(config: pytest.Config) -> bool:
+    """Whether this machine has more cores than the run has processes that play episodes."""
+    return int(getattr(config, "workerinput", {}).get("workercount", 1)) < (os.cpu_count() or 1)
+
+
 def has_workers(config: pytest.Config) -> bool:
     """Whether this process hands its tests out to workers, and so runs none itself."""
     return internals.session_of(config) is not None
