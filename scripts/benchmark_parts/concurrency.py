@@ -2,11 +2,7 @@
 
 import contextlib
 import json
-import os
-import socket
 import statistics
-import subprocess
-import tempfile
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -73,19 +69,18 @@ def rate(options):
     ideal, count = WORKERS / (len(STEPS) * CALL_SECONDS), len(run.ends)
     steady, whole = per_second(run.ends, WORKERS), count / run.seconds
     yield f"{count} episodes of {len(STEPS)} steps, so the ideal is {ideal:.2f}"
-    yield f"after each worker's first {steady:.2f}, {steady / ideal:.0%}  (target 75%)"
-    yield f"with start-up             {whole:.2f}, {whole / ideal:.0%}"
+    yield f"after each worker's first {steady:.2f}, {steady / ideal:.0%}"
+    yield f"with start-up             {whole:.2f}, {whole / ideal:.0%}  (target 85%)"
 
 
 def memory(options):
     """MB (PSS) of all processes ÷ 8, while eight episodes wait for their model"""
-    theirs = _median_size(lambda model: _agentlab_jobs(model, options.browser))
-    yield f"AgentLab           {theirs:4.0f}"
-    ours = _median_size(lambda model: _run(model, options.browser, 1))
-    yield f"a browser each     {ours:4.0f}, {ours / theirs:.0%}  (target at most 60%)"
-    with _one_browser(options.browser) as url:
-        shared = _median_size(lambda model: _run(model, url, 1))
-    yield f"one shared browser {shared:4.0f}, {shared / theirs:.0%}"
+    yield f"{_median_size(lambda model: _run(model, options.browser, 5)):.0f}  (target 180)"
+
+
+def agentlab_memory(options):
+    """the same for eight jobs of AgentLab, with one episode each"""
+    yield f"{_median_size(lambda model: _agentlab_jobs(model, options.browser)):.0f}"
 
 
 def _median_size(play):
@@ -109,23 +104,3 @@ def _agentlab_jobs(model, browser):
     variables = {"OPENAI_BASE_URL": model.url}
     for job in [peer(AGENTLAB, "job", variables, task=task, **settings) for task in TASKS]:
         result_of(job)
-
-
-@contextlib.contextmanager
-def _one_browser(program):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    with tempfile.TemporaryDirectory() as profile:
-        flags = ["--headless", "--disable-background-networking", f"--user-data-dir={profile}"]
-        flags += [f"--remote-debugging-port={port}", *["--no-sandbox"] * (os.geteuid() == 0)]
-        browser = psutil.Popen([program, *flags], stderr=subprocess.PIPE, text=True)
-        try:
-            next(line for line in browser.stderr if "DevTools listening" in line)
-            threading.Thread(target=browser.stderr.read, daemon=True).start()
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            family = [browser, *browser.children(recursive=True)]
-            for process in family:
-                with contextlib.suppress(psutil.Error):
-                    process.kill()
-            psutil.wait_procs(family, timeout=5)

@@ -8,11 +8,11 @@ from benchmark_parts.running import STEPS, TASKS, Pytest, peer, per_second, resu
 
 from pytest_webagent.bridge.interpreter import BROWSERGYM
 
-TARGETS = {"on": 10, "off": 20}
+TARGETS = {"on": 15, "off": 25}
 
 
 def rates(options):
-    """episodes a second with one worker, after the first episode and with start-up"""
+    """episodes a second with -n 1, after the first episode and with start-up"""
     started = time.time()
     plan = {"tasks": TASKS, "seeds": options.seeds, "steps": STEPS}
     theirs = result_of(peer(BROWSERGYM, "episodes", browser=options.browser, **plan))
@@ -22,6 +22,7 @@ def rates(options):
     yield f"BrowserGym       {steady:5.2f}         with start-up {whole:5.2f}"
     for screenshots, target in TARGETS.items():
         run = Pytest(
+            "-n1",
             tasks=",".join(TASKS),
             seeds=f"0-{options.seeds - 1}",
             agent="conftest:Steps",
@@ -38,8 +39,8 @@ def rates(options):
 
 
 def start(options):
-    """seconds from the command to the end of the first episode"""
+    """seconds from the command to the end of the first episode, with -n 1"""
     settings = {"tasks": "click-button", "agent": "conftest:Steps", "browser": options.browser}
-    seconds = sorted(Pytest(**settings).ends[0] for _ in range(7))
+    seconds = sorted(Pytest("-n1", **settings).ends[0] for _ in range(7))
     spread = f"{seconds[0]:.2f} to {seconds[-1]:.2f} in {len(seconds)} runs"
-    yield f"{statistics.median(seconds):.2f}, from {spread}  (target under 2)"
+    yield f"{statistics.median(seconds):.2f}, from {spread}"

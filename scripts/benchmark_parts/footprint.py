@@ -1,29 +1,39 @@
-"""What `pip install` puts on the disk."""
+"""What the project costs apart from its runs: its installed size, and the time of its tests."""
 
+import os
 import subprocess
+import sys
 import tempfile
+import time
 import venv
 from pathlib import Path
 
-PROJECT = Path(__file__).parents[2]
-MB = 2**20
+from benchmark_parts.running import PROJECT
+
+_FOR_MINIWOB = ("gymnasium", "numpy", "numpy.libs", "selenium", "trio")
 
 
-def measure(_):
-    """MB that pip adds to a new environment, without extras"""
+def size(_):
+    """MB by `du` of a new environment after `pip install`, without extras"""
     with tempfile.TemporaryDirectory() as scratch:
         venv.create(scratch, with_pip=True, symlinks=True)
-        before = _files(scratch)
         install = [Path(scratch, "bin", "python"), "-m", "pip", "install", "--quiet", PROJECT]
         subprocess.run(install, check=True)
-        added = {path: stat for path, stat in _files(scratch).items() if path not in before}
-    total = sum(stat.st_size for stat in added.values()) / MB
-    compiled = sum(stat.st_size for path, stat in added.items() if path.suffix == ".pyc") / MB
-    on_disk = sum(stat.st_blocks * 512 for stat in added.values()) / MB
-    yield f"{total:.0f} in files, of which {compiled:.0f} are bytecode  (target under 400)"
-    yield f"{on_disk:.0f} in the disk's blocks"
+        [packages] = Path(scratch).glob("lib/*/site-packages")
+        yield f"{_megabytes(scratch)}  (target 400)"
+        yield f"of which Playwright {_megabytes(packages / 'playwright')}"
+        yield f"and what miniwob requires {_megabytes(*(packages / n for n in _FOR_MINIWOB))}"
 
 
-def _files(folder):
-    paths = (path for path in Path(folder).rglob("*") if path.is_file() and not path.is_symlink())
-    return {path: path.stat() for path in paths}
+def tests(_):
+    """seconds that `make test` takes"""
+    started = time.time()
+    done = subprocess.run(["make", "test"], cwd=PROJECT, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"The tests failed:\n{done.stdout[-4000:]}")
+    yield f"{time.time() - started:.0f} on {os.cpu_count()} cores  (target 300 on 2)"
+
+
+def _megabytes(*folders):
+    total = subprocess.check_output(["du", "-smc", *folders], text=True).splitlines()[-1]
+    return int(total.split()[0])

@@ -2,14 +2,12 @@
 
 import asyncio
 import statistics
-import threading
 import time
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
-from benchmark_parts.running import peer, result_of
+from benchmark_parts.running import peer, result_of, served
 
 from pytest_webagent.bridge.interpreter import BROWSERGYM
+from pytest_webagent.browser.observe.dom import STYLE_NAMES
 from pytest_webagent.browser.pages.discovery import find_browser
 from pytest_webagent.browser.pages.launch import Launcher, fresh_page
 from pytest_webagent.browser.session import BrowserSession
@@ -20,20 +18,13 @@ from pytest_webagent.core.truncation import DEFAULT_TOKENS
 REPEATS = 3
 
 
-class Quiet(SimpleHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
-
 def measure(options):
     """seconds for one observation of a real page, the median of three"""
     if not options.page.is_file():
         raise InputError(f"{options.page} is no file. Install python3.11-doc, or give --page.")
     root = options.page.absolute().parent.parent  # A page's styles are often one folder up.
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=root)) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        path = options.page.absolute().relative_to(root).as_posix()
-        url = f"http://127.0.0.1:{server.server_port}/{path}"
+    with served(root) as address:
+        url = f"{address}/{options.page.absolute().relative_to(root).as_posix()}"
         theirs = result_of(
             peer(BROWSERGYM, "observe", browser=options.browser, url=url, repeats=REPEATS)
         )
@@ -42,11 +33,34 @@ def measure(options):
         yield f"BrowserGym         {slow:5.2f}"
         for name, tokens in (("default budget", DEFAULT_TOKENS), ("no budget", None)):
             ours = statistics.median(asyncio.run(_observe(options.browser, url, tokens)))
-            yield f"{name:18} {ours:5.2f} {slow / ours:5.1f}x" + "  (target 5x)" * bool(tokens)
-        server.shutdown()
+            yield f"{name:18} {ours:5.2f} {slow / ours:5.1f}x" + "  (target 8x)" * (not tokens)
+        floor = statistics.median(asyncio.run(_read(options.browser, url)))
+        yield f"Chromium's answers {floor:5.2f} {slow / floor:5.1f}x  (the limit with no budget)"
 
 
 async def _observe(browser, url, tokens):
+    async def observe(session):
+        seen = (await session.observe(screenshot=True, max_tokens=tokens)).observation
+        assert seen.tree
+        assert seen.html
+
+    return await _timed(browser, url, observe)
+
+
+async def _read(browser, url):
+    """Only the two DevTools calls that an observation is made from."""
+
+    async def read(session):
+        send = session.tab.target.send
+        await asyncio.gather(
+            send("DOMSnapshot.captureSnapshot", computedStyles=STYLE_NAMES, includeDOMRects=True),
+            send("Accessibility.getFullAXTree"),
+        )
+
+    return await _timed(browser, url, read)
+
+
+async def _timed(browser, url, work):
     launcher, seconds = Launcher(find_browser(browser)), []
     try:
         async with (
@@ -56,9 +70,7 @@ async def _observe(browser, url, tokens):
             await session.open()
             for _ in range(REPEATS):
                 started = time.perf_counter()
-                seen = (await session.observe(screenshot=True, max_tokens=tokens)).observation
-                assert seen.tree
-                assert seen.html
+                await work(session)
                 seconds.append(time.perf_counter() - started)
     finally:
         await launcher.close()

@@ -49,6 +49,31 @@ def observe(url, repeats):
     return {"seconds": seconds, "elements": elements}
 
 
+def steps_on(url, steps):
+    import browsergym.core  # noqa: F401 (registers the task)
+    import gymnasium
+    from browsergym.core.action.highlevel import HighLevelActionSet
+
+    env = gymnasium.make(
+        "browsergym/openended",
+        task_kwargs={"start_url": url},
+        viewport={"width": 1440, "height": 900},
+        slow_mo=0,  # The task's default is a second for each call, for a person who watches.
+        action_mapping=HighLevelActionSet(["coord"]).to_python_code,
+    )
+    env.reset()
+    seconds = []
+    for step in steps:
+        started = time.perf_counter()
+        observation = env.step(step)[0]
+        _as_text(observation)
+        seconds.append(time.perf_counter() - started)
+        if observation["last_action_error"]:
+            sys.exit(f"BrowserGym could not take the step {step} on {url}")
+    env.close()
+    return {"seconds": seconds}
+
+
 def job(task, steps):
     """One episode of GenericAgent, as a worker of an AgentLab study runs it."""
     with tempfile.TemporaryDirectory() as scratch:

@@ -6,11 +6,15 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from pytest_webagent.benchmarks.miniwob.pages import folder
 
+PROJECT = Path(__file__).parents[2]
 TASKS = ["book-flight", "choose-list", "click-button", "click-checkboxes", "email-inbox"]
 TASKS += ["enter-text", "login-user", "use-slider"]
 # None of them ends an episode: the click is on the empty bar at the top of every page.
@@ -37,32 +41,55 @@ def environment(**more):
 
 
 class Pytest:
-    """One run of MiniWoB. Afterwards it has `episodes`, and the seconds at which each ended."""
+    """One run of a benchmark. Afterwards it has `episodes`, and the seconds at which each ended.
 
-    def __init__(self, *arguments, watch=lambda process: None, **options):
-        options = {"benchmark": "miniwob", "max_steps": len(STEPS), "out": "run", **options}
+    `source` is a folder with another version of the package. With `steps`, every episode must take
+    those of STEPS, and `step_seconds` has the browser's time for each.
+    """
+
+    def __init__(self, *arguments, source=None, steps=True, **options):
+        limit = {"max_steps": len(STEPS)} if steps else {}
+        options = {"benchmark": "miniwob", "out": "run", **limit, **options}
         flags = [f"--webagent-{name.replace('_', '-')}={value}" for name, value in options.items()]
         # The plugins that come with the package, and not those of a development environment.
         plugins = ["webagent", "xdist", "asyncio", "allure_pytest", "anyio"]
         command = [sys.executable, "-m", "pytest", "--disable-plugin-autoload"]
         command += [*(f"-p{name}" for name in plugins), *flags, *arguments]
-        with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile("w+") as log:
+        variables = environment(**({"PYTHONPATH": str(source)} if source else {}))
+        with tempfile.TemporaryDirectory() as scratch:
             here = Path(scratch)
             (here / "conftest.py").write_text(CONFTEST)
             started = time.time()
-            with subprocess.Popen(
-                command, cwd=here, env=environment(), stdout=log, stderr=log
-            ) as process:
-                watch(process)
+            done = subprocess.run(command, cwd=here, env=variables, capture_output=True, text=True)
             self.seconds = time.time() - started
             self.episodes = []
             with contextlib.suppress(FileNotFoundError):
                 lines = (here / "run" / "episodes.jsonl").read_text().splitlines()
                 self.episodes = [json.loads(line) for line in lines]
                 self.ends = [float(end) - started for end in (here / "ends").read_text().split()]
-            if {(e["steps"], e["ending"]) for e in self.episodes} != {(len(STEPS), "max_steps")}:
-                log.seek(0)
-                sys.exit(f"pytest-webagent did not take every step:\n{log.read()[-4000:]}")
+            ended = {(each["steps"], each["ending"]) for each in self.episodes}
+            if (ended != {(len(STEPS), "max_steps")}) if steps else done.returncode:
+                sys.exit(f"Our run went wrong:\n{(done.stdout + done.stderr)[-4000:]}")
+            traces = (here / "run" / each["trace"] / "trace.json" for each in self.episodes)
+            self.step_seconds = [
+                step["browser_seconds"]
+                for trace in traces
+                for step in json.loads(trace.read_text())["steps"]
+            ]
+
+
+@contextlib.contextmanager
+def served(root):
+    """Serve a folder's files on loopback, and yield its address."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(_Quiet, directory=root)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+class _Quiet(SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
 
 
 def peer(interpreter, job, variables=None, **arguments):
