@@ -104,7 +104,8 @@ class BrowserSession:
                 instrument.request_filter = self._filter
         self.mask = Mask(secrets_of(task), task.site_aliases)
         self._files = Files(self.mask.hide)
-        self.executor = Executor(self._tabs, AllowedHosts(task.allowed_hosts), task.files)
+        hosts = AllowedHosts(task.allowed_hosts)
+        self.executor = Executor(self._tabs, hosts, task.files, self.mask.shows_secret)
         self._secret_entry = SecretEntry(task, self._tabs, self._filter.leaks)
         self._outage: str | None = None
         self._blocked: list[str] = []
@@ -324,20 +325,27 @@ class BrowserSession:
         await self._filter.start()
 
     async def _perform(self, action: Action, wait_ms: float | None) -> None:
-        """Run an action and let the page settle, even if the action failed."""
-        tab, failure = self._tabs.active, None
+        """Run an action and let the page settle, even if it failed. Then look at its result."""
+        tab, failure, confirm = self._tabs.active, None, None
         try:
             await self._protect_secrets(action)
-            await getattr(self.executor, action.name)(**action.arguments)
+            confirm = await getattr(self.executor, action.name)(**action.arguments)
         except ActionError as error:
-            failure = ActionError(_LONG_TEXT.sub(r"\1", self.mask.hide(str(error))))
+            failure = str(error)
         except Error as error:
             if not tab.page.is_closed():  # A click that closes its popup has done its work.
-                failure = ActionError(self._explain(action, error))
+                failure = self._explain(action, error)
         frames = _WHEEL_FRAMES if action.name.startswith("scroll") else 1
         await self._settle(VIRTUAL_STEP_MS if wait_ms is None else wait_ms, frames)
+        if confirm and tab is self._tabs.active:
+            try:
+                failure = await confirm()
+            except ActionError as error:
+                failure = str(error)
+            except Error:  # The document has gone, so the action did something.
+                pass
         if failure:
-            raise failure
+            raise ActionError(_LONG_TEXT.sub(r"\1", self.mask.hide(failure)))
 
     async def _resume(self) -> None:
         """Let the work that a dialog interrupted finish, and then let the page settle."""

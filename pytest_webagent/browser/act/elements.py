@@ -1,5 +1,7 @@
 """Find an element of the live page: by its id in an observation, by a point, or by the focus."""
 
+import contextlib
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from playwright.async_api import Error
@@ -12,6 +14,8 @@ from pytest_webagent.core.errors import ActionError
 
 _PATIENCE_MS = 500
 Point = tuple[float, float]
+Confirm = Callable[[], Awaitable[str | None]]
+"""Looks at an action's result once the page has settled, and returns what is wrong with it."""
 _DEEPEST = 100
 
 
@@ -19,12 +23,13 @@ class Handle:
     """An element of the live page, found by the id that an observation gave it."""
 
     def __init__(self, tab: Tab, bid: str) -> None:
-        self._bid = bid = bare_id(bid)
+        self.bid = bid = bare_id(bid)
         if bid not in tab.ids.addresses:
             raise ActionError(f"there is no element with the id {bid[:40]!r} on this page")
         if tab.ids.document != tab.activity.documents:
             raise ActionError(f"element {bid} is gone: the page has navigated")
         self.address = tab.ids.addresses[bid]
+        self._objects: dict[Address, str] = {}
         # Under a virtual clock nothing changes while we wait.
         self._patience_ms = 0 if tab.virtual else _PATIENCE_MS
 
@@ -35,6 +40,19 @@ class Handle:
     async def point(self, *, enabled: bool = False) -> Point:
         """Scroll to the element and return where the pointer would hit it, in CSS pixels."""
         return await self._outward(await self.call("point", enabled=enabled))
+
+    async def point_in_view(self) -> Point | None:
+        """Return the element's centre if the pointer can hit it with no scrolling."""
+        with contextlib.suppress(ActionError):
+            if point := await self.call("point", still=True):
+                return await self._outward(point)
+        return None
+
+    async def result(self) -> Any:
+        """Return what element.js says came of the last operation, or None if the element left."""
+        with contextlib.suppress(ActionError, Error):
+            return await self.call("result")
+        return None
 
     async def click_point(self) -> Point | None:
         """Return where to click the element, or None if it was chosen without a pointer."""
@@ -61,15 +79,17 @@ class Handle:
 
     async def _call(self, address: Address, operation: str, arguments: dict[str, Any]) -> Any:
         try:
-            object_id = await address.resolve()
+            object_id = self._objects[address] = (
+                self._objects.get(address) or await address.resolve()
+            )
         except Error:
-            raise ActionError(f"element {self._bid} is no longer on the page") from None
+            raise ActionError(f"element {self.bid} is no longer on the page") from None
         arguments = {**arguments, "patienceMs": self._patience_ms}
         result = value_of(
             await address.frame.target.call(object_id, script("element"), operation, arguments)
         )
         if "refusal" in result:
-            raise ActionError(f"element {self._bid} {result['refusal']}")
+            raise ActionError(f"element {self.bid} {result['refusal']}")
         return result.get("value")
 
 

@@ -1,7 +1,11 @@
-"""Carry out an agent's actions with the mouse, the keyboard and the browser's navigation."""
+"""Carry out an agent's actions with the mouse, the keyboard and the browser's navigation.
+
+An action that can fail in silence returns a `Confirm`, to be run once the page has settled.
+"""
 
 import asyncio
 import contextlib
+import math
 import os
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
@@ -12,15 +16,21 @@ from urllib.parse import urljoin
 from playwright.async_api import Error, Page
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
-from pytest_webagent.browser.act.elements import Handle, Point
+from pytest_webagent.browser.act.changes import PageChanges
+from pytest_webagent.browser.act.elements import Confirm, Handle, Point
+from pytest_webagent.browser.act.filling import Filling
 from pytest_webagent.browser.network.hosts import AllowedHosts
-from pytest_webagent.browser.pages.tab import Tab
+from pytest_webagent.browser.pages.devtools import call_of, run_in_frames
+from pytest_webagent.browser.pages.tab import VIRTUAL_STEP_MS, Tab
 from pytest_webagent.browser.pages.tabs import Tabs
 from pytest_webagent.browser.scripts import script
 from pytest_webagent.core.actions import Action, Button, Modifiers
 from pytest_webagent.core.errors import ActionError
 
 _DRAG_STEPS = 5  # Sortable lists and most drag libraries ignore a single jump.
+_FIRST_MOVES = (6, 12)  # Pixels. A drag begins only once the pointer has gone a little way.
+_STEP_MS = 20
+_LINGER_MS = 200  # A list ignores the pointer while its items slide to their new places.
 _CHOOSER_MS = 2000
 
 
@@ -42,6 +52,7 @@ class InputDevice:
         for step in range(1, _DRAG_STEPS + 1):
             left = 1 - step / _DRAG_STEPS
             await tab.page.mouse.move(x + (start[0] - x) * left, y + (start[1] - y) * left)
+            await _rest(tab, _STEP_MS)
 
     async def click(self, tab: Tab, point: Point, **options: Any) -> None:
         await tab.page.mouse.click(*point, **options)
@@ -59,14 +70,18 @@ class Executor:
     """Carries out actions on the active tab, with one method for each action of the catalog."""
 
     def __init__(
-        self, tabs: Tabs, hosts: AllowedHosts, files: Sequence[str | os.PathLike[str]]
+        self,
+        tabs: Tabs,
+        hosts: AllowedHosts,
+        files: Sequence[str | os.PathLike[str]],
+        is_secret: Callable[[str], bool],
     ) -> None:
         self.scale = 1.0
         """Screenshot pixels per CSS pixel."""
         self.density = 1.0
         """Screenshot pixels per CSS pixel before a phone shrinks the page. The wheel uses it."""
         self.device = InputDevice()
-        self._tabs, self._hosts = tabs, hosts
+        self._tabs, self._hosts, self._is_secret = tabs, hosts, is_secret
         self._files = [Path(file).absolute() for file in files]
         self._held: dict[tuple[Page, str], Callable[[], Awaitable[None]]] = {}
         self._used_goto = False
@@ -106,40 +121,37 @@ class Executor:
         """Convert a point from screenshot pixels to CSS pixels."""
         return x / self.scale, y / self.scale
 
-    async def click(self, bid: str, button: Button, modifiers: Modifiers | None) -> None:
-        await self._click_element(bid, modifiers, button=button)
+    async def click(self, bid: str, button: Button, modifiers: Modifiers | None) -> Confirm | None:
+        return await self._click_element(self._element(bid), modifiers, button=button)
 
     async def dblclick(self, bid: str, button: Button, modifiers: Modifiers | None) -> None:
-        await self._click_element(bid, modifiers, button=button, click_count=2)
+        await self._click_element(self._element(bid), modifiers, button=button, click_count=2)
 
     async def hover(self, bid: str) -> None:
         await self.device.move(self._tab, await self._element(bid).point())
 
-    async def fill(self, bid: str, value: str, enable_autocomplete_menu: bool) -> None:
-        if not (old_text := await self._element(bid).call("fill", value=value)):
-            return
-        tab, keyboard = self._tab, self._page.keyboard
-        if old_text == "unselected":
-            await keyboard.press("ControlOrMeta+a")
-        # A suggestion list often listens for keys, and inserted text presses none.
-        pasted, typed = (value[:-1], value[-1:]) if enable_autocomplete_menu else (value, "")
-        await (self.device.enter(tab, pasted) if pasted else keyboard.press("Delete"))
-        if typed:
-            await self.device.type(tab, typed)
+    async def fill(self, bid: str, value: str, enable_autocomplete_menu: bool) -> Confirm:
+        tab = self._tab
+        filling = Filling(tab, self._element(bid), value, self._is_secret)
+        await filling.put(
+            partial(self.device.enter, tab),
+            partial(self.device.type, tab) if enable_autocomplete_menu else None,
+        )
+        return filling.confirm
 
-    async def clear(self, bid: str) -> None:
-        await self.fill(bid, "", False)
+    async def clear(self, bid: str) -> Confirm:
+        return await self.fill(bid, "", False)
 
-    async def select_option(self, bid: str, options: str | list[str]) -> None:
-        await self._element(bid).call("select", options=as_list(options))
+    async def select_option(self, bid: str, options: str | list[str]) -> Confirm:
+        element = self._element(bid)
+        await element.call("select", options=as_list(options))
+        return partial(_confirm_choice, element)
 
-    async def check(self, bid: str) -> None:
-        if await self._element(bid).call("needsClick", checked=True):
-            await self.click(bid, "left", None)
+    async def check(self, bid: str) -> Confirm | None:
+        return await self._tick(self._element(bid), checked=True)
 
-    async def uncheck(self, bid: str) -> None:
-        if await self._element(bid).call("needsClick", checked=False):
-            await self.click(bid, "left", None)
+    async def uncheck(self, bid: str) -> Confirm | None:
+        return await self._tick(self._element(bid), checked=False)
 
     async def focus(self, bid: str) -> None:
         await self._element(bid).call("focus")
@@ -148,11 +160,12 @@ class Executor:
         await self.focus(bid)
         await self.keyboard_press(key_comb)
 
-    async def drag_and_drop(self, from_bid: str, to_bid: str) -> None:
+    async def drag_and_drop(self, from_bid: str, to_bid: str) -> Confirm:
         source, destination = self._element(from_bid), self._element(to_bid)
         await destination.point()  # Refuse now, not with the button down.
         start = await source.point()
-        await self._drag(start, destination.point())
+        end = await destination.point_in_view() or destination
+        return await self._drag(start, end, by_point=False)
 
     async def upload_file(self, bid: str, file: str | list[str]) -> None:
         paths, element = self.task_files(file), self._element(bid)
@@ -161,12 +174,12 @@ class Executor:
         else:
             await self._upload_at(await element.point(enabled=True), paths)
 
-    async def scroll(self, delta_x: float, delta_y: float) -> None:
-        await self._page.mouse.wheel(delta_x / self.density, delta_y / self.density)
+    async def scroll(self, delta_x: float, delta_y: float) -> Confirm | None:
+        return await self._wheel(delta_x, delta_y, anywhere=True)
 
-    async def scroll_at(self, x: float, y: float, dx: float, dy: float) -> None:
+    async def scroll_at(self, x: float, y: float, dx: float, dy: float) -> Confirm | None:
         await self.mouse_move(x, y)
-        await self.scroll(dx, dy)
+        return await self._wheel(dx, dy, anywhere=False)
 
     async def mouse_move(self, x: float, y: float) -> None:
         await self.device.move(self._tab, self.css(x, y), pressed=self._pressed)
@@ -191,8 +204,8 @@ class Executor:
 
     async def mouse_drag_and_drop(
         self, from_x: float, from_y: float, to_x: float, to_y: float
-    ) -> None:
-        await self._drag(self.css(from_x, from_y), self.css(to_x, to_y))
+    ) -> Confirm:
+        return await self._drag(self.css(from_x, from_y), self.css(to_x, to_y), by_point=True)
 
     async def mouse_upload_file(self, x: float, y: float, file: str | list[str]) -> None:
         await self._upload_at(self.css(x, y), self.task_files(file))
@@ -264,9 +277,11 @@ class Executor:
                     return True
         return False
 
-    async def _click_element(self, bid: str, keys: Modifiers | None, **options: Any) -> None:
-        if not (point := await self._element(bid).click_point()):
-            return
+    async def _click_element(
+        self, element: Handle, keys: Modifiers | None = None, **options: Any
+    ) -> Confirm | None:
+        if not (point := await element.click_point()):
+            return partial(_confirm_choice, element)
         await self.approach(point)
         keyboard = self._page.keyboard
         for key in keys or ():
@@ -276,6 +291,42 @@ class Executor:
         finally:
             for key in reversed(keys or ()):
                 await keyboard.up(key)
+        return None
+
+    async def _tick(self, element: Handle, *, checked: bool) -> Confirm | None:
+        """Click a checkbox, switch or radio button, unless it is in that state already."""
+        if not await element.call("needsClick", checked=checked):
+            return None
+        tab = self._tab
+        await self._click_element(element)
+
+        async def confirm() -> str | None:
+            wrong = await element.result()
+            if wrong and wrong["passing"]:  # From partly checked, the other state may come first.
+                await self._click_element(element)
+                await tab.settle(VIRTUAL_STEP_MS)
+                wrong = await element.result()
+            return f"element {element.bid} was clicked, but is {wrong['word']}" if wrong else None
+
+        return confirm
+
+    async def _wheel(self, dx: float, dy: float, *, anywhere: bool) -> Confirm | None:
+        """Turn the wheel. With `anywhere`, the main pane stands in if none is at the pointer."""
+        tab, by = self._tab, (dx / self.density, dy / self.density)
+        if not any(by):
+            return None
+        changes = await PageChanges.watch(tab, "scrolling", by)
+        await tab.page.mouse.wheel(*by)
+
+        async def confirm() -> str | None:
+            if await changes.happened():
+                return None
+            if anywhere and await changes.scroll_main_pane():
+                await tab.settle(VIRTUAL_STEP_MS)
+                return None
+            return "nothing scrolled: what is under the pointer goes no further that way"
+
+        return confirm
 
     async def approach(self, point: Point) -> None:
         """Move the pointer to a point, and wait for any picture that hovering there loads."""
@@ -287,16 +338,37 @@ class Executor:
         if tab.activity.progress != before:
             await tab.settle(0)
 
-    async def _drag(self, start: Point, end: Point | Awaitable[Point]) -> None:
+    async def _drag(self, start: Point, end: Point | Handle, *, by_point: bool) -> Confirm:
+        """Drag as a hand does: hold, begin slowly, travel, and linger before letting go.
+
+        An element as the `end` is scrolled to once the drag has begun.
+        """
         tab, mouse = self._tab, self._page.mouse
-        await self.device.move(tab, start)
+        await self.approach(start)
+        changes = await PageChanges.watch(tab, "dragging", by_point)
         await mouse.down()
         try:
-            x, y = end if isinstance(end, tuple) else await end
-            await self.device.drag(tab, start, (x, y))
-            await mouse.move(x, y)  # A drop target hears of the drag on the move after it enters.
+            await tab.settle(VIRTUAL_STEP_MS)  # Some lists begin a drag only after a long press.
+            (x, y), at = start, start
+            towards = end if isinstance(end, tuple) else (x + 2 * _FIRST_MOVES[-1], y)
+            length = math.dist(start, towards)
+            for part in (pixels / length for pixels in _FIRST_MOVES if pixels < length):
+                at = x + (towards[0] - x) * part, y + (towards[1] - y) * part
+                await self.device.move(tab, at, pressed=True)
+                await _rest(tab, _STEP_MS)
+            end = end if isinstance(end, tuple) else await end.point()
+            await self.device.drag(tab, at, end)
+            for _ in range(2):  # A drop target hears of the drag on the move after it enters.
+                await _rest(tab, _LINGER_MS)
+                await mouse.move(*end)
         finally:
             await mouse.up()
+
+        async def confirm() -> str | None:
+            worked = await changes.happened() or changes.requested
+            return None if worked else "the drag changed nothing on the page"
+
+        return confirm
 
     def task_files(self, file: str | list[str]) -> list[str]:
         """Return the paths of the task's files with these names. Any other name is refused."""
@@ -339,6 +411,16 @@ class Executor:
             # A download, a declined "leave this page?" and a blocked redirect speak for themselves.
             if "ERR_ABORTED" not in error.message and "Download is starting" not in error.message:
                 raise
+
+
+async def _confirm_choice(element: Handle) -> str | None:
+    wrong = await element.result()
+    return f"element {element.bid} {wrong}" if wrong else None
+
+
+async def _rest(tab: Tab, milliseconds: float) -> None:
+    """Keep the hand still for that long by the page's clock, and until a frame is drawn."""
+    await run_in_frames(tab.page, call_of("rest", milliseconds))
 
 
 def blocked(url: str) -> str:

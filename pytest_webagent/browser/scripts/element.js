@@ -12,6 +12,7 @@ async function (operation, args) {
       setTimeout(resolve, document.hidden || window !== top ? 50 : 5000);
     });
   const parentOf = (node) => node.assignedSlot ?? node.parentNode ?? node.host;
+  const chain = (node) => (node ? [node, ...chain(parentOf(node))] : []).filter((each) => each instanceof Element);
   const within = (node, ancestor) => !!node && (node === ancestor || within(parentOf(node), ancestor));
   const control = (this.localName === "label" && this.control) || this;
   // The session cuts what is between these marks, once it has masked any secret in it.
@@ -55,6 +56,44 @@ async function (operation, args) {
     element.dispatchEvent(new Event("change", { bubbles: true }));
   };
 
+  const TOGGLES = "input:is([type=checkbox], [type=radio]), [role=checkbox], [role=radio], [role=switch]";
+  const FIELDS = `${TOGGLES}, input:not([type=hidden]), textarea, select, [role=combobox]`;
+  const CONTROLS = `${FIELDS}, a[href], button, [role=button], [role=link]`;
+  const rendered = (element) => element.checkVisibility({ visibilityProperty: true });
+  const tiny = (element) => {
+    const { width, height } = element.getBoundingClientRect();
+    return width <= 3 || height <= 3;
+  };
+  const unseen = (element) => tiny(element) || !element.checkVisibility({ visibilityProperty: true, opacityProperty: true });
+  // A field that a widget keeps only to submit its value. Neither pointer nor Tab key reaches it.
+  const backing = (field) => {
+    const unreachable = tiny(field) || getComputedStyle(field).pointerEvents === "none";
+    return !rendered(field) || (unseen(field) && (field.closest("[aria-hidden=true]") || (unreachable && field.tabIndex < 0)));
+  };
+  // What is drawn for a field that is itself tiny, transparent or covered: its neighbours and
+  // wrappers, for as long as these are about a field's size and hold no other field.
+  const standIns = (field) => {
+    const found = [];
+    const tallest = Math.max(2 * field.offsetHeight, 120);
+    for (const node of chain(field).slice(0, 4)) {
+      const wrapper = chain(node)[1];
+      if (!wrapper || wrapper.matches("body, html, form, fieldset") || wrapper.offsetHeight > tallest) break;
+      if ([...wrapper.querySelectorAll(FIELDS)].some((other) => !within(field, other) && !unseen(other))) break;
+      found.push(node.nextElementSibling, node.previousElementSibling, wrapper);
+    }
+    return found.filter((each) => each && !unseen(each));
+  };
+  // A link in a label, a button that clears the field and a veil over it all do something else.
+  const standsIn = (hit) => {
+    const others = chain(hit).filter((each) => !within(this, each));
+    const veils = (each) => {
+      const { position, backgroundColor } = getComputedStyle(each);
+      const painted = !/^rgba.* 0\)$/.test(backgroundColor) && !unseen(this) && !this.matches(TOGGLES);
+      return position === "fixed" || painted || each.matches("[aria-busy=true], [role=progressbar], [role$=dialog]");
+    };
+    return !others.some((each) => each.matches(CONTROLS) || (veils(each) && !each.closest("label")));
+  };
+
   // The centre if it can be hit, else the free point nearest to it: a person aims at what shows.
   const GRID = [0.5, 0.35, 0.65, 0.2, 0.8, 0.05, 0.95];
   const aim = (element, centreOnly) => {
@@ -72,15 +111,24 @@ async function (operation, args) {
           const slotted = [...element.querySelectorAll("slot")]
             .flatMap((slot) => slot.assignedNodes({ flatten: true }))
             .some((node) => node.contains(hit) || (node.nodeType === Node.TEXT_NODE && node.parentNode === hit));
-          if (within(hit, element) || labelled || beneath || slotted) return { point };
+          const inside = within(hit, element) || labelled || beneath || slotted;
+          if (inside && (element === this || standsIn(hit))) return { point };
           cover ??= hit;
         }
       }
     }
     return { cover };
   };
+  // The element, and what a person would click for it, in the order to try them.
+  const surfaces = () => {
+    const labels = [...(this.labels ?? [])];
+    if (!this.matches(FIELDS) || !(rendered(this) || this.matches(TOGGLES))) return [this, ...labels];
+    // A label flips a box, but it only focuses a list.
+    const others = this.matches(TOGGLES) ? [...labels, ...standIns(this)] : [...standIns(this), ...labels];
+    return tiny(this) ? [...others, this] : [this, ...others];
+  };
   const reach = async () => {
-    const shown = [this, ...(this.labels ?? [])].filter((e) => e.checkVisibility({ visibilityProperty: true }));
+    const shown = surfaces().filter(rendered);
     if (!shown.length) refuse("is not visible");
     let cover;
     for (const element of shown) {
@@ -116,14 +164,90 @@ async function (operation, args) {
     if (wanted.length > 1 && !select.multiple) refuse("takes only one option");
     const disabled = wanted.find((option) => option.matches(":disabled"));
     if (disabled) refuse(`has the option "${disabled.label}" disabled`);
+    const apply = (options) => {
+      for (const option of select.options) option.selected = options.includes(option);
+      announce(select);
+    };
+    const isChosen = (options) => [...select.options].every((option) => option.selected === options.includes(option));
+    const before = [...select.selectedOptions];
+    const widget = backing(select) && !isChosen(wanted) && chain(select).find((each) => !unseen(each) && each !== select);
+    const shows = () => widget.innerText + [...widget.querySelectorAll("input")].map((input) => input.value);
+    const shown = widget && shows();
     select.focus();
-    for (const option of select.options) option.selected = wanted.includes(option);
-    announce(select);
+    const reacted = watch();
+    apply(wanted);
+    this.lookAgain = () => {
+      const labels = [...select.selectedOptions].map((option) => option.label).join(", ");
+      // A list of commands goes back to its first option once it has run one.
+      const ran = reacted() && select.selectedIndex <= 0;
+      const kept = select.value === wanted[0]?.value && !select.multiple; // Its options may be drawn anew.
+      if (!kept && !isChosen(wanted) && wanted.every((option) => select.contains(option))) {
+        return ran ? null : `did not keep that choice: it has "${long(labels)}"`;
+      }
+      if (!widget || shows() !== shown) return null;
+      apply(before);
+      return "is hidden behind a widget that does not follow it: click the widget, and then its option";
+    };
+  };
+
+  // Returns a function that says whether the page has changed any content outside the field since.
+  const watch = () => {
+    let changed = false;
+    const observer = new MutationObserver((records) => {
+      if (records.some((record) => !within(record.target, control))) (changed = true), observer.disconnect();
+    });
+    for (const root of [document, ...roots.values()]) observer.observe(root, { subtree: true, childList: true, characterData: true });
+    return () => (observer.disconnect(), changed);
+  };
+
+  // An editor that draws its text, and takes keys in a text area out of sight or an edit context.
+  const keysOf = (element) => {
+    const inner = element.querySelector(":scope > * > textarea:only-child");
+    if (inner?.parentElement.offsetHeight <= 1 && inner.checkVisibility()) return inner;
+    const area = element.localName === "textarea" && (unseen(element) || tiny(element.parentElement ?? element));
+    return area || element.editContext ? element : null;
+  };
+  // Sends an editor a clipboard event with data of our own, and leaves the real clipboard alone.
+  const clipboard = (type, text) => {
+    const clipboardData = new DataTransfer();
+    if (text) clipboardData.setData("text/plain", text);
+    const event = new ClipboardEvent(type, { clipboardData, bubbles: true, cancelable: true, composed: true });
+    (control.getRootNode().activeElement ?? control).dispatchEvent(event);
+    return { handled: event.defaultPrevented, text: clipboardData.getData("text/plain") };
+  };
+  // Keeps what `result` is to say of a field that is about to get a value.
+  const watchField = (value, keys) => {
+    let [field, reacted] = [control, () => false];
+    const note = (event) => {
+      const [target] = event.composedPath();
+      if (!keys && target.matches("input, textarea")) field = target; // The focus may have been passed on.
+      reacted();
+      reacted = watch();
+    };
+    for (const type of ["beforeinput", "paste"]) addEventListener(type, note, true);
+    this.lookAgain = () => {
+      for (const type of ["beforeinput", "paste"]) removeEventListener(type, note, true);
+      const drawing = keys && chain(keys).find((each) => each.innerText?.trim());
+      const text = keys ? (drawing?.innerText ?? "") : field.isContentEditable ? field.innerText : field.value;
+      const completed = field.selectionStart === value.length && field.selectionEnd === text.length;
+      const boxes = () => [...field.getRootNode().querySelectorAll("input")].map((each) => each.value).join("");
+      const spread = !!text && text !== value && value.startsWith(text) && boxes().includes(value);
+      return {
+        text: spread ? value : completed ? text.slice(0, value.length) : text,
+        reacted: reacted(),
+        private: field.type === "password",
+        limit: field.maxLength ?? -1,
+        lines: field.localName !== "input",
+        gone: !field.isConnected,
+        focused: (keys ?? field).matches(":focus"),
+      };
+    };
   };
 
   const operations = {
     // Where to put the pointer. Null when there is nothing left to do.
-    async point({ enabled, picks }) {
+    async point({ enabled, picks, still }) {
+      if (still) return surfaces().filter(rendered).map((each) => aim(each, true).point).find(Boolean);
       if (enabled) requireEnabled();
       const link = picks && this.closest("a[href]");
       if (link && /^(file|chrome|chrome-extension|devtools|view-source):$/.test(link.protocol)) {
@@ -149,18 +273,20 @@ async function (operation, args) {
       return { x, y };
     },
 
-    // Sets a value that cannot be typed, and returns false. Otherwise selects the old text, or
-    // returns "unselected" for an editor that draws its text and takes keys in a hidden text area.
+    // Makes a field ready for a value, and returns its kind: "set" if it has the value already, as
+    // that cannot be typed; "text" with its old text selected; "editor"; or "drawn", as in `keysOf`.
     async fill({ value }) {
       requireEnabled();
       requireShown(control);
       const input = control.localName === "input";
-      const hidden = control.querySelector(":scope > * > textarea:only-child");
-      if (hidden?.parentElement.offsetHeight <= 1 && hidden.checkVisibility()) {
-        if (hidden.readOnly || hidden.disabled) refuse("is read-only");
-        hidden.focus();
-        if (!hidden.matches(":focus")) refuse("does not take the focus");
-        return "unselected";
+      const keys = keysOf(control);
+      if (control.matches("input, textarea") && backing(control)) refuse("is hidden behind a widget: use the widget");
+      if (keys) {
+        if (keys.readOnly || keys.disabled) refuse("is read-only");
+        keys.focus();
+        if (!keys.matches(":focus")) refuse("does not take the focus");
+        watchField(value, keys);
+        return "drawn";
       }
       if (control.localName === "select") refuse("is a list: choose one of its options");
       if (!input && control.localName !== "textarea" && !control.isContentEditable) refuse("is not a text field");
@@ -177,17 +303,31 @@ async function (operation, args) {
         if (!kept) refuse(`rejects that value: it takes ${format}`);
         control.focus();
         control.value = value;
+        watchField(value);
         announce(control);
-        return false;
+        return "set";
       }
       if (control.type === "number" && !/^(-?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?)?$/i.test(value.trim())) {
         refuse("rejects that value: it takes a number");
       }
       takeFocus();
+      watchField(value);
+      if (control.isContentEditable && !control.parentElement?.isContentEditable) return "editor";
       if (control.isContentEditable) getSelection().selectAllChildren(control);
       else control.select();
-      return true;
+      return "text";
     },
+
+    paste: ({ value }) => clipboard("paste", value).handled,
+
+    // The selected text of an editor, which may draw only a part of it. Null if it does not tell.
+    copy() {
+      const { handled, text } = clipboard("copy");
+      return handled ? text : keysOf(control)?.value || null;
+    },
+
+    // What came of the last `fill`, choice or `needsClick`. Only this world sees the property.
+    result: () => this.lookAgain?.() ?? null,
 
     select({ options }) {
       const select = control.closest("select") ?? refuse("is not a <select>: click it and its option");
@@ -206,11 +346,22 @@ async function (operation, args) {
 
     needsClick({ checked }) {
       const native = ["checkbox", "radio"].includes(control.type);
-      const state = native ? control.checked : (control.ariaChecked ?? refuse("is not a checkbox or radio button"));
-      const flips = (String(state) === "true") !== checked;
+      if (!native && control.ariaChecked === null) refuse("is not a checkbox or radio button");
+      const stateOf = () => (control.indeterminate ? "mixed" : String(native ? control.checked : control.ariaChecked));
+      const flips = checked ? stateOf() !== "true" : ["true", "mixed"].includes(stateOf());
       if (flips && !checked && [control.type, control.role].includes("radio")) {
         refuse("is a radio button: check another of its group");
       }
+      // A list that drops a ticked item may give its box to the next one.
+      const item = chain(control).find((each) => each.innerText?.trim());
+      const text = item?.innerText;
+      const mixed = stateOf() === "mixed";
+      this.lookAgain = () => {
+        const word = { true: "checked", mixed: "partly checked" }[stateOf()] ?? "unchecked";
+        const done = word === (checked ? "checked" : "unchecked");
+        const another = !mixed && item && !item.innerText.includes(text);
+        return done || another ? null : { word, passing: mixed && stateOf() !== "mixed" };
+      };
       return flips;
     },
 

@@ -2,7 +2,7 @@ import { DndContext, PointerSensor, closestCenter, useDraggable, useDroppable, u
 import { SortableContext, arrayMove, useSortable } from "@dnd-kit/sortable";
 import { CSS } from "@dnd-kit/utilities";
 import { render, useField } from "./common/react.jsx";
-import { CARDS, state } from "./common/state.js";
+import { CARDS } from "./common/state.js";
 
 const box = { padding: 12, margin: 4, width: 200, border: "1px solid", background: "white" };
 function Card({ id, use }) {
@@ -15,14 +15,15 @@ const useActivation = (activationConstraint) => useSensors(useSensor(PointerSens
 
 render(() => {
   const [order, setOrder] = useField("order", CARDS);
+  const [parcel, setParcel] = useField("parcel", null);
   const sort = ({ active, over }) => over && setOrder(arrayMove(order, order.indexOf(active.id), order.indexOf(over.id)));
   return (
     <>
       <DndContext sensors={useActivation({ distance: 8 })} collisionDetection={closestCenter} onDragEnd={sort}>
         <SortableContext items={order}>{order.map((id) => <Card key={id} id={id} use={useSortable} />)}</SortableContext>
       </DndContext>
-      <DndContext sensors={useActivation({ delay: 250, tolerance: 5 })} onDragEnd={({ over }) => (state.parcel = over?.id)}>
-        <Card id="Parcel" use={useDraggable} /><Zone id="Van" />
+      <DndContext sensors={useActivation({ delay: 250, tolerance: 5 })} onDragEnd={({ over }) => setParcel(over?.id)}>
+        <Card id="Parcel" use={useDraggable} /><Zone id="Van" />{parcel && <p>Loaded</p>}
       </DndContext>
     </>
   );
