@@ -136,15 +136,14 @@ async def test_each_episode_starts_from_the_seed_on_the_same_day(launcher):
     assert "Unstyled" not in first.text
 
 
-async def test_the_last_of_many_writes_is_graded_although_the_page_has_left(chromium):
+async def test_the_last_write_is_graded_although_the_page_leaves_at_once(chromium):
     """A page that is driven directly is not given time to settle."""
     task = task_of()
     async with fresh_page(chromium, task.context_options) as page:
         await task.open(page)
-        async with page.expect_navigation():
-            await page.click("#many")
+        await page.click("#leave")
         verdict = await task.grade(page, SimpleNamespace(limits=Limits()), None)
-    assert verdict.passed, verdict.reason[:100]
+    assert verdict.passed, verdict.reason
 
 
 async def test_the_applications_own_inline_handlers_work(launcher):

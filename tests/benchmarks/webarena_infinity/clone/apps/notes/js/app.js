@@ -10,11 +10,10 @@ function save() {
 }
 
 byId("add").onclick = () => (state.notes.push(byId("text").value), save());
-byId("many").onclick = () => {
-  for (let count = 0; count < 8; count++) (state.notes = ["x".repeat(200_000)]), save();
-  state.notes = ["Tea", "Milk"];
+byId("leave").onclick = () => {
+  Object.assign(state, { notes: ["Tea", "Milk"], padding: "x".repeat(2_000_000) });
   save();
-  location.href = "/gone";
+  window.stop(); // Ends the requests that are under way, as closing the tab would.
 };
 byId("today").textContent = new Date().toISOString().slice(0, 16);
 new EventSource("/api/events");
