@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
@@ -16,6 +17,8 @@ from pytest_webagent.core.watching import Watched
 
 Scoring = Literal["strict", "upstream"]
 Replay = Literal["exact", "adapted", "healed"]
+_TAG = re.compile(r"<[^<>]*>")
+_IDENTIFIER = re.compile(r'( (?:id|for|name))="[^"]*"')
 
 
 @dataclass(frozen=True)
@@ -184,12 +187,18 @@ class Episode:
         digest = hashlib.sha256()
         turns = [(step.observation, step.actions) for step in self.steps]
         for seen, actions in [*turns, *([(self.final, ())] if self.final else [])]:
-            parts = [seen.goal, seen.tabs, seen.tree, seen.html, seen.error, [*map(str, actions)]]
+            html = _without_identifiers(seen.html)
+            parts = [seen.goal, seen.tabs, seen.tree, html, seen.error, [*map(str, actions)]]
             digest.update(without_ports(json.dumps(parts)).encode())
         return digest.hexdigest()[:16]
 
     def __repr__(self) -> str:
         return f"<Episode {self.task}: {self.outcome}, {self.ending}, {len(self.steps)} steps>"
+
+
+def _without_identifiers(html: str) -> str:
+    """Blank the attributes that libraries fill with random ids, which no rule tells from others."""
+    return _TAG.sub(lambda tag: _IDENTIFIER.sub(r"\1", tag[0]), html)
 
 
 def watch(episode: Episode) -> tuple[Episode, set[str]]:

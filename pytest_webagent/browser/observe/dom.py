@@ -32,6 +32,10 @@ class Style(NamedTuple):
     stroke: str
     font_size: str
     white_space_collapse: str
+    font_family: str
+    direction: str
+    border_bottom_color: str
+    pointer_events: str
 
 
 STYLE_NAMES = [name.replace("_", "-") for name in Style._fields]

@@ -1,8 +1,13 @@
 """Work out where each node is on the screenshot and whether a person could see it."""
 
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
+from pytest_webagent.browser.observe import semantics
 from pytest_webagent.browser.observe.dom import Document, Node
+from pytest_webagent.browser.observe.order import arrange
 from pytest_webagent.browser.pages.devtools import ElementIds, Json
 from pytest_webagent.core.observation import Box
 
@@ -28,6 +33,7 @@ class _FramePlacer:
         """Place a document whose own viewport is `window`, of which `clip` shows."""
         assert document.frame is not None
         self._frame, self._ids, self._scale = document.frame, ids, scale
+        self._earlier_ids = len(ids.addresses)
         # A snapshot is in CSS pixels under emulation and in device pixels on a real dense screen.
         bounds = document.root.bounds
         self._unit = scale if not bounds or bounds[2] * scale <= window.width * 1.02 else 1.0
@@ -39,6 +45,12 @@ class _FramePlacer:
         document.root.scroll = document.scroll
         for child in document.root.children:
             self._place(child, self._viewport, self._viewport)
+
+    @cached_property
+    def _known(self) -> set[int]:
+        """The backend ids of the frame's elements that an earlier observation has shown."""
+        earlier = islice(self._ids.addresses.values(), self._earlier_ids)
+        return {each.backend_id for each in earlier if each.frame.id == self._frame.id}
 
     def _place(self, node: Node, clip: _Clip, positioned_clip: _Clip) -> None:
         """Place a node and its children. Absolutely placed nodes get `positioned_clip`."""
@@ -78,8 +90,26 @@ class _FramePlacer:
             window = Box(node.box.x + left, node.box.y + top, width, height)
             _FramePlacer(node.document, window, clip.box, self._scale, self._ids)
         else:
-            for child in node.children:
-                self._place(child, clip, positioned_clip)
+            self._place_children(node, clip, positioned_clip)
+
+    def _place_children(self, parent: Node, clip: _Clip, positioned_clip: _Clip) -> None:
+        if len(parent.children) > 1:
+            arrange(parent)
+        for node in parent.children:
+            if node.style is None or node.style.position != "absolute" or node.is_text:
+                self._place(node, clip, positioned_clip)
+                continue
+            # Time decides whether a new effect is still there, so it must not take an id.
+            is_effect = _is_effect(node) and parent.backend_id in self._known
+            if is_effect and node.backend_id not in self._known:
+                continue
+            self._place(node, clip, positioned_clip)
+            if parent.shown and not clip.collapsed and (control := _working_part(node, parent)):
+                drawn = node if node.box and min(node.box[2:]) > self._unit else parent
+                if drawn.box and min(drawn.box[2:]) > self._unit:
+                    control.box, control.shown = drawn.box, True
+                    control.in_view = min(intersection(drawn.box, clip.box)[2:]) > 0
+                    control.id = self._ids.of(self._frame, control.backend_id)
 
     def _place_options(self, parent: Node, clip: _Clip) -> None:
         for node in parent.children:
@@ -89,6 +119,41 @@ class _FramePlacer:
                     self._place_options(node, clip)
                 elif node.bounds:
                     self._place(node, clip, clip)
+
+
+def _working_part(wrapper: Node, widget: Node) -> Node | None:
+    """Return the input that a widget keeps alone in a transparent or clipped wrapper, if any."""
+    parts = [part for part in wrapper.children if part.tag == "input" or part.children]
+    if len(parts) != 1 or (control := parts[0]).tag != "input" or control.shown:
+        return None
+    if control.style is None or control.style.visibility != "visible":
+        return None
+    kind = control.attributes.get("type", "").lower()
+    is_choice = kind in ("checkbox", "radio") and widget.tag == "label"
+    is_part = is_choice or kind == "range" or control.attributes.get("role") == "combobox"
+    return control if is_part else None
+
+
+def _is_effect(node: Node) -> bool:
+    """Whether an element is a visual effect, such as a click's ripple: empty, faint and inert."""
+    parts = _effect_parts(node, faint=False)
+    return next(parts, False) and all(parts)
+
+
+def _effect_parts(node: Node, *, faint: bool) -> Iterator[bool]:
+    """Yield, for each thing that an element shows, whether it could be part of an effect."""
+    if (style := node.style) is not None and node.bounds is not None:
+        is_told = not node.attributes.keys().isdisjoint(("role", "aria-label", "title"))
+        if node.is_text:
+            yield from (False,) if node.text.strip() else ()
+        elif node.tag not in ("div", "span") or is_told or semantics.has_picture(node):
+            yield False
+        elif min(node.bounds[2:]) > 0:
+            faint = faint or style.opacity != "1"
+            is_clear = faint or style.background_color.startswith("rgba")
+            yield is_clear and style.pointer_events == "none"
+    for child in node.children:
+        yield from _effect_parts(child, faint=faint)
 
 
 def place(document: Document, view: Json, ids: ElementIds) -> None:

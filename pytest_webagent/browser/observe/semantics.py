@@ -5,13 +5,17 @@ text editors that pages build for themselves have no words there, and get them h
 """
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from pytest_webagent.browser.observe.dom import Document, Node
+from pytest_webagent.browser.pages.devtools import Json
 from pytest_webagent.core import colours
+from pytest_webagent.core.observation import Box
 
 # Roles that add nothing to their text, or to the lines inside them.
 _PLAIN_ROLES = frozenset(
@@ -25,11 +29,18 @@ _CLEARER_ROLES = {
     "LayoutTableCell": "cell",
     "IframePresentational": "Iframe",
 }
-_ALWAYS = ("checked", "pressed", "expanded", "hasPopup")
+_ALWAYS = ("checked", "pressed", "expanded", "hasPopup", "sort", "current")
 _WHEN_TRUE = ("selected", "disabled", "readonly", "required", "multiselectable", "modal", "focused")
 # What Chromium would say, for what a page hides from screen readers but not from eyes.
 _ROLES_BY_TAG = {"button": "button", "select": "combobox", "textarea": "textbox"}
 _ROLES_BY_TYPE = {"checkbox": "checkbox", "radio": "radio", "submit": "button", "button": "button"}
+_FIELDS = ("input", "select", "textarea")
+_DATED_INPUTS = ("date", "datetime-local", "month", "time", "week")
+_NO_LIMIT = 2**53 - 1  # JavaScript's largest safe integer.
+_INVALID_WORD = re.compile(r"invalid|error|danger", re.IGNORECASE)
+_MONOSPACE = re.compile(r"mono|courier|consolas|menlo", re.IGNORECASE)
+_MOST_DRAWN_ROWS = 2000
+_MOST_SUGGESTIONS = 20
 _UNTYPED_INPUTS = ("checkbox", "radio", "submit", "button", "reset", "image", "file")
 SHAPES = frozenset({"circle", "ellipse", "line", "path", "polygon", "polyline", "rect"})
 ICON_GLYPH = re.compile("[\ue000-\uf8ff\U000f0000-\U0010fffd]")
@@ -39,6 +50,7 @@ _RGB = re.compile(r"rgba?\((\d+), (\d+), (\d+)(?:, ([\d.]+))?\)")
 _URL = re.compile(r'url\("([^"]*)"\)')
 _ICON_CLASS = re.compile(r"icon|^(?:fa|bi|mdi|ri|ti|pi|lucide|feather)-", re.IGNORECASE)
 _ICON_MODIFIER = re.compile(r"fa-(?:solid|regular|light|brands|fw|xs|sm|lg|\d+x)|.*icons?")
+_GENERATED_ID = re.compile(r"\d{3}")
 _GREY_SPREAD = 40
 
 
@@ -76,6 +88,8 @@ def value_of(node: Node) -> str | None:
     typed = node.tag == "input" and node.attributes.get("type", "").lower() not in _UNTYPED_INPUTS
     if typed or node.tag == "textarea":
         return node.value or None
+    if node.attributes.get("role") == "spinbutton" and "aria-valuenow" not in node.attributes:
+        return None  # Chromium would say 0.
     value = (node.ax or {}).get("value", {}).get("value")
     return None if value in (None, "") else str(value)
 
@@ -87,12 +101,16 @@ def properties_of(node: Node, role: str, name: str, page_url: str) -> dict[str, 
         stated = {"selected": node.checked, "disabled": "disabled" in node.attributes}
     elif node.ax is None and role in ("checkbox", "radio"):
         stated["checked"] = str(node.checked).lower()
+    if node.attributes:
+        stated = _declared(node) | stated
+    if "checked" in stated and _is_partly_checked(node):
+        stated["checked"] = "mixed"
     if node.tag == "select":  # Its options are listed, open or not.
         stated.pop("hasPopup", None)
         stated.pop("expanded", None)
     properties = {key: stated[key] for key in _ALWAYS if key in stated}
-    if role in ("slider", "spinbutton") and stated.get("valuemin") != stated.get("valuemax"):
-        properties |= {key: stated[key] for key in ("valuemin", "valuemax") if key in stated}
+    if node.tag == "input" or role in ("slider", "spinbutton", "progressbar", "meter"):
+        properties |= _range_of(node, role, stated)
     if node.tag == "input" and node.attributes.get("type", "").lower() in ("password", "file"):
         properties["type"] = node.attributes["type"].lower()
     if node.tag == "textarea":
@@ -101,9 +119,95 @@ def properties_of(node: Node, role: str, name: str, page_url: str) -> dict[str, 
         properties["placeholder"] = hint
     if role == "link" and (url := _short(stated.get("url") or "", page_url)):
         properties["url"] = url
-    if stated.get("invalid", "false") != "false" and node.value:
+    if _is_invalid(node, stated):
         properties["invalid"] = "true"
     return properties | {key: True for key in _WHEN_TRUE if stated.get(key)}
+
+
+def _declared(node: Node) -> dict[str, Any]:
+    """Return the states in ARIA attributes. Chromium omits some, and all for an unfit role."""
+    states: dict[str, Any] = {}
+    for name, given in node.attributes.items():
+        if not name.startswith("aria-"):
+            continue
+        key, value = name[5:], given.lower()
+        if key in ("sort", "current") and value not in ("", "none", "false"):
+            states[key] = value
+        elif value in ("true", "false", "mixed") and _is_control(node):
+            if key in ("checked", "pressed"):
+                states[key] = value
+            elif key in ("expanded", "selected"):
+                states[key] = value == "true"
+    return states
+
+
+def _is_control(node: Node) -> bool:
+    """Whether an element is one that a person clicks, and not the panel that this opens."""
+    points = node.style is not None and node.style.cursor == "pointer"
+    return node.listens or points or (node.ax is None and "role" in node.attributes)
+
+
+def _is_partly_checked(node: Node) -> bool:
+    """Whether a checkbox's attributes say that it is mixed, though its `indeterminate` is unset."""
+    marks = node.attributes
+    said = marks.get("data-indeterminate", "false") != "false"
+    return said or marks.get("aria-checked") == "mixed"
+
+
+def _range_of(node: Node, role: str, stated: Json) -> dict[str, Any]:
+    """Return the limits of an element's value, without those that Chromium makes up."""
+    given, limits = node.attributes, {}
+    if role in ("progressbar", "meter"):
+        is_plain = stated.get("valuemax", 1) in (1, 100) or value_of(node) is None
+        return {} if is_plain else {"valuemax": stated["valuemax"]}
+    for end in ("min", "max"):
+        key = f"value{end}"
+        if given.get("type", "").lower() in _DATED_INPUTS and given.get(end):
+            limits[key] = given[end]
+        elif role in ("slider", "spinbutton") and stated.get("valuemin") != stated.get("valuemax"):
+            is_set = role == "slider" or given.get(end) or given.get(f"aria-{key}")
+            if is_set and stated.get(key) is not None and abs(stated[key]) < _NO_LIMIT:
+                limits[key] = stated[key]
+    if role == "slider" and (text := tidy(given.get("aria-valuetext", ""))):
+        limits |= {} if text == value_of(node) else {"valuetext": text}
+    return limits
+
+
+def _is_invalid(node: Node, stated: Json) -> bool:
+    """Whether a field shows as invalid. One that is only required and still empty does not."""
+    if node.attributes.get("aria-invalid", "").lower() not in ("", "false"):
+        return True
+    fails = stated.get("invalid", "false") != "false"
+    if (fails and node.value) or node.style is None or node.tag not in _FIELDS:
+        return bool(fails and node.value)
+    # A red border alone may be the site's colour, and a class alone may not be drawn yet.
+    fails = fails or ("required" in node.attributes and not value_of(node))
+    is_marked = fails or bool(_INVALID_WORD.search(node.attributes.get("class", "")))
+    return is_marked and _is_red(node.style.border_bottom_color)
+
+
+def _is_red(css: str) -> bool:
+    found = _RGB.fullmatch(css)
+    return found is not None and int(found[1]) > 1.8 * max(int(found[2]), int(found[3]), 60)
+
+
+def suggestions(field: Node, datalist: Node) -> str:
+    """Return what the browser offers from a `<datalist>` for the text that a field holds."""
+    typed = (field.value or "").casefold()
+    options = [node for node in datalist.children if node.tag == "option"]
+    values = [(tidy(o.attributes.get("value", o.text)), name_of(o)) for o in options]
+    offered = [
+        value if label in ("", value) else f"{value} ({label})"
+        for value, label in values
+        if value and typed in f"{value} {label}".casefold()
+    ]
+    more = ["…"] if len(offered) > _MOST_SUGGESTIONS else []
+    return " | ".join([*offered[:_MOST_SUGGESTIONS], *more])
+
+
+@lru_cache(maxsize=1024)
+def is_monospace(font_family: str) -> bool:
+    return bool(_MONOSPACE.search(font_family))
 
 
 def labels_of(node: Node) -> list[int]:
@@ -159,7 +263,8 @@ def picture_name(node: Node) -> str:
         if url and not url.startswith(("data:", "blob:")):
             path, _, fragment = url.partition("#")
             return (fragment or unquote(PurePosixPath(path.partition("?")[0]).stem))[:40]
-    return classes[0] if classes else node.attributes.get("id", "")
+    name = node.attributes.get("id", "")
+    return classes[0] if classes else "" if _GENERATED_ID.search(name) else name
 
 
 def shape_properties(node: Node) -> dict[str, object]:
@@ -181,20 +286,71 @@ def shape_properties(node: Node) -> dict[str, object]:
 
 def scroll_directions(node: Node) -> str:
     """Return the directions in which an element can be scrolled, such as 'up down'."""
-    if not node.scroll or not node.client or node.tag in ("html", "body", "input"):
+    if not node.scroll or not node.client or node.tag in ("html", "input"):
         return ""
     left, top, width, height = node.scroll
+    if node.style is not None:  # A pane that starts at its far end counts backwards from there.
+        if left < 0 or node.style.direction == "rtl":
+            left += width - node.client[2]
+        if top < 0 or (top == 0 and node.style.display.endswith("flex") and _starts_above(node)):
+            top += height - node.client[3]
     across, down = (
         node.style is None or getattr(node.style, axis) in ("auto", "scroll")
         for axis in ("overflow_x", "overflow_y")
     )
+    above, below = _undrawn_rows(node) if not down and height > node.client[3] else (False, False)
     more = {
-        "up": down and top > 0,
-        "down": down and top + node.client[3] < height - 1,
+        "up": above or (down and top > 0),
+        "down": below or (down and top + node.client[3] < height - 1),
         "left": across and left > 0,
         "right": across and left + node.client[2] < width - 1,
     }
     return " ".join(direction for direction, there_is in more.items() if there_is)
+
+
+def _undrawn_rows(pane: Node) -> tuple[bool, bool]:
+    """Whether a pane that a script scrolls has more rows above and below than the page holds.
+
+    Such a list places only the rows in view, on an empty element as tall as all of them.
+    """
+    is_clipped = pane.style is not None and pane.style.overflow_y == "hidden"
+    sheet = next((child for child in pane.children if child.box and not child.is_text), None)
+    if not (is_clipped and pane.box and sheet and sheet.box) or sheet.box.height <= pane.box.height:
+        return False, False
+    rows = list(islice(_placed_texts(sheet, placed=False), _MOST_DRAWN_ROWS))
+    if not rows or len(rows) == _MOST_DRAWN_ROWS:
+        return False, False
+    top, bottom = min(box.y for box in rows), max(box.bottom for box in rows)
+    row = 2 * rows[0].height
+    above = sheet.box.y < pane.box.y and top - sheet.box.y > row
+    is_full = bottom > pane.box.bottom - row
+    return above, is_full and sheet.box.bottom - bottom > row
+
+
+def _placed_texts(node: Node, *, placed: bool) -> Iterator[Box]:
+    """Yield the boxes of the texts that lie in something with an absolute position."""
+    if node.tag == "#text" and placed and node.shown and node.box:
+        yield node.box
+    for child in node.children:
+        is_placed = child.style is not None and child.style.position == "absolute"
+        yield from _placed_texts(child, placed=placed or (is_placed and not child.is_text))
+
+
+def fill_colour(node: Node) -> str:
+    """Return an element's background colour or, if it has none, that of the child that fills it."""
+    assert node.style is not None
+    own = node.style.background_color
+    if colour(own) is None:
+        for child in node.children:
+            if child.shown and child.style and not child.is_text and child.box == node.box:
+                return fill_colour(child)
+    return own
+
+
+def _starts_above(pane: Node) -> bool:
+    """Whether a pane's first element lies above the pane, though it has not been scrolled."""
+    first = next((child for child in pane.children if child.box and not child.is_text), None)
+    return bool(first and first.box and pane.box and first.box.y < pane.box.y - 1)
 
 
 def _picture_url(node: Node) -> str | None:

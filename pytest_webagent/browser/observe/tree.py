@@ -1,7 +1,9 @@
 """Build the tree that an agent reads: all that a person can see and use, and nothing twice."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from pytest_webagent.browser.observe import semantics
@@ -17,6 +19,9 @@ _NAMED_BY_TEXT = _CELLS | WIDGET_ROLES | {"generic", "listitem", "paragraph", "a
 _ICON_PIXELS = 48
 _MOST_INERT_SHAPES = 100  # More than this make a picture, not a thing to be read shape by shape.
 _LONGEST_OWN_NAME = 80
+_KEEPS_SPACES = ("preserve", "break-spaces")
+_INDENTED = re.compile(r"^[ \t\xa0]+\S", re.MULTILINE)
+_BLANK_LINES = re.compile(r"\A\s*\n")
 
 
 @dataclass(slots=True)
@@ -35,6 +40,7 @@ class _Line:
     children: list["_Line"] = field(default_factory=list)
     open: bool = False
     """Whether this is a line of text that the next inline text continues."""
+    tidied: bool = False
 
 
 def tree_of(document: Document, selected: str = "", scale: float = 1.0) -> dict[Node, Element]:
@@ -65,6 +71,7 @@ class _Builder:
         self._document, self._scale = document, scale
         self._full_width: set[Node] = set()
         self._editable = semantics.editable_parts(document)
+        self._in_code = False
         # A label is said once, as the name of its field.
         self._field_labels = {
             label
@@ -72,6 +79,12 @@ class _Builder:
             if node.shown and node.tag in ("input", "select", "textarea", "button")
             for label in semantics.labels_of(node)
         }
+
+    @cached_property
+    def _by_id(self) -> dict[str, Node]:
+        """The first element with each `id` attribute."""
+        nodes = reversed(self._document.nodes.values())
+        return {node.attributes["id"]: node for node in nodes if "id" in node.attributes}
 
     def root(self) -> _Line:
         node = self._document.root
@@ -89,7 +102,17 @@ class _Builder:
             if wide and len(node.children) > 1:
                 self._full_width.add(child)
             self._add(child, lines, style, mute)
-        return _finish(lines)
+        return _finish(lines, self._in_code)
+
+    def _block_lines(self, node: Node, outer: Style | None, mute: bool) -> list[_Line]:
+        """Return the lines inside an element, which may begin a piece of indented code."""
+        style = node.style or outer
+        if self._in_code or style is outer or not _begins_code(node, outer):
+            return self._lines_in(node, style, mute)
+        self._in_code = True
+        lines = self._lines_in(node, style, mute)
+        self._in_code = False
+        return lines
 
     def _add(self, node: Node, lines: list[_Line], outer: Style | None, mute: bool) -> None:
         """Append what `node` shows. `outer` is its parent's style; `mute` leaves its text out."""
@@ -99,7 +122,7 @@ class _Builder:
         if node.is_text:
             bullet = node.tag == "::marker" and not any(map(str.isalnum, node.text))
             if node.shown and node.text and not mute and not bullet:
-                _add_text(node, lines)
+                _add_text(node, lines, self._in_code)
             return
         style = node.style or outer
         spoken = node.tag == "label" and node.backend_id in self._field_labels
@@ -113,12 +136,12 @@ class _Builder:
         if lines:
             lines[-1].open = False
         if line is None:
-            lines += self._lines_in(node, style, mute)
+            lines += self._block_lines(node, outer, mute)
             return
         if node.document is not None and node.document.root.shown:
             line.children = [_Builder(node.document, self._scale).root()]
         elif node.tag not in ("option", "textarea", "input") and not self._is_icon(node):
-            line.children = self._lines_in(node, style, mute and not line.clickable)
+            line.children = self._block_lines(node, outer, mute and not line.clickable)
         lines += self._reduce(line)
 
     def _describe(self, node: Node, outer: Style | None) -> _Line:
@@ -127,6 +150,10 @@ class _Builder:
         line = _Line(role, name, node, node.id, node.box, semantics.value_of(node))
         line.properties = semantics.properties_of(node, role, name, self._document.url)
         line.clickable = role in WIDGET_ROLES
+        # A body's overflow is the window's, unless the root element has one of its own.
+        is_pane = node.tag == "body" and outer is not None and outer.overflow_y != "visible"
+        if is_pane and (directions := semantics.scroll_directions(node)):
+            line.properties["scrollable"] = directions
         if (style := node.style) is None or node.tag in ("html", "body"):
             return line
         cursor = "" if outer and outer.cursor == style.cursor else style.cursor
@@ -134,6 +161,8 @@ class _Builder:
             line.properties["cursor"] = cursor
         listens = node.listens and node not in self._editable
         line.clickable |= listens or cursor == "pointer" or "cursor" in line.properties
+        if node.tag == "a" and outer:  # With no address, and in a row that points too.
+            line.clickable |= style.cursor == "pointer" and style.color != outer.color
         line.clickable |= node.attributes.get("draggable") == "true"
         line.clickable |= role == "generic" and node.attributes.get("tabindex", "-").isdecimal()
         if role == "generic" and node.attributes.get("contenteditable", "false") != "false":
@@ -147,9 +176,21 @@ class _Builder:
             line.role, line.drawn = node.tag, True
         if directions := semantics.scroll_directions(node):
             line.properties["scrollable"] = directions
-        if node.tag == "label" and (state := _hidden_choice(node, self._document)) is not None:
-            line.properties["checked"] = str(state).lower()
+        if node.tag == "label" and (choice := self._hidden_choice(node)):
+            line.properties["checked"] = str(choice.checked).lower()
+        datalist = "list" in node.attributes and self._by_id.get(node.attributes["list"])
+        if datalist and (offered := semantics.suggestions(node, datalist)):
+            line.properties["suggestions"] = offered
         return line
+
+    def _hidden_choice(self, label: Node) -> Node | None:
+        """Return the hidden checkbox or radio button that a label stands in for."""
+        wanted = label.attributes.get("for")
+        inside = [part for child in label.children for part in (child, *child.children)]
+        for node in [self._by_id.get(wanted, label)] if wanted else inside:
+            if node.tag == "input" and node.attributes.get("type") in ("checkbox", "radio"):
+                return None if node.shown else node
+        return None
 
     def _is_icon(self, node: Node) -> bool:
         small = node.box is not None and max(node.box[2:]) <= _ICON_PIXELS * self._scale
@@ -207,7 +248,8 @@ class _Builder:
         # An empty block across its parent's whole width is a bar or a spacer.
         swatch &= line.clickable or line.role != "generic" or node not in self._full_width
         if swatch or line.clickable:
-            shade = semantics.colour(style.background_color, vivid=not swatch)
+            fill = semantics.fill_colour(node) if swatch and line.clickable else None
+            shade = semantics.colour(fill or style.background_color, vivid=not swatch)
             framed = swatch and line.role == "generic" and style.border_top_style != "none"
             if shade and (shade != "white" or framed or line.clickable):
                 line.properties["color"] = shade
@@ -226,33 +268,66 @@ def _placed_colour(line: _Line) -> str | None:
     return None
 
 
-def _add_text(node: Node, lines: list[_Line]) -> None:
-    """Append a text node to `lines`, continuing the last line if it is open and of one colour."""
+def _begins_code(node: Node, outer: Style | None) -> bool:
+    """Whether a block turns to code's font or spacing, and has a line that is indented."""
+    if (style := node.style) is None or outer is None or node.tag == "body":
+        return False
+    spaced = style.white_space_collapse in _KEEPS_SPACES
+    if not spaced or outer.white_space_collapse in _KEEPS_SPACES:
+        fonts = style.font_family, outer.font_family
+        if not semantics.is_monospace(fonts[0]) or semantics.is_monospace(fonts[1]):
+            return False
+    return bool(_INDENTED.search("".join(_spaced_texts(node))))
+
+
+def _spaced_texts(node: Node) -> Iterator[str]:
+    """Yield the pieces of an element's text, without the white space that CSS collapses."""
+    if node.is_text and node.shown and node.style:
+        kept = node.style.white_space_collapse in _KEEPS_SPACES
+        yield node.text if kept else node.text.strip(" \t\r\n")
+    elif node.style and (node.tag == "br" or not node.style.display.startswith("inline")):
+        yield "\n"
+    for child in node.children:
+        yield from _spaced_texts(child)
+
+
+def _add_text(node: Node, lines: list[_Line], in_code: bool) -> None:
+    """Append a text node to `lines`, continuing the last line if it is open and of one colour.
+
+    In code, colours only mark the syntax, and white space may begin a line.
+    """
     assert node.style is not None
     assert node.box is not None
-    shade = semantics.colour(node.style.color, vivid=True) if node.text.strip() else None
+    plain = not node.text.strip() or (in_code and semantics.is_monospace(node.style.font_family))
+    shade = None if plain else semantics.colour(node.style.color, vivid=True)
     last = lines[-1] if lines and lines[-1].open else None
     if last and (not node.text.strip() or last.properties.get("text_color") == shade):
         assert last.box is not None
         apart = node.box.x - last.box.right > 1 or node.box.y >= last.box.bottom
-        last.name += " " + node.text if apart and not last.name[-1].isspace() else node.text
+        apart &= not (last.name[-1].isspace() or (in_code and node.text[0].isspace()))
+        apart &= not (in_code and node.style.white_space_collapse in _KEEPS_SPACES)
+        last.name += " " + node.text if apart else node.text
         if node.text.strip():
             x, y = min(last.box.x, node.box.x), min(last.box.y, node.box.y)
             right = max(last.box.right, node.box.right)
             bottom = max(last.box.bottom, node.box.bottom)
             last.box = Box(x, y, right - x, bottom - y)
-    elif node.text.strip():
+    elif node.text.strip() or in_code:
         properties = {"text_color": shade} if shade else {}
         lines.append(_Line(TEXT, node.text, node, box=node.box, properties=properties, open=True))
 
 
-def _finish(lines: list[_Line]) -> list[_Line]:
+def _finish(lines: list[_Line], in_code: bool) -> list[_Line]:
     """Close and tidy the lines of text, and drop those that are empty."""
     for line in lines:
-        if line.role == TEXT and not line.id and line.node.style is not None:
+        if line.role == TEXT and not (line.id or line.tidied) and line.node.style is not None:
             kept = line.node.style.white_space_collapse != "collapse"
-            line.name = line.name.strip() if kept else semantics.tidy(line.name)
-            line.open = False
+            if in_code:
+                spaced = line.name if kept else re.sub(r"[ \t\r\n]+", " ", line.name).lstrip(" ")
+                line.name = _BLANK_LINES.sub("", spaced.replace("\xa0", " ")).rstrip()
+            else:
+                line.name = line.name.strip() if kept else semantics.tidy(line.name)
+            line.open, line.tidied = False, True
     return [line for line in lines if line.role != TEXT or line.name]
 
 
@@ -293,13 +368,3 @@ def _own_text(line: _Line) -> Iterator[str]:
                 yield child.name
             else:
                 yield from _own_text(child)
-
-
-def _hidden_choice(label: Node, document: Document) -> bool | None:
-    """Return the state of the hidden checkbox or radio button that a label stands in for."""
-    wanted = label.attributes.get("for")
-    for node in document.nodes.values() if wanted else label.children:
-        choice = node.tag == "input" and node.attributes.get("type") in ("checkbox", "radio")
-        if choice and (not wanted or node.attributes.get("id") == wanted):
-            return None if node.shown else node.checked
-    return None

@@ -112,6 +112,11 @@
     if (before) nodes.push(before);
     describeChildren(node, index, style);
     if (after) nodes.push(after);
+    if (tag === "input" && node.list) {
+      // A <datalist> is never rendered, and the browser offers its options all the same.
+      const list = nodes.push({ parent, tag: "datalist", attributes: { id: node.list.id } }) - 1;
+      for (const { value, label } of node.list.options) nodes.push({ parent: list, tag: "option", attributes: { value, label } });
+    }
   };
   const describeChildren = (node, parent, style) => {
     let inGap = false;

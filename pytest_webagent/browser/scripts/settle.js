@@ -40,14 +40,21 @@ async ({ advanceMs, limitMs, minFrames, endless, first }) => {
         await frame();
       }
     };
+    const task = () =>
+      new Promise((resolve) => {
+        const { port1, port2 } = new MessageChannel();
+        port1.onmessage = () => resolve(port1.close());
+        port2.postMessage(0);
+      });
     await replies();
     for (let i = 0; i < (minFrames ?? 0); i++) await frame();
     // A frame can start more: a change of layout moves a hover, which starts a transition.
-    for (let round = 0; advanceMs !== undefined && round < 5; round++) {
+    for (let round = 0; advanceMs !== undefined && round < 12; round++) {
       let changed = false;
       for (const each of windows()) changed = (await each[KEY].advance?.(advanceMs, round > 0)) || changed;
       if (!changed) break;
       await frame();
+      for (let i = 0; i < 4; i++) await task(); // Those that a framework has queued come first.
       await replies();
     }
     return { messages: messages() };
@@ -78,27 +85,26 @@ async ({ advanceMs, limitMs, minFrames, endless, first }) => {
     }
   };
 
-  time.sampled ??= new WeakSet();
-  const isShort = (each, animation) => {
+  const isShort = (animation) => {
     const { endTime, localTime } = animation.effect?.getComputedTiming() ?? {};
     const running = animation.playState === "running" && !time.restless.has(animation.effect.target);
-    if (!(running && endTime - localTime < 1000)) return false;
-    note(animation.effect.target);
-    // Half-way through, a message that fades in and out again is at its clearest.
-    if (endTime >= 2 * each[WATCH]?.readableMs && localTime >= endTime / 2 && !time.sampled.has(animation)) {
-      time.sampled.add(animation);
-      each[WATCH].sample();
-    }
-    return true;
+    return running && endTime - localTime < 1000 && (note(animation.effect.target), true);
   };
-
   const waiting = (each) =>
     [...(each[KEY].pending?.values() ?? [])].some((kind) => !endless.includes(kind)) ||
     (isOwed(each) && !endless.includes("replies")) ||
-    rootsOf(each).some((root) => root.getAnimations().filter((animation) => isShort(each, animation)).length);
+    rootsOf(each).some((root) => root.getAnimations().filter(isShort).length);
 
   let expired = false;
   time.real.timeout(() => (expired = true), limitMs);
+  // An animation, or a script that counts frames, can take a message away without a long timer.
+  let sampling = true;
+  const sample = (each) => {
+    if (!sampling) return;
+    each.sample();
+    time.real.timeout(sample, each.readableMs, each);
+  };
+  for (const each of windows()) if (each[WATCH]) time.real.timeout(sample, each[WATCH].readableMs, each[WATCH]);
   let calm = 0;
   while (calm < Math.max(minFrames, 2) && !expired) {
     moved = false;
@@ -106,6 +112,7 @@ async ({ advanceMs, limitMs, minFrames, endless, first }) => {
     await frame();
     calm = windows().some(waiting) || moved ? 0 : calm + 1;
   }
+  sampling = false;
   observer.disconnect();
   for (const root of watched) root.removeEventListener("scroll", onScroll, true);
   if (!expired) return { messages: messages() };

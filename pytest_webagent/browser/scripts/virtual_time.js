@@ -6,6 +6,7 @@
   const FRAME_MS = 16;
   const ANIMATION_MS = 50; // A timer due this soon is taken for the next frame of an animation.
   const LONGEST_ANIMATION_MS = 3000;
+  const RESUMED_MS = 100;
   const real = window[KEY]?.real ?? {
     frame: requestAnimationFrame.bind(window),
     timeout: setTimeout.bind(window),
@@ -16,13 +17,15 @@
   const [realNow, realRandom] = [Date.now, Math.random];
   const timers = new Map();
   let now = 0;
+  let sampled = 0;
   let lastId = 1e6; // Clear of the ids of real timers.
-  let firing = false;
+  let firing = null; // The timer that is running.
 
   const add = (callback, delay, args, repeats) => {
     // A timer that a timer sets takes at least 1 ms, or a chain of them would never let time move.
     delay = Math.max(Math.floor(Number(delay)) || 0, firing || repeats ? 1 : 0);
-    timers.set(++lastId, { callback, args, delay, repeats, due: now + delay });
+    const resumes = !repeats && delay <= ANIMATION_MS && (!firing || firing.resumes);
+    timers.set(++lastId, { callback, args, delay, repeats, resumes, due: now + delay });
     return lastId;
   };
   window.setTimeout = (callback, delay, ...args) => add(callback, delay, args, false);
@@ -63,27 +66,36 @@
   };
   const animating = () => [...timers.values()].some((timer) => timer.delay <= ANIMATION_MS);
 
+  // A framework renders in a task of its own, and only then asks for its animation's next frame.
+  const resuming = () => [...timers.values()].some((timer) => timer.resumes);
+
   // Yields to promises only, so no real frame or input can come between two timers.
-  // Unless `exact`, an animation runs on past `ms`.
-  const advance = async (ms, cssOnly, exact) => {
-    const end = cssOnly ? now : now + ms;
+  // Unless `exact`, an animation runs on past `ms`. `again` follows up on the last call.
+  const advance = async (ms, again, exact) => {
+    const end = again ? now : now + ms;
+    const latest = end + (exact ? 0 : again ? RESUMED_MS : LONGEST_ANIMATION_MS);
     const watch = window[Symbol.for("webagent.watch")];
     let fired = false;
-    for (let next; !cssOnly && (next = nextTimer()); ) {
+    if (!again) sampled = now;
+    if (!again) for (const timer of timers.values()) timer.resumes = false;
+    for (let next; (next = nextTimer()); ) {
       const [id, timer] = next;
-      if (timer.due > end && (exact || !(timer.due <= end + LONGEST_ANIMATION_MS && animating()))) break;
+      if ((again || timer.due > end) && !(timer.due <= latest && (again ? resuming() : animating()))) break;
       now = Math.max(now, timer.due);
       if (timer.repeats) timer.due = now + timer.delay;
       else timers.delete(id);
-      if (!timer.repeats && timer.delay >= watch?.readableMs) watch.sample();
-      fired = firing = true;
+      if (timer.delay >= watch?.readableMs ? !timer.repeats : now - sampled >= watch?.readableMs) {
+        watch.sample();
+        sampled = now;
+      }
+      [fired, firing] = [true, timer];
       try {
         if (typeof timer.callback === "function") timer.callback.apply(window, timer.args);
       } catch (error) {
         reportError(error);
       }
       for (let turn = 0; turn < 8; turn++) await undefined;
-      firing = false;
+      firing = null;
     }
     now = Math.max(now, end);
     // CSS animations run on the compositor's clock: put each where it will come to rest.

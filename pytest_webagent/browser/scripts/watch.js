@@ -134,11 +134,13 @@
     return texts;
   };
 
-  // The clocks call this just before a timer or an animation that may take a message away.
+  // The clocks call this just before a long timer, which may take a message away, and as time passes.
   let samples = [];
   const sample = () => {
     try {
-      samples = [...samples.slice(1 - MOST_SAMPLES), { texts: read(), at: now() }];
+      const texts = read();
+      const said = [...texts.keys()].join("\n");
+      samples = [...samples.filter((each) => each.said !== said).slice(1 - MOST_SAMPLES), { texts, said, at: now() }];
     } catch {} // The page has broken what `read` uses, and its timer must still run.
   };
 
