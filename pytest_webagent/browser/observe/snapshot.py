@@ -56,17 +56,18 @@ def snapshot_of(
     files: Sequence[Element],
     max_tokens: int | None,
     viewport_only: bool,
-    messages: Callable[[str], Sequence[tuple[str, str]]] = lambda _: (),
+    messages: Callable[[list[str]], Sequence[tuple[str, str]]] = lambda _: (),
 ) -> PageSnapshot:
     """Build the snapshot of a captured page. Its observation keeps no DOM node.
 
-    `files` are the lines for downloads and PDFs. Given the page's text, `messages` returns the kind
-    and text of each message that the step raised and that the page does not hold.
+    `files` are the lines for downloads and PDFs. Given the page's texts, `messages` returns the
+    kind and text of each message that the step raised and that the page does not hold.
     """
     document, view = taken.document, taken.view
     tree = tree_of(document, view["selected"], view["scale"])
     html, text = html_of(document.root), _whole_text(document)
-    below = [*(_message_line(*each, tree.values()) for each in messages(text)), *files]
+    raised = messages([text, *(line.name for line in tree.values())])
+    below = [*(_message_line(*each, tree.values()) for each in raised), *files]
     nodes = (*tree.values(), *below)
     scrolls = [tuple(n.scroll[:2]) for n in document.nodes.values() if n.scroll]
     lines = tuple((str(node), node.box) for node in nodes)

@@ -10,6 +10,7 @@ from pytest_webagent.browser.pages.devtools import Json
 VALIDATION = "validation"
 """The kind of the message that the browser shows on a field when it refuses a form."""
 _MOST = 10
+_SPACE_OR_DIGITS = re.compile(r"[\s\d]+")
 _PROGRESS = re.compile(r"(?:…|\.\.\.)$")
 
 
@@ -20,7 +21,8 @@ class PassingMessages:
         self._kinds: dict[str, str] = {}
         self._since = -math.inf
         self._observed = False
-        self._before = self._latest = ""
+        self._before: list[str] = []
+        self._latest: list[str] = []
 
     def begin_step(self) -> None:
         """Forget the messages that an observation has shown. Within a step this does nothing."""
@@ -35,21 +37,20 @@ class PassingMessages:
             if each["age"] <= elapsed_ms:
                 self._kinds.setdefault(str(each["text"]), str(each["role"]))
 
-    def observe(self, text: str, hide: Callable[[str], str]) -> list[tuple[str, str]]:
-        """Return the kind and text of each message that is news beside a page with this text."""
-        self._observed, self._latest = True, text
+    def observe(self, texts: list[str], hide: Callable[[str], str]) -> list[tuple[str, str]]:
+        """Return the kind and text of each message that is news beside a page with these texts."""
+        self._observed, self._latest = True, texts
         if not self._kinds:
             return []
-        known = _squeezed(self._before), _squeezed(text)
+        known = {_gist(line) for text in (*self._before, *texts) for line in text.split("\n")}
         masked = [(kind, hide(said)) for said, kind in self._kinds.items()]
         return [
             (kind, said)
             for kind, said in masked
-            if kind == VALIDATION
-            or not (_PROGRESS.search(said) or any(_squeezed(said) in each for each in known))
+            if kind == VALIDATION or not (_PROGRESS.search(said) or _gist(said) in known)
         ][:_MOST]
 
 
-def _squeezed(text: str) -> str:
-    """Return a text without its spacing and letter case, which depend on how it was read."""
-    return "".join(text.casefold().split())
+def _gist(text: str) -> str:
+    """Return a text without its spacing and letter case, and without numbers that may count on."""
+    return _SPACE_OR_DIGITS.sub("", text.casefold())

@@ -9,7 +9,7 @@
   const MOST_SAMPLES = 8;
   const MOST_LINES = 5; // More than this make a panel, not a message.
   const LIVE = "[role=alert], [role=status], [aria-live=assertive], [aria-live=polite], output";
-  const { real } = window[Symbol.for("webagent.time")];
+  const { real, virtual } = window[Symbol.for("webagent.time")];
   const now = () => new Event("").timeStamp; // Real time, on any clock.
 
   const undo = [() => delete window[KEY]];
@@ -107,29 +107,34 @@
 
   // Each block's visible text, with the role of a message that would say it.
   const parentOf = (node) => node.assignedSlot ?? node.parentElement ?? node.parentNode?.host;
+  const regionOf = (element) => element && (element.matches(LIVE) ? element : regionOf(parentOf(element)));
   const read = () => {
     const all = roots();
     const large = all.reduce((sum, root) => sum + root.querySelectorAll("*").length, 0) > MOST_ELEMENTS;
     const regions = () => all.flatMap((root) => [...root.querySelectorAll(LIVE)]);
     const blocks = new Map();
+    const clear = new Set();
     for (const scope of large ? regions().filter((each) => !each.parentElement?.closest(LIVE)) : all) {
       const walker = document.createTreeWalker(scope, NodeFilter.SHOW_TEXT);
       for (let node; (node = walker.nextNode()); ) {
         let holder = parentOf(node);
         while (holder && getComputedStyle(holder).display === "contents") holder = parentOf(holder);
-        if (!holder?.checkVisibility({ opacityProperty: true, visibilityProperty: true })) continue;
+        if (!holder?.checkVisibility({ visibilityProperty: true })) continue;
+        // Virtual time can pass a whole message by before it has faded in.
+        const isClear = holder.checkVisibility({ opacityProperty: true });
+        if (!isClear && !(virtual && regionOf(holder))) continue;
         while (getComputedStyle(holder).display === "inline" && parentOf(holder)) holder = parentOf(holder);
         blocks.set(holder, (blocks.get(holder) ?? "") + node.data);
+        if (isClear) clear.add(holder);
       }
     }
     const texts = new Map();
     for (const [block, text] of blocks) {
       const { width, height } = block.getBoundingClientRect();
       if (Math.min(width, height) <= 1 || !/[\p{L}\p{N}]/u.test(text)) continue;
-      let region = block;
-      while (region && !region.matches(LIVE)) region = parentOf(region);
+      const region = regionOf(block);
       const urgent = region?.role === "alert" || region?.ariaLive === "assertive";
-      texts.set(text.trim().replace(/\s+/g, " "), urgent ? "alert" : "status");
+      texts.set(text.trim().replace(/\s+/g, " "), { role: urgent ? "alert" : "status", isClear: clear.has(block) });
     }
     return texts;
   };
@@ -139,7 +144,7 @@
   const sample = () => {
     try {
       const texts = read();
-      const said = [...texts.keys()].join("\n");
+      const said = JSON.stringify([...texts]);
       samples = [...samples.filter((each) => each.said !== said).slice(1 - MOST_SAMPLES), { texts, said, at: now() }];
     } catch {} // The page has broken what `read` uses, and its timer must still run.
   };
@@ -155,10 +160,10 @@
     const present = samples.length ? read() : null;
     for (const each of samples) {
       each.compared = true;
-      const gone = [...each.texts].filter(([text]) => !present.has(text));
+      const gone = [...each.texts].filter(([text, { isClear }]) => !present.has(text) || isClear > present.get(text).isClear);
       // Text that made way for other text told of progress, as "Loading" does.
       const replaced = gone.length > MOST_LINES || [...present.keys()].some((text) => !each.texts.has(text));
-      for (const [text, role] of gone) {
+      for (const [text, { role }] of gone) {
         if (role === "alert" || !replaced) found.push({ role, text, age: now() - each.at });
       }
     }

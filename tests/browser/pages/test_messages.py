@@ -11,7 +11,7 @@ TOASTS = """<style>@keyframes flash { 0%, 100% { opacity: 0 } 20%, 80% { opacity
 <button onclick="flash(plain, 'Searching', 'Two results')">Search</button>
 <button onclick="flash(plain, 'Saving…')">Save</button>
 <button onclick="fade.hidden = false">Archive</button><button>Rest</button>
-<div id=alarm role=alert></div><p id=plain></p>
+<h1>Archived orders</h1><div id=alarm role=alert></div><p id=plain></p>
 <p id=fade hidden style="animation: flash .9s" onanimationend="this.remove()">Archived</p>
 <script>const flash = (place, text, next = "") => {
   place.textContent = text; setTimeout(() => place.textContent = next, 450) }</script>"""
