@@ -19,7 +19,7 @@ COMMANDS = {
     "report": "build a static viewer for one run or several",
     "compare": "show how two runs differ, or the agents and models of one",
     "rescore": "grade a run's stored answers again",
-    "export": "write a run's answers for a leaderboard, or its episodes as Playwright tests",
+    "export": "write a run as leaderboard answers, Playwright tests, training data or ATIF",
     "merge": "join the shards of a run",
     "journal": "add a run to a reproducibility journal",
     "run": "hand one goal, or a chain of them, to an agent",

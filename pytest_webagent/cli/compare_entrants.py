@@ -10,14 +10,20 @@ from pytest_webagent.results.comparison import parting, warnings_about
 from pytest_webagent.results.entrants import (
     BenchmarkEntrants,
     CorrectedTest,
-    Entrant,
     EntrantPair,
     compare_entrants,
 )
 from pytest_webagent.results.failures import failure_groups
 from pytest_webagent.results.pairing import changed_conditions, changed_limits
 from pytest_webagent.results.summary import tally
-from pytest_webagent.results.wording import code_block, counted, markdown_table, one_line, points
+from pytest_webagent.results.wording import (
+    code_block,
+    counted,
+    dollars,
+    markdown_table,
+    one_line,
+    points,
+)
 
 _MOST_ROWS = 10
 _MOST_DIFFERING = 3
@@ -130,7 +136,8 @@ class _BenchmarkTables:
                 entrant.name + " (scripted)" * entrant.scripted,
                 str(entrant.rate),
                 *["" if entrant.mean_reward is None else f"{entrant.mean_reward:.1%}"] * credit,
-                *_costs(entrant),
+                dollars(entrant.cost),
+                dollars(entrant.cost_per_success) if entrant.rate.passed else "no success",
             ]
             for entrant in entrants
         ]
@@ -209,18 +216,6 @@ def _labels(compared: BenchmarkEntrants) -> dict[str, str]:
 
 def _first_rows(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> _Table:
     return _Table(title, header, rows[:_MOST_ROWS], len(rows[_MOST_ROWS:]))
-
-
-def _costs(entrant: Entrant) -> tuple[str, str]:
-    """An entrant's cost in all and per success. Only what cost nothing is shown as nothing."""
-
-    def dollars(amount: float | None) -> str:
-        if amount is None:
-            return "unknown"
-        return "under $0.0001" if 0 < amount < 0.0001 else f"${amount:.4f}"
-
-    per_success = dollars(entrant.cost_per_success) if entrant.rate.passed else "no success"
-    return dollars(entrant.cost), per_success
 
 
 def _pair_data(pair: EntrantPair) -> dict[str, Any]:

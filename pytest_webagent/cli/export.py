@@ -1,4 +1,4 @@
-"""`webagent export`: a run's answers for a leaderboard, or its passed episodes as tests."""
+"""`webagent export`: a run's answers for a leaderboard, or its episodes in another format."""
 
 import argparse
 import json
@@ -8,9 +8,17 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from pytest_webagent.cli.export_episodes import (
+    CHOICES,
+    OUTCOMES,
+    check_choice,
+    write_atif,
+    write_chat,
+)
 from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.errors import InputError
-from pytest_webagent.results.analysis import StoredRun, load_run
+from pytest_webagent.core.folders import user_path
+from pytest_webagent.results.analysis import load_run
 from pytest_webagent.results.folder import RunFolder
 from pytest_webagent.results.record import Record
 from pytest_webagent.results.replays import NOT_FRESH, stale_replays
@@ -18,7 +26,10 @@ from pytest_webagent.results.wording import counted, one_line
 from pytest_webagent.runner.registry import BENCHMARKS
 from pytest_webagent.settings import FrontEnd
 
-_CHOICES = ("benchmark", "agent", "model", "seed")
+_FORMATS_OF_OPTION = {
+    "outcome": ("chat", "atif"),
+    **dict.fromkeys(("asked_model", "allow_inexact", "join_text", "force"), ("chat",)),
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,33 +38,61 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--format",
         choices=_FORMATS,
         default="leaderboard",
-        help="the answers as a leaderboard takes them (the default), or pytest-playwright tests",
+        type=str.lower,
+        help="the answers as a leaderboard takes them (the default), pytest-playwright tests, "
+        "the model's messages as JSON Lines for fine-tuning, or ATIF trajectories",
     )
     parser.add_argument(
         "--out",
         "-o",
         type=Path,
         metavar="PATH",
-        help="a file for answers (default: standard output), or a folder for tests",
+        help="a file for answers or chat (default: standard output), or a folder for the others",
     )
-    for name in _CHOICES:
+    for name in CHOICES:
         kind = int if name == "seed" else str
         parser.add_argument(f"--{name}", type=kind, help="which one, if the run has several")
+    parser.add_argument(
+        "--outcome",
+        action="append",
+        choices=(*OUTCOMES, "all"),
+        type=str.lower,
+        help="the episodes to take; may be repeated (default: passed for chat, all for atif)",
+    )
+    chat = parser.add_argument_group("with --format=chat")
+    chat.add_argument(
+        "--asked-model",
+        metavar="NAME",
+        help="the model whose calls to take, as requests name it (default: the episode's model)",
+    )
+    for flag, text in {
+        "--allow-inexact": "also take replayed calls that may not be what the model saw",
+        "--join-text": "join a message's several texts into one string, with blank lines between",
+        "--force": "replace the file if it is there",
+    }.items():
+        chat.add_argument(flag, action="store_true", help=text)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    return _FORMATS[arguments.format](load_run(arguments.run), arguments)
+    for name, formats in _FORMATS_OF_OPTION.items():
+        if getattr(arguments, name) and arguments.format not in formats:
+            flag = name.replace("_", "-")
+            raise InputError(f"--{flag} goes only with --format={' or '.join(formats)}")
+    arguments.run = user_path(arguments.run)
+    arguments.out = arguments.out and user_path(arguments.out)
+    return _FORMATS[arguments.format](arguments)
 
 
-def _playwright(stored: StoredRun, arguments: argparse.Namespace) -> int:
+def _playwright(arguments: argparse.Namespace) -> int:
     """Write a test for each passed episode. The exit code is 1 if any of them can have none."""
     from pytest_webagent.results.export.playwright_suite import PlaywrightSuite
 
+    stored = load_run(arguments.run)
     if (out := arguments.out) is None or (out.exists() and not out.is_dir()):
         raise InputError("--format=playwright needs a folder for the tests: --out DIR")
     # In the order in which they ran, as one may rest on what another did to the site.
     records: Sequence[Record] = RunFolder(stored.path).records()
-    for name in _CHOICES:
+    for name in CHOICES:
         records = _having(name, records, arguments)
     if not (passed := [record for record in records if record.outcome == "passed"]):
         raise InputError(f"{arguments.run} has no passed episode to make a test of")
@@ -77,8 +116,9 @@ def _playwright(stored: StoredRun, arguments: argparse.Namespace) -> int:
     return int(bool(suite.refused))
 
 
-def _leaderboard(stored: StoredRun, arguments: argparse.Namespace) -> int:
+def _leaderboard(arguments: argparse.Namespace) -> int:
     """Write a submission. The exit code is 1 if it lacks answers."""
+    stored = load_run(arguments.run)
     records = _chosen([record for record in stored if _columns(record)], arguments)
     key, answer = _columns(records[0])
     text = "".join(
@@ -89,8 +129,9 @@ def _leaderboard(stored: StoredRun, arguments: argparse.Namespace) -> int:
         sys.stdout.write(text)
     else:
         arguments.out.parent.mkdir(parents=True, exist_ok=True)
+        replaced = ", in place of what it held" * arguments.out.exists()
         write_atomically(arguments.out, text)
-        print(f"{counted(len(records), 'answer')} written to {arguments.out}")
+        print(f"{counted(len(records), 'answer')} written to {arguments.out}{replaced}")
     broken = sum(record.outcome in ("error", "skipped") for record in records)
     if broken:
         print(f"warning: {counted(broken, 'episode')} broke or did not run", file=sys.stderr)
@@ -101,7 +142,12 @@ def _leaderboard(stored: StoredRun, arguments: argparse.Namespace) -> int:
     return int(bool(broken or stale) or not stored.complete)
 
 
-_FORMATS = {"leaderboard": _leaderboard, "playwright": _playwright}
+_FORMATS = {
+    "leaderboard": _leaderboard,
+    "playwright": _playwright,
+    "chat": write_chat,
+    "atif": write_atif,
+}
 
 
 def _columns(record: Record) -> tuple[str, ...]:
@@ -113,9 +159,9 @@ def _chosen(records: Sequence[Record], arguments: argparse.Namespace) -> Sequenc
     if not records:
         raise InputError(
             f"{arguments.run} has no episode of a benchmark that takes submissions. "
-            "To make tests of its episodes, add --format=playwright."
+            "To make tests of its episodes, add --format=playwright. For data, use chat or atif."
         )
-    for name in _CHOICES:
+    for name in CHOICES:
         records = _having(name, records, arguments)
         if len(found := {str(getattr(record, name)) for record in records}) > 1:
             offer = "; ".join(sorted(found))
@@ -128,8 +174,6 @@ def _chosen(records: Sequence[Record], arguments: argparse.Namespace) -> Sequenc
 
 def _having(name: str, records: Sequence[Record], arguments: argparse.Namespace) -> list[Record]:
     """The records that have the value which the option `name` asks for, if it is given."""
-    wanted, found = getattr(arguments, name), {getattr(record, name) for record in records}
-    if wanted is not None and wanted not in found:
-        offer = "; ".join(sorted(map(str, found)))
-        raise InputError(f"--{name}: {arguments.run} has no {wanted!r}, but only: {offer}")
+    check_choice(name, {getattr(record, name) for record in records}, arguments)
+    wanted = getattr(arguments, name)
     return [record for record in records if wanted in (None, getattr(record, name))]

@@ -3,13 +3,15 @@
 import errno
 import os
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+_Content = str | bytes | Iterable[bytes]
+
 
 def write_atomically(
-    path: Path, content: str | bytes, *, private: bool = False, durable: bool = False
+    path: Path, content: _Content, *, private: bool = False, durable: bool = False
 ) -> None:
     """Replace a file in one step, keeping its permissions. A text gets a final line end.
 
@@ -66,7 +68,7 @@ def why_unwritable(path: Path, *, folder: bool = False) -> str | None:
 
 @contextmanager
 def _drafted(
-    path: Path, content: str | bytes, *, private: bool = False, durable: bool = False
+    path: Path, content: _Content, *, private: bool = False, durable: bool = False
 ) -> Iterator[Path]:
     """Yield a temporary file with the content beside `path`, and remove it unless it was moved."""
     if isinstance(content, str):
@@ -78,7 +80,7 @@ def _drafted(
             if not private:
                 with suppress(OSError):
                     draft.chmod(path.stat().st_mode & 0o777)
-            file.write(content)
+            file.writelines([content] if isinstance(content, bytes) else content)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())

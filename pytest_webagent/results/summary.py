@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pytest_webagent.results.record import Record
 from pytest_webagent.results.replays import NOT_FRESH, replay_line, stale_replays
 from pytest_webagent.results.statistics import completion_rate, mean_reward, success_rate
+from pytest_webagent.results.wording import dollars
 
 NO_MODEL = "scripted solutions that check the set-up; this is no model's score"
 
@@ -86,4 +87,4 @@ def tally(names: Iterable[str]) -> str:
 
 def _dollars(costs: Iterable[float | None]) -> str:
     listed = list(costs)
-    return "unknown" if None in listed else f"${sum(filter(None, listed)):.4f}"
+    return dollars(None if None in listed else sum(filter(None, listed)))

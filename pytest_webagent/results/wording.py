@@ -15,6 +15,13 @@ def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
 
 
+def dollars(amount: float | None) -> str:
+    """A cost, which reads as nothing only if it is known to be nothing."""
+    if amount is None:
+        return "unknown"
+    return "under $0.0001" if 0 < amount < 0.0001 else f"${amount:.4f}"
+
+
 def pytest_flag(name: str, value: object = None) -> str:
     """A setting as pytest's flag, for advice on a test run that any command may give."""
     return FrontEnd.PYTEST.spell(setting(name, value))
