@@ -141,7 +141,7 @@ class Record(Identity):
         return cls(**known)
 
     def to_json(self) -> dict[str, Any]:
-        return {"id": self.id, **asdict(self)}
+        return {"id": self.id, **vars(self)}
 
     @property
     def counts(self) -> bool:

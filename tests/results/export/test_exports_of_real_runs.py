@@ -57,7 +57,7 @@ def play_built_ins(project, site):
         name, given = ("click", {"bid": bid[1]}) if bid else ("send_msg_to_user", {"text": "77"})
         if request.body.get("tools"):
             reply = Answer("I see", [(name, given)], reasoning="Hmm")
-        elif bid and "Answer again" not in request.text:
+        elif bid and "<action>" in request.text and "Answer again" not in request.text:
             reply = Answer("No idea")
         else:
             reply = Answer(f"<action>{name}({next(iter(given.values()))!r})</action>")
@@ -112,6 +112,7 @@ def test_built_in_agents_are_exported_as_the_server_saw_them(play_built_ins, tmp
     assert (buy["metrics"]["prompt_tokens"], answer["metrics"]["prompt_tokens"]) == (200, 100)
 
 
+@pytest.mark.slow
 def test_own_clients_and_processes_live_and_replayed(project, site, monkeypatch, tmp_path, capsys):
     def answer(request):
         text = request.text if request.text.startswith("Echo") else "77"
@@ -153,7 +154,8 @@ def test_own_clients_and_processes_live_and_replayed(project, site, monkeypatch,
     assert [line["messages"][0]["content"] for line in own] == ["From the agent"] * 2
     assert "calls to other models: gpt-4o-mini 2" in capsys.readouterr().err
 
-    replay = project.run(*options, "-kclients", f"--webagent-cassettes={live.folder}")
+    options += ["-ktest_clients", "--webagent-agent=own_clients:Chat"]
+    replay = project.run(*options, f"--webagent-cassettes={live.folder}")
     replay.assert_outcomes(passed=1)
     capsys.readouterr()
     assert export(replay.folder, tmp_path / "exact.jsonl", code=1) == lines[4:6]
@@ -172,7 +174,8 @@ def test_a_run_of_the_first_release_is_exported_by_way_of_a_replay(project, tmp_
     replay = project.run(*options, "--webagent-cassettes=run", out="replay")
     lines = export(replay.folder, tmp_path / "chat.jsonl", "--outcome=all")
     assert len(lines) == 3  # The lessons for the memory are not the agent's calls.
-    assert lines[-1]["messages"][-1]["content"] == 'The word you are thinking of is "Paris".'
+    [line] = [line for line in lines if line["metadata"]["task"] == "tasks/secret"]
+    assert line["messages"][-1]["content"] == 'The word you are thinking of is "Paris".'
 
 
 @pytest.mark.slow
