@@ -129,7 +129,7 @@ class Episode:
     verdict: Verdict | None = None
     seconds: float = 0.0
     attachments: Mapping[str, bytes] = field(default_factory=dict, compare=False)
-    """Files for the episode's folder, by name, from the error that ended the episode."""
+    """Files for the episode's folder, by name: its whole model calls, and those of an error."""
     calls: tuple[ModelCall, ...] = ()
     drift: tuple[str, ...] = ()
     """How the requests differed from a cassette that was played in order."""

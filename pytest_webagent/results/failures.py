@@ -55,10 +55,10 @@ def failure_groups(records: Iterable[Record]) -> list[FailureGroup]:
     for record in sorted(records, key=lambda record: record.id):
         if record.outcome in ("failed", "error"):
             error, action, check = signs = _signs(record)
-            # An agent that finished may have had good reason to repeat itself. One that was stuck
-            # fails whatever check its task has.
+            # An agent that finished has got past its errors, and may have had reason to repeat
+            # itself. One that was stuck fails whatever check its task has.
             finished = record.ending in (Ending.DONE, Ending.ANSWERED)
-            key = (error, "", check) if finished or not (error or action) else (error, action, "")
+            key = ("", "", check) if finished or not (error or action) else (error, action, "")
             members[record.outcome == "error", str(record.ending), key].append((record, signs))
     groups = []
     for (broken, ending, _), found in members.items():

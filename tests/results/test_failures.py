@@ -45,7 +45,7 @@ def test_each_failure_is_in_one_group_whatever_the_order():
         stuck(2, "click('2'): element 2 is hidden. The 2 after it were not run"),
         stuck(3, "element 3 is disabled"),
         wrong(0),
-        wrong(1, repeated_action="scroll(0, 100)"),
+        wrong(1, repeated_action="scroll(0, 100)", last_error="it is hidden"),
         *records("EEEEPSU", detail="HTTP 500 for req_1"),
     ]
     groups = failure_groups(episodes)
