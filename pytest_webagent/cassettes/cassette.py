@@ -251,8 +251,7 @@ class Cassette:
             unequal = self.loose_calls + len(self.drift)
             found = self._find(asked)
             if found is None:
-                sent = sent_request(request.body, self.hide, None)
-                return Call(None, lambda: self._live(number, asked, sent, ports))
+                return Call(None, lambda: self._live(number, asked, request.body, ports))
             inexact = "the model may have seen other local ports or folders" * (content != local)
             if self.loose_calls + len(self.drift) > unequal:
                 inexact = "the reply was recorded for another prompt"
@@ -349,9 +348,7 @@ class Cassette:
         return Call(secrets.stand_in_token() if offline else None, live)
 
     @contextmanager
-    def _live(
-        self, number: int, asked: Recording, sent: SentRequest, ports: list[str]
-    ) -> Iterator[Keep]:
+    def _live(self, number: int, asked: Recording, body: bytes, ports: list[str]) -> Iterator[Keep]:
         """The block in which a request is sent. It yields the function that stores the reply."""
         with self._stopping():
             self._before_live_call()
@@ -376,6 +373,7 @@ class Cassette:
                 elif not self.closed:
                     stored = replace(reply, body=self._paths.portable_reply(reply.body, ports))
                     self._buffer.add(number, replace(asked, response=stored))
+            sent = sent_request(body, self.hide, None)  # The reply may have shown more secrets.
             self._report(number, replace(asked, response=reply), sent, seconds, live=True)
 
         try:

@@ -59,7 +59,6 @@ class CallLog:
         self._judge: Model | None = None
         self._grading = False
         self._calls: list[ModelCall] = []
-        self.whole_calls = WholeCalls()
         self._outages = OutageMonitor()
         self.decisions = 0
         """How many of the calls generated a reply, as opposed to an embedding or an error."""
@@ -71,6 +70,7 @@ class CallLog:
         self.cassette = open_cassette(
             on_exchange=self._on_exchange, before_live_call=self._before_live_call, observer=self
         )
+        self.whole_calls = WholeCalls(self.cassette.hide)
 
     @property
     def calls(self) -> Sequence[ModelCall]:
@@ -294,7 +294,7 @@ class CallLog:
         if not failure and purpose is not Purpose.EMBEDDING:
             self.decisions += 1
             if not self._grading:
-                self.whole_calls.add(exchange, self.cassette.hide)
+                self.whole_calls.add(exchange)
         if exchange.live:
             self._budget.spend(usage.cost)
         self._calls.append(

@@ -14,21 +14,19 @@ from pytest_webagent.results.calls import WholeCall, calls_files
 class WholeCalls:
     """The model calls of one episode that generated a reply, apart from those of its grading."""
 
-    def __init__(self) -> None:
+    def __init__(self, hide: Callable[[str], str]) -> None:
+        """`hide` masks the secrets that are known when it is called."""
+        self._hide = hide
         self.agents_turn = False
         """Whether the runner is waiting for the agent, and not for an action, guard or task."""
         self._calls: dict[int, tuple[WholeCall, bool]] = {}
 
-    def add(self, exchange: Exchange, hide: Callable[[str], str]) -> None:
-        try:
-            response = map_text(whole_reply(exchange.response), hide)
-        except RecursionError:
-            response = None
+    def add(self, exchange: Exchange) -> None:
         call = WholeCall(
             step=exchange.step,
             path=urlsplit(exchange.url).path,
             request=exchange.sent.body,
-            response=response,
+            response=whole_reply(exchange.response),
             inexact=exchange.sent.inexact,
             images=exchange.sent.images,
         )
@@ -45,6 +43,14 @@ class WholeCalls:
         if not episode.calls:
             return episode
         made = (self._calls[number] for number in sorted(self._calls))
-        calls = [call for call, in_turn in made if in_turn or driving]
+        calls = [self._masked(call) for call, in_turn in made if in_turn or driving]
         files = calls_files(calls, episode.steps, own_images=not (driving and has_secrets))
         return replace(episode, attachments={**episode.attachments, **files})
+
+    def _masked(self, call: WholeCall) -> WholeCall:
+        """The call without the secrets that only a later call has shown to be such."""
+        try:
+            request, response = map_text([call.request, call.response], self._hide)
+        except RecursionError:
+            return replace(call, request=None, response=None, images=())
+        return replace(call, request=request, response=response)

@@ -34,9 +34,9 @@ EPISODE = Episode(
 
 @pytest.fixture
 def ask():
-    def ask(content):
+    def ask(content, key=KEY):
         body = {"model": "m", "messages": [{"role": "user", "content": content}]}
-        headers = {"content-type": "application/json", "authorization": f"Bearer {KEY}"}
+        headers = {"content-type": "application/json", "authorization": f"Bearer {key}"}
         url = f"{server.url}/v1/chat/completions"
         urllib.request.urlopen(
             urllib.request.Request(url, json.dumps(body).encode(), headers)
@@ -64,8 +64,8 @@ def test_only_the_agents_answered_calls_are_kept_and_with_no_secret(ask, tmp_pat
     with log.listening(0):
         with pytest.raises(OSError, match="500"):
             ask("fail")
-        ask(f"{SECRET.upper()} {KEY} http://127.0.0.1:4000")
-    ask("From an action")
+        ask(f"{SECRET.upper()} {KEY[::-1]} http://127.0.0.1:4000")
+    ask("From an action", key=KEY[::-1])  # Only now is that known to be a key.
     with log.grading(1):
         ask("From a check")
     [call], _ = kept(log)
