@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Generator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pytest
 
@@ -125,7 +125,7 @@ class ActivationHooks:
             if self._is_active:
                 activate(self._config).collector.report_kept_tests(session)
 
-    def _on_worker_collected(self, message: dict[str, Any]) -> None:
+    def _on_worker_collected(self, message: bytes) -> None:
         with usage_errors():
             activate(self._config).take_collection(message)
 

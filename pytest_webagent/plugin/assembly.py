@@ -1,10 +1,9 @@
 """Make the parts of the working plugin in one pytest process, and hand each what it needs."""
 
-import json
 import warnings
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pytest
 
@@ -31,6 +30,8 @@ from pytest_webagent.plugin.xdist.processes import (
     controller_of,
     has_workers,
     is_worker,
+    pack,
+    unpack,
 )
 from pytest_webagent.plugin.xdist.scheduler import schedule_by_dependencies
 from pytest_webagent.results.folder import RunFolder
@@ -83,8 +84,8 @@ class Assembly:
             if settings.resume and folder.manifest.exists():
                 check_settings(folder.read_manifest(), settings, here)
                 history = RunHistory(folder)
-                process.shared["resumed"] = json.dumps(vars(history.state))
-        self._resumed = ResumeState(**json.loads(process.shared.get("resumed", "{}")))
+                process.shared["resumed"] = pack(vars(history.state))
+        self._resumed = ResumeState(**unpack(process.shared.get("resumed") or pack({})))
         self.reporter = EpisodeReporter(
             process,
             self.matrix,
@@ -163,17 +164,16 @@ class Assembly:
             state = DependencyState(plan.order, self.collector.note_holder)
         if isinstance(process, WorkerChannel):
             order = plan.order.to_json() if plan.order.binds and state is None else None
-            # Every worker sends this. As text, it costs little until the first is parsed.
-            process.tell("collected", {"summary": json.dumps(vars(summary)), "order": order})
+            process.tell("collected", pack({"summary": vars(summary), "order": order}))
         waiter = DependencyWaiter(process, plan, state, self._files)
         config.pluginmanager.register(waiter, "webagent-waiter")
 
-    def take_collection(self, message: dict[str, Any]) -> None:
+    def take_collection(self, packed: bytes) -> None:
         """In xdist's controller, which collects nothing, take what the first worker collected."""
         if self._has_collection:
             return
-        self._has_collection = True
-        self._begin(summary := CollectionSummary(**json.loads(message["summary"])))
+        self._has_collection, message = True, unpack(packed)
+        self._begin(summary := CollectionSummary(**message["summary"]))
         if message["order"] is not None:
             order = RunOrder.from_json(message["order"])
         elif self._ray is not None:

@@ -6,10 +6,12 @@ imports nothing heavy.
 
 from __future__ import annotations
 
+import marshal
 import os
 import queue
 import signal
 import threading
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -55,6 +57,15 @@ def take_variables(config: pytest.Config) -> None:
         os.environ.setdefault(name, value)
 
 
+def pack(value: Any) -> bytes:
+    """Plain data about every test, as bytes. execnet would go through it for each worker."""
+    return zlib.compress(marshal.dumps(value, 4), 1)
+
+
+def unpack(packed: bytes) -> Any:
+    return marshal.loads(zlib.decompress(packed))
+
+
 def controller_of(config: pytest.Config) -> Controller:
     """The run's `Controller`, in the process that the user started."""
     if not config.pluginmanager.has_plugin(_CONTROLLER):
@@ -78,8 +89,8 @@ class Controller:
         """The number of each episode's latest attempt that was lost with its worker."""
         self.shared: dict[str, Any] = {"lost": self.lost}
         """Plain data that each worker gets as it starts."""
-        self.on_collected: Callable[[dict[str, Any]], None] = lambda _: None
-        """Gets what a worker that uses the plugin has collected."""
+        self.on_collected: Callable[[bytes], None] = lambda _: None
+        """Gets what a worker that uses the plugin has collected, packed."""
         self.on_crash: Callable[[pytest.TestReport, dict[str, Any]], bool] = lambda *_: False
         """Gets the report of a test whose worker died, and the identity of the episode that the
         worker began last. Returns whether the test plays episodes."""
@@ -92,7 +103,7 @@ class Controller:
         self._default_folder = new_run_path(config.invocation_params.dir)
         self._channels: dict[Any, Any] = {}
         self._running: set[Any] = set()
-        self._collections: dict[Any, dict[str, Any]] = {}
+        self._collections: dict[Any, bytes] = {}
         self._begun: dict[Any, dict[str, Any]] = {}
 
     @property

@@ -17,6 +17,7 @@ import pytest
 from tests.support.project import PLUGINS, Result
 from tests.support.ray_cluster import ADDRESS, CLIENT_ADDRESS, RayCluster
 
+ROOT = str(Path(__file__).parents[4])
 KEY = "dummy-key-of-the-controller"
 CONFTEST = """
 import os, re, sys
@@ -68,6 +69,9 @@ if "ON_A_NODE" in os.environ:
 """
 FAULTS = """
 import asyncio, os, sys, time
+from pytest_webagent import Task
+sys.path.append({root!r})
+from tests.support.site import Site
 
 def test_exits():
     os._exit(1)
@@ -78,13 +82,13 @@ def test_killed():
 def test_passes():
     pass
 
-def test_waits(webagent, webagent_page):
+def test_waits(webagent):
     class Waits:
         async def act(self, observation):
             print("waiting", file=sys.stderr, flush=True)
             await asyncio.Event().wait()
 
-    webagent.run("Wait", agent=Waits, page=webagent_page)
+    webagent.run(Task("Wait", Site().__enter__().page("/", "Hello")), agent=Waits)
 
 def test_loses_its_node():
     open(os.environ["KILL_PIPE"], "w").close()
@@ -146,7 +150,7 @@ def kill_when_asked(pipe, kill):
 
 @pytest.fixture
 def shop(project):
-    project.write(agent=AGENT, conftest=CONFTEST.format(root=str(Path(__file__).parents[4])))
+    project.write(agent=AGENT, conftest=CONFTEST.format(root=ROOT))
     (project.path / "shop.webagent.yaml").write_text(TASKS)
     (project.path / ".env").write_text(f"OPENAI_API_KEY={KEY}")
     return {"OPENAI_API_KEY": KEY, "WORD": "it"}
@@ -246,7 +250,7 @@ def test_a_run_stops_at_its_limit_resumes_and_replays_alike(project, cluster, sh
 def test_crashes_interrupts_and_the_loss_of_every_node(project, cluster, tmp_path):
     cluster.add_node(0)
     asking = kill_when_asked(tmp_path / "pipe", cluster.add_node(1))
-    project.write(test_faults=FAULTS)
+    project.write(test_faults=FAULTS.format(root=ROOT))
     arguments = ("-n1", "--webagent-retries=1", "--webagent-ray-wait=30")
     crashes = run(project, cluster, *arguments, "-k", "exits or killed or passes", out="a")
     crashes.assert_outcomes(passed=1, failed=2)
