@@ -30,7 +30,7 @@ _SIGNS = (("pyvenv.cfg",), ("conda-meta",), ("run.json", "episodes.jsonl"), ("Lo
 # A run would pass without these, so .gitignore does not hold them back.
 _TESTS = ("conftest.py", "test_*.py", "*_test.py", "*.webagent.*")
 _USUAL_VARIABLES = (
-    *("PYTEST_ADDOPTS", "PYTEST_PLUGINS", "PYTEST_DISABLE_PLUGIN_AUTOLOAD", "PYTEST_WEBAGENT_*"),
+    *("PYTEST_ADDOPTS", "PYTEST_PLUGINS", "PYTEST_DISABLE_PLUGIN_AUTOLOAD"),
     *(name for each in PROVIDERS.values() for name in (each.url_variable, *each.key_variables)),
     *("ANTHROPIC_*", "OPENAI_*", "WA_*", "VWA_*", "TW_*", "SNOW_*", "PW_EXTRA_HEADERS"),
     *("SHOPPING", "SHOPPING_ADMIN", "REDDIT", "GITLAB", "MAP", "WIKIPEDIA", "HOMEPAGE"),
@@ -143,11 +143,12 @@ def _walk(
         except ValueError as error:
             raise InputError(f"{file}: {error}") from None
     for path in sorted(folder.iterdir()):
-        if path in left_out or _is_named(path, _NEVER) or _is_ignored(path, ignores):
+        real = Path(os.path.realpath(path))
+        if real in left_out or _is_named(path, _NEVER) or _is_ignored(path, ignores):
             continue
         if path.is_file() and not _is_storage_state(path):
             yield path
-        elif path.is_dir() and not _is_made(path) and (real := path.resolve()) not in above:
+        elif path.is_dir() and not _is_made(path) and real not in above:
             yield from _walk(path, left_out, ignores, above | {real})  # Links may make a circle.
 
 

@@ -4,6 +4,7 @@ xdist starts each worker at once. Ray places one when it has room, which may be 
 here a worker joins the run when it is placed, and the run goes on with those that it has.
 """
 
+import os
 import re
 import threading
 from collections import Counter
@@ -27,6 +28,8 @@ from pytest_webagent.results.wording import counted
 from pytest_webagent.runner.cassette_folder import CassetteFolder
 
 _LAST_ERROR = re.compile(r"\n[\w.]+(?:Error|Failure): (?:webagent: )?")
+_PRIVATE_FILES = ("PW_EXTRA_HEADERS", "SNOW_INSTANCE_POOL")
+"""The variables that name a file of credentials."""
 _WAIT_SECONDS = 120
 _GATHER_SECONDS = 5
 """How long the first worker that is ready waits for the others, so that tests are shared evenly."""
@@ -107,9 +110,10 @@ class RayWorkers:
         # The workers fetch each cassette when they need it, and send their results back.
         cassettes = CassetteFolder.of(settings, config.rootpath)
         allure = getattr(config.option, "allure_report_dir", None)
-        folders = (settings.out, cassettes and cassettes.folder, allure and here / allure)
+        folders = (settings.out, cassettes and cassettes.folder, allure)
+        private = (settings.memory_file, *map(os.environ.get, _PRIVATE_FILES))
         try:
-            shipment.add_files([Path(each) for each in folders if each])
+            shipment.add_files([(here / each).resolve() for each in (*folders, *private) if each])
             failed = config.rootpath / ".pytest_cache/v/cache/lastfailed"  # For --lf and --ff.
             shipment.files += filter(Path.is_file, [failed])
             shipment.add_variables(settings.ray_env, models)
@@ -131,16 +135,16 @@ class RayWorkers:
             pipes.wait_until_placed()
             here = self._shipment.on_node(self._shipment.here, pipes.node["folder"])
             self._session.post(self._join, pipes, internals.open_gateway(pipes, here))
-        except (EOFError, OSError):
-            self._session.post(self._on_failed_start, pipes)
+        except Exception as error:
+            self._session.post(self._on_failed_start, pipes, error)
 
-    def _on_failed_start(self, pipes: WorkerPipes) -> None:
+    def _on_failed_start(self, pipes: WorkerPipes, error: Exception) -> None:
         pipes.close()
         self._failed_starts += 1  # It may have met a node just as that was lost.
         if pipes.is_lost and self._failed_starts <= internals.worker_count(self._config):
             self._request()
         else:
-            self._give_up(f"a worker could not be started: {pipes.errors.strip()}")
+            self._give_up(f"a worker could not be started: {pipes.errors.strip() or repr(error)}")
 
     def _join(self, pipes: WorkerPipes, gateway: Any) -> None:
         host, folder, found = (pipes.node[key] for key in ("host", "folder", "version"))
@@ -158,8 +162,8 @@ class RayWorkers:
         events = WorkerEvents(self._session, pipes, self._on_reset)
         try:
             node = self._session.join(gateway, words, events)
-        except OSError:
-            return self._on_failed_start(pipes)
+        except OSError as error:
+            return self._on_failed_start(pipes, error)
         if node is None:
             return pipes.close()
         self._workers[node] = pipes

@@ -106,6 +106,21 @@ def pytest_runtest_teardown():
         open(os.environ["KILL_PIPE"], "w").close()
         time.sleep(600)
 """
+# Each worker has one of the first two tests, and one that waits for both.
+WAITING = """
+import os, time, pytest
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_first(number):
+    if os.environ.get("DOOMED"):
+        open(os.environ["KILL_PIPE"], "w").close()
+        time.sleep(600)
+
+@pytest.mark.webagent_requires("test_first")
+@pytest.mark.parametrize("number", [1, 2])
+def test_then(number):
+    pass
+"""
 ONE_TASK = ("--webagent-benchmark=miniwob", "--webagent-tasks=click-test")
 OPTIONS = (
     *("--webagent-agent=agent:Clicker", "--webagent-model=openai/gpt-4o-mini"),
@@ -219,6 +234,11 @@ def test_a_cluster_that_cannot_run_the_tests_says_why(project, cluster, tmp_path
     cluster.add_node(1, ON_A_NODE="1")
     assert "no node has a worker's 2 CPU and 1 GiB" in error("--webagent-ray-cpus=2")
     assert "has had no room" in error("--webagent-ray-memory=99", "--webagent-ray-wait=1")
+    other = tmp_path / "pytest_webagent-9.9.dist-info"
+    other.mkdir()
+    (other / "METADATA").write_text("Name: pytest-webagent\nVersion: 9.9")
+    (other / "entry_points.txt").write_text("[pytest11]\nwebagent = pytest_webagent.plugin")
+    assert "Install 9.9 in the Python of its Ray" in error(PYTHONPATH=f"{tmp_path}:{ROOT}")
     nowhere = {"PATH": "/nowhere", "PLAYWRIGHT_BROWSERS_PATH": "/nowhere"}
     project.write(conftest=ON_NODES.format(f"os.environ.update({nowhere})"))
     assert re.search("on the node .*: no Chromium was found", error())
@@ -267,6 +287,17 @@ def test_crashes_interrupts_and_the_loss_of_every_node(project, cluster, tmp_pat
     lost = run(project, cluster, *arguments, "-k", "loses", out="c", **asking)
     assert lost.ret == pytest.ExitCode.TESTS_FAILED
     assert re.search("stopped the run: .* has had no room", lost.text)
+
+
+@pytest.mark.slow
+def test_a_worker_that_waits_for_a_lost_test_makes_room_for_it(project, cluster, tmp_path):
+    cluster.add_node(1)
+    asking = kill_when_asked(tmp_path / "pipe", cluster.add_node(1, DOOMED="1"))
+    patient = "from pytest_webagent.plugin.xdist.ray import workers\nworkers._GATHER_SECONDS = 600"
+    project.write(conftest=patient, test_waiting=WAITING)
+    result = run(project, cluster, "-n2", out="study", **asking)
+    result.assert_outcomes(passed=4)
+    assert (result.ret, result.text.count("replacing crashed worker")) == (0, 2)
 
 
 @pytest.mark.slow
