@@ -51,7 +51,9 @@ def _is_list(boxes: list[Box], display: str, is_placed: bool) -> bool:
         return display.endswith(("flex", "grid")) or len({round(box.x) for box in boxes}) == 1
     lefts, tops, widths, heights = (Counter(map(round, each)) for each in zip(*boxes, strict=True))
     aligned = all(lefts[round(box.x)] > 1 or tops[round(box.y)] > 1 for box in boxes)
-    return aligned and 1 in (len(widths), len(heights))
+    pairs = pairwise(sorted(boxes, key=lambda box: (box.y, box.x)))
+    close = sum(b.y - a.bottom < a.height and b.x - a.right < a.width for a, b in pairs)
+    return aligned and 1 in (len(widths), len(heights)) and 2 * close >= len(boxes)
 
 
 def _reading_order(boxes: dict[int, Box], *, backwards: bool) -> list[int]:

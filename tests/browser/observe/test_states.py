@@ -33,6 +33,11 @@ CASES = {
         <p style="{AT}; left: 90px; top: 30px">A<p style="{AT}">B</div>""",
         "paragraph 'A' / paragraph 'B'",
     ),
+    "labels far apart on an axis": (
+        f"""<div style="position: relative; height: 99px">
+        <p style="{AT}; top: 60px">A<p style="{AT}; top: 0">B</div>""",
+        "paragraph 'A' / paragraph 'B'",
+    ),
     # States.
     "sorted and current": (
         """<table><tr><th aria-sort=ascending>Due<th aria-sort=none>Who<tr><td>1<td>2</table>
