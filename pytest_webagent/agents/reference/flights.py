@@ -33,8 +33,8 @@ def _alaska(view: View) -> Steps:
         yield press(view, "One-way")
     for label, key in _CITIES.items():
         city = _WITH_STATE.get(goal[key], f"{goal[key]},")
-        # The suggestions come after a key is released.
-        yield [fill(_field(view, label), city.partition(",")[0]), Action("keyboard_press", "End")]
+        # The suggestions need a key press, which the last argument asks for.
+        yield Action("fill", _field(view, label).id, city.partition(",")[0], True)
         yield click(_suggestion(view, city))
     for label, key in _DAYS.items():
         if key in goal:

@@ -64,13 +64,12 @@ def test_a_missing_field_is_wrong():
     assert verdict.reason.endswith("to is None, not 'SFO'")
 
 
-def test_the_reference_agent_is_the_default_and_repeats_itself(project):
+def test_the_reference_agent_is_the_default(project):
     tasks = "--webagent-tasks=AA/51c5d72a92,Alaska-auto", "--webagent-split=all"
-    result = project.run(*FLIGHTWOB, *tasks, "--webagent-seeds=4,4")
-    result.assert_outcomes(passed=4)
+    result = project.run(*FLIGHTWOB, *tasks, "--webagent-seeds=4")
+    result.assert_outcomes(passed=2)
     assert "this is no model's score" in result.text
-    found = {(e["task"], e["reward"], e["upstream_passed"], e["digest"]) for e in result.episodes}
-    assert [each[:3] for each in sorted(found)] == [
+    assert [(e["task"], e["reward"], e["upstream_passed"]) for e in result.episodes] == [
         ("flightwob/AA/51c5d72a92", 0.6, False),  # Its answer has the codes in lower case.
         ("flightwob/Alaska-auto", 1, True),
     ]
@@ -139,13 +138,25 @@ async def test_other_ways_to_end_fail(launcher, step, ending, reward):
     assert (episode.passed, episode.verdict.upstream_passed) == (False, False)
 
 
+async def test_an_episode_repeats_itself(launcher):
+    steps = [on("From", "fill", "San", True), on("To", "fill", "Bos", True), on("Return")]
+    agent = scripted(steps)
+    first, second = [await play(task("Alaska-auto"), agent, launcher=launcher) for _ in range(2)]
+    assert "San Diego, CA" in first.steps[1].observation.tree
+    assert first.digest == second.digest
+
+
 @pytest.mark.slow
 def test_the_reference_agent_passes_every_test_instance_and_giving_up_passes_none(project):
     project.write(agents=QUITTER)
-    solved = project.run(*FLIGHTWOB, timeout=900)
+    solved = project.run(*FLIGHTWOB, timeout=1800)
     solved.assert_outcomes(passed=38)
     missed = {e["task"] for e in solved.episodes if not e["upstream_passed"]}
     assert missed == {f"flightwob/{name}" for name in MISLABELLED}
-    quit = project.run(*FLIGHTWOB, "--webagent-agent=agents:Quitter", timeout=900)
+    sample = "--webagent-tasks=AA/5*,Alaska/6*", "--webagent-screenshots=on", "-n2"
+    digests = {e["task"]: e["digest"] for e in project.run(*FLIGHTWOB, *sample).episodes}
+    assert len(digests) > 3
+    assert digests.items() <= {e["task"]: e["digest"] for e in solved.episodes}.items()
+    quit = project.run(*FLIGHTWOB, "--webagent-agent=agents:Quitter", timeout=1800)
     quit.assert_outcomes(failed=38)
     assert {(e["ending"], e["upstream_passed"]) for e in quit.episodes} == {("infeasible", False)}
