@@ -1,1 +1,1 @@
-"""The `reference` agent: a scripted solution for each MiniWoB task and FlightWoB site, and no model."""
+"""The `reference` agent: scripted solutions for MiniWoB and FlightWoB, and no model."""

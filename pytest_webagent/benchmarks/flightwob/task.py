@@ -78,7 +78,7 @@ def verdict_for(
     """
     wrong = []
     for name, values in accepted.items():
-        sent = [value for key, value in submitted if key == name] or [None]
+        sent: list[str | None] = [value for key, value in submitted if key == name] or [None]
         wrong += [
             f"{name} is {value!r}, not {values[0]!r}" for value in sent if value not in values
         ]
