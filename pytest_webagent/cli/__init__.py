@@ -16,7 +16,7 @@ COMMANDS = {
     "setup": "get a browser, or a benchmark's task data",
     "doctor": "say what is there and what is missing",
     "list": "show the benchmarks and agents, or the tasks of a benchmark",
-    "report": "build a static viewer for one run or several",
+    "report": "build a viewer for one run or several, or watch a run as it goes on",
     "compare": "show how two runs differ, or the agents and models of one",
     "rescore": "grade a run's stored answers again",
     "export": "write a run as leaderboard answers, Playwright tests, training data or ATIF",

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.errors import InputError
@@ -129,15 +129,41 @@ class RunFolder:
 
     def attempts(self) -> Iterator[Record]:
         """Every line of episodes.jsonl, earlier attempts included."""
-        return _read_lines(self.log, Record.from_json, "an episode")
+        return LogReader(self.log, Record.from_json, "an episode").read()
 
     def events(self) -> Iterator[dict[str, Any]]:
         """The lines of progress.jsonl: the run's tests, how each ended, and its sites' resets."""
-        return _read_lines(self.progress, dict, "a JSON object")
+        return LogReader(self.progress, dict, "a JSON object").read()
 
     def records(self) -> list[Record]:
         """The last attempt at each episode."""
         return list({record.id: record for record in self.attempts()}.values())
+
+
+class LogReader(Generic[T]):
+    """Reads a JSON Lines file that may be growing, and parses each line as a `kind`."""
+
+    def __init__(self, path: Path, parse: Callable[[Any], T], kind: str) -> None:
+        self._path, self._parse, self._kind = path, parse, kind
+        self._offset = self._lines = 0
+
+    def read(self) -> Iterator[T]:
+        """Yield the lines that are new since the last call, but for a last one that is torn."""
+        if not self._path.exists():
+            return
+        with self._path.open("rb") as log:
+            log.seek(self._offset)
+            for line in log:
+                try:
+                    parsed = [self._parse(json.loads(line))] if line.strip() else []
+                except (ValueError, TypeError, RecursionError):
+                    if line.endswith(b"\n") and log.read().strip():
+                        where = f"{self._path}, line {self._lines + 1}"
+                        raise InputError(f"{where}: not {self._kind}") from None
+                    return
+                self._offset += len(line)
+                self._lines += line.endswith(b"\n")
+                yield from parsed
 
 
 @contextmanager
@@ -195,21 +221,6 @@ def explain_write_error(error: Exception, folder: Path) -> str:
     if is_disk_full(error):
         return f"the disk is full, at {place} ({cause}). Free some space, then resume the run."
     return f"cannot write {place}: {cause or error}"
-
-
-def _read_lines(path: Path, parse: Callable[[Any], T], kind: str) -> Iterator[T]:
-    """Parse each line of a JSON Lines file, but for a last one that a kill tore off."""
-    if not path.exists():
-        return
-    with path.open("rb") as log:
-        for number, line in enumerate(log, start=1):
-            if not line.strip():
-                continue
-            try:
-                yield parse(json.loads(line))
-            except (ValueError, TypeError, RecursionError):
-                if line.endswith(b"\n") and log.read().strip():
-                    raise InputError(f"{path}, line {number}: not {kind}") from None
 
 
 def _mend_torn_line(path: Path) -> None:

@@ -1,1 +1,1 @@
-"""A static viewer of runs. It opens from a file, and loads nothing from outside its folder."""
+"""The viewer of runs: a page that opens from a file, or is served while its run goes on."""

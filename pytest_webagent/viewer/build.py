@@ -5,8 +5,7 @@ import hashlib
 import json
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator, Sequence
 from importlib.resources import files
 from pathlib import Path
 from string import Template
@@ -14,40 +13,30 @@ from typing import Any
 
 from pytest_webagent.core.atomic import write_atomically
 from pytest_webagent.core.errors import InputError
-from pytest_webagent.results.analysis import cause_of
-from pytest_webagent.results.diagnosis import sure_diagnosis
 from pytest_webagent.results.folder import RunFolder
 from pytest_webagent.results.record import Record
-from pytest_webagent.results.replays import WHY_NOT_FRESH, replay_line, stale_replays
 from pytest_webagent.viewer.episode import StoredEpisode
-from pytest_webagent.viewer.totals import AgentTotals, TotalsByAgent
+from pytest_webagent.viewer.overview import Overview
 
-_PAGE, _DATA = "index.html", "episode-data"
-_ROW_FIELDS = (
-    *("id", "case", "task", "seed", "outcome", "ending", "reward", "steps", "seconds"),
-    *("input_tokens", "output_tokens", "cost", "drifted", "strict_passed", "upstream_passed"),
-    *("counts", "replay"),
-)
-_ROW_TEXTS = ("goal", "answer", "detail", "reason")
-_LONGEST_ROW_TEXT = 240
+_PAGE, DATA = "index.html", "episode-data"
 
 
 def build(runs: Sequence[RunFolder], out: Path) -> Path:
     """Write the viewer for some runs into the folder `out`, and return its page.
 
-    Episodes are written one at a time. An earlier report stays until the new one is whole.
+    Traces are read one at a time. An earlier report stays until the new one is whole.
     """
-    described = _describe_runs(runs)
+    manifests = [run.read_manifest() for run in runs]
     _refuse_other_files(out)
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out, prefix=".draft-") as name:
         draft = Path(name)
-        (draft / _DATA).mkdir()
+        (draft / DATA).mkdir()
         with (draft / _PAGE).open("w", encoding="utf-8", newline="\n") as page:
-            page.writelines(document(_data(runs, described, draft)))
-        if (out / _DATA).exists():
-            (out / _DATA).rename(draft / "earlier")
-        for part in (_PAGE, _DATA):
+            page.writelines(document(_data(runs, manifests, draft)))
+        if (out / DATA).exists():
+            (out / DATA).rename(draft / "earlier")
+        for part in (_PAGE, DATA):
             (draft / part).replace(out / part)
     return out / _PAGE
 
@@ -56,92 +45,50 @@ def export(run: RunFolder, record: Record, out: Path) -> Path:
     """Write one episode as a single HTML file with its screenshots, and return the path."""
     if out.is_dir() or (out.exists() and not _is_report(out)):
         raise InputError(f"{out} exists and is not an exported episode. Name another with --out.")
-    standing = TotalsByAgent().add(record)
+    overview, episode = Overview([run]), StoredEpisode(run, record)
     data = {
-        "runs": _describe_runs([run]),
-        "episodes": [_row(record, standing)],
-        "entries": [_entry(standing)],
-        "exported": StoredEpisode(run, record).for_page(_data_url),
+        "rows": [overview.add(episode)],
+        "summary": overview.summary([run.read_manifest()]),
+        "exported": episode.for_page(_data_url),
     }
     out.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(out, "".join(document([to_json(data)])))
     return out
 
 
-def latest(run: RunFolder) -> Iterator[Record]:
-    """Yield each episode's latest record, without holding them all. The run may be going on."""
-    last = {record.id: number for number, record in enumerate(run.attempts())}
-    return (record for n, record in enumerate(run.attempts()) if last.get(record.id) == n)
-
-
-def _data(runs: Sequence[RunFolder], described: object, out: Path) -> Iterator[str]:
-    """Yield the overview's JSON in pieces, and write each episode's own data file on the way."""
-    standings, count = TotalsByAgent(), 0
-    yield f'{{"runs":{to_json(described)},"episodes":['
-    for number, run in enumerate(runs):
-        for record in latest(run):
-            try:
-                row = _row(record, standings.add(record, number))
-            except (TypeError, AttributeError):
-                raise InputError(f"{run.log}: the line of {record.id!r} is damaged") from None
-            episode = StoredEpisode(run, record).for_page(_copier(out, count))
-            script = f"receiveEpisode({count},{to_json(episode)})"
-            (out / _DATA / f"{count}.js").write_text(script, encoding="ascii")
-            yield "," * bool(count) + to_json(row)
-            count += 1
-    yield f'],"entries":{to_json([_entry(each) for each in standings])}}}'
-
-
-def _row(record: Record, standing: AgentTotals) -> dict[str, Any]:
-    """Return the data for an episode's row in the overview's table."""
-    return {
-        "entry": standing.number,
-        "played": bool(record.trace),
-        "cause": cause_of(record) if record.outcome == "error" else None,
-        "diagnosis": (found := sure_diagnosis(record)) and asdict(found),
-        **{name: getattr(record, name) for name in _ROW_FIELDS},
-        **{name: (getattr(record, name) or "")[:_LONGEST_ROW_TEXT] for name in _ROW_TEXTS},
-    }
-
-
-def _entry(standing: AgentTotals) -> dict[str, Any]:
-    """Return the overview's totals for one agent and model on one benchmark."""
-    own = ("run", "benchmark", "cost", "judge_cost", "live_calls", "replayed_calls")
-    derived = ("mean_reward", "completion_rate", "limits")
-    return {
-        **{name: getattr(standing, name) for name in (*own, *derived)},
-        **{name: getattr(standing.first, name) for name in ("agent", "model", "scripted")},
-        "rate": standing.rate and asdict(standing.rate),
-        "replays": replay_line(standing.replays.elements()),
-        "not_fresh": stale_replays(standing.replays.elements()) and WHY_NOT_FRESH,
-    }
-
-
-def _describe_runs(runs: Sequence[RunFolder]) -> list[dict[str, Any]]:
-    """Return each run's manifest, named by as much of its path as tells the runs apart."""
-    paths, depth = [run.path.resolve() for run in runs], 1
-    while len({path.parts[-depth:] for path in paths}) < len(set(paths)):
-        depth += 1
-    return [
-        run.read_manifest() | {"name": Path(*path.parts[-depth:]).as_posix()}
-        for run, path in zip(runs, paths, strict=True)
-    ]
-
-
-def _copier(out: Path, episode: int) -> Callable[[Path], str]:
-    """Return a function that links or copies a screenshot into the report and gives its URL."""
+def episode_script(episode: StoredEpisode, number: int) -> tuple[str, list[Path]]:
+    """Return the script that hands an episode to the page, and the screenshots that it names."""
+    images: list[Path] = []
 
     def place(image: Path) -> str:
-        address = f"{_DATA}/{episode}-{len(placed)}.jpg"
-        placed.append(address)
-        try:
-            (out / address).hardlink_to(image)
-        except OSError:
-            shutil.copyfile(image, out / address)
-        return address
+        images.append(image)
+        return f"{DATA}/{number}-{len(images) - 1}.jpg"
 
-    placed: list[str] = []
-    return place
+    return f"receiveEpisode({number},{to_json(episode.for_page(place))})", images
+
+
+def _data(
+    runs: Sequence[RunFolder], manifests: Sequence[dict[str, Any]], out: Path
+) -> Iterator[str]:
+    """Yield the overview's JSON in pieces, and write each episode's own files on the way."""
+    overview = Overview(runs)
+    yield '{"rows":['
+    for run_number, run in enumerate(runs):
+        for record in run.records():
+            row = overview.add(episode := StoredEpisode(run, record), run_number)
+            script, images = episode_script(episode, number := row["number"])
+            (out / DATA / f"{number}.js").write_text(script, encoding="ascii")
+            for index, image in enumerate(images):
+                _link_or_copy(image, out / DATA / f"{number}-{index}.jpg")
+            yield "," * bool(number) + to_json(row)
+    yield f'],"summary":{to_json(overview.summary(manifests))}}}'
+
+
+def _link_or_copy(source: Path, target: Path) -> None:
+    try:
+        target.hardlink_to(source)
+    except OSError:
+        shutil.copyfile(source, target)
 
 
 def _data_url(image: Path) -> str:
@@ -152,7 +99,7 @@ def _refuse_other_files(out: Path) -> None:
     """Raise InputError if writing a report to `out` would replace anything but a report."""
     if out.is_file():
         raise InputError(f"{out} is a file, and a report is a folder. Name another with --out.")
-    for path in (out / _PAGE, out / _DATA):
+    for path in (out / _PAGE, out / DATA):
         if path.exists() and not _is_report(out / _PAGE):
             raise InputError(f"{path} is not part of a report. Name another folder with --out.")
 
@@ -167,16 +114,23 @@ def _is_report(page: Path) -> bool:
 
 GENERATOR = '<meta name="generator" content="pytest-webagent">'
 _STYLES = ("theme", "overview", "episode")
-_SCRIPTS = ("elements", "data", "charts", "replay", "overview", "tables", "step", "episode", "main")
+_SCRIPTS = (
+    *("elements", "data", "charts", "replay", "overview", "failures", "tables", "tasks"),
+    *("settings", "differences", "step", "episode", "parting", "live", "main"),
+)
 
 
-def document(data: Iterable[str]) -> Iterator[str]:
-    """Yield the viewer's HTML page in pieces, around `data`, which is JSON text in pieces."""
+def document(data: Iterable[str], *, live: bool = False) -> Iterator[str]:
+    """Yield the viewer's HTML page in pieces, around `data`, which is JSON text in pieces.
+
+    A `live` page has null for its data, and may ask its server for them.
+    """
     style = "".join(_asset(f"{name}.css") for name in _STYLES)
     script = "".join(_asset(f"{name}.js") for name in _SCRIPTS)
     before, after = _asset("index.html").split("$data")
     parts = {
         "generator": GENERATOR,
+        "connect": "'self'" if live else "'none'",
         "style": style,
         "style_hash": _hash(style),
         "script": script,

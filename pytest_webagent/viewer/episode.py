@@ -1,16 +1,20 @@
 """Read an episode from a run folder, which may be damaged or come from anyone."""
 
 import base64
+import hashlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import InputError
+from pytest_webagent.core.text import without_ports
 from pytest_webagent.results.analysis import StoredRun
+from pytest_webagent.results.comparison import events_of
 from pytest_webagent.results.folder import RunFolder
 from pytest_webagent.results.record import Record
 from pytest_webagent.results.trace import TRACE_FILE
-from pytest_webagent.viewer.changes import side_by_side
+from pytest_webagent.viewer.changes import Row, line_by_line, side_by_side
 
 _LARGEST_PACKED_FILE = 1_000_000
 
@@ -41,7 +45,35 @@ class StoredEpisode:
             "problem": self.problem,
             "images": images,
             "files": list(self._other_files(shown)),
+            "events": self._events(),
+            "request": self._missed_request(),
         }
+
+    def step_texts(self) -> list[str]:
+        """Return the actions and errors of the episode's steps."""
+        steps = self.trace["steps"] if self.trace else ()
+        found = (text for step in steps for text in (*step.get("actions", ()), step.get("error")))
+        return [text for text in found if isinstance(text, str)]
+
+    def _events(self) -> list[tuple[int, str, str]] | None:
+        """Return what `webagent compare` holds against another episode, with each text hashed."""
+        try:
+            events = list(events_of(self.trace or {}, self.record))
+            texts = [without_ports(text).encode(errors="replace") for _, _, text in events]
+        except (KeyError, TypeError):
+            return None
+        return [
+            (step, what, hashlib.sha256(text).hexdigest()[:12])
+            for (step, what, _), text in zip(events, texts, strict=True)
+        ]
+
+    def _missed_request(self) -> list[Row] | None:
+        """Return the request that missed its cassette, lined up with the nearest recorded one."""
+        if self.record.ending != Ending.CASSETTE_MISS:
+            return None
+        paths = (self._file(f"request-{name}.txt") for name in ("recorded", "missed"))
+        recorded, missed = (path and path.read_bytes().decode(errors="replace") for path in paths)
+        return line_by_line(recorded or missed, missed) if missed else None
 
     def _read(self, run: StoredRun) -> None:
         """Load the episode's trace, or set `problem` to why it cannot be shown."""

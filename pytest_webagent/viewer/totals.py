@@ -4,7 +4,6 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 from pytest_webagent.results import statistics
@@ -42,15 +41,15 @@ class AgentTotals:
         if record.counts:
             self._scores[tuple(getattr(record, name) for name in _SCORED)] += 1
 
-    @cached_property
+    @property
     def rate(self) -> statistics.Rate | None:
         return statistics.success_rate(self._scored())
 
-    @cached_property
+    @property
     def mean_reward(self) -> float | None:
         return statistics.mean_reward(self._scored())
 
-    @cached_property
+    @property
     def completion_rate(self) -> float | None:
         return statistics.completion_rate(self._scored())
 

@@ -1,4 +1,5 @@
 import io
+import threading
 from dataclasses import replace
 
 import pytest
@@ -13,6 +14,7 @@ from pytest_webagent.core.observation import Box, Element, Observation
 from pytest_webagent.results.folder import RunFolder
 from pytest_webagent.results.record import Identity, Record
 from pytest_webagent.results.trace import write_trace
+from pytest_webagent.viewer.server import WatchServer
 
 
 class MadeRun(RunFolder):
@@ -54,7 +56,8 @@ class MadeRun(RunFolder):
             calls=(call, replace(call, step=2, prompt=f"grade {text}", judge=True)),
         )
         episode = replace(episode, changes=fields.pop("changes", ()))
-        who = {name: fields.pop(name) for name in ("agent", "model") if name in fields}
+        episode = fields.pop("edit", lambda same: same)(episode)
+        who = {name: fields.pop(name) for name in ("agent", "model", "test") if name in fields}
         identity = Identity(case=task, task=task, benchmark="shop", **{"agent": "a", **who})
         folder = self.episode(identity.id, fields.get("attempt", 1))
         write_trace(folder, identity.id, episode)
@@ -86,3 +89,20 @@ def report(capsys):
         return status, "".join(capsys.readouterr()).strip()
 
     return report
+
+
+@pytest.fixture
+def watch(monkeypatch):
+    """Serves the viewer of a path, with statistics that are never put off."""
+    monkeypatch.setattr("pytest_webagent.viewer.live._REST_FOR_EACH_SECOND", 0)
+    servers = []
+
+    def watch(path):
+        servers.append(server := WatchServer(path))
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        return server
+
+    yield watch
+    for server in servers:
+        server.shutdown()
+        server.server_close()

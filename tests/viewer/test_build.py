@@ -22,8 +22,8 @@ def test_the_last_attempt_counts_and_a_torn_line_is_passed_over(make_run, report
 
     assert report("run") == (0, str(Path("run/report/index.html")))
     data = data_of("run/report/index.html")
-    assert [each["outcome"] for each in data["episodes"]] == ["passed", "failed", "skipped"]
-    [entry] = data["entries"]
+    assert [each["outcome"] for each in data["rows"]] == ["passed", "failed", "skipped"]
+    [entry] = data["summary"]["entries"]
     assert (entry["rate"]["passed"], entry["rate"]["total"]) == (1, 2)
 
 
@@ -50,7 +50,7 @@ def test_a_report_replaces_an_earlier_one_and_nothing_else(make_run, report):
         "episode-data",
         "notes.txt",
     }
-    assert len(data_of("out/index.html")["episodes"]) == 1
+    assert len(data_of("out/index.html")["rows"]) == 1
 
 
 def test_nothing_from_outside_the_run_folder_gets_into_a_report(make_run, report, tmp_path):
@@ -75,7 +75,7 @@ def test_runs_are_found_in_a_folder_and_told_apart(make_run, report):
     for name in ("old/run", "new/run", "new/empty"):
         make_run(name)
     assert report("old/run", "new", "new/run")[0] == 0
-    names = [run["name"] for run in data_of("webagent-report/index.html")["runs"]]
+    names = [run["name"] for run in data_of("webagent-report/index.html")["summary"]["runs"]]
     assert names == ["old/run", "new/empty", "new/run"]
 
 
@@ -87,6 +87,10 @@ def test_runs_are_found_in_a_folder_and_told_apart(make_run, report):
         (["later"], "Upgrade pytest-webagent"),
         (["odd"], "the line of 'mug|a' is damaged"),
         (["run", "--out=run/run.json"], "is a file"),
+        (["run", "--port=1"], "--port is for --watch"),
+        (["run", "odd", "--watch"], "--watch takes one run"),
+        (["run/run.json", "--watch"], "is a file"),
+        (["run", "--watch", "--port=70000"], "cannot listen on port 70000"),
         (["run", "--episode=mgu"], "unknown episode 'mgu'"),
         (["run", "--episode=mug"], "names 2 episodes. Choose one:\n  'mug|a' in run\n  'mug|b'"),
     ],

@@ -1,13 +1,36 @@
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from pytest_webagent import load_run
+from pytest_webagent.core.actions import Action
+from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.episode import PageChange
+from pytest_webagent.results.comparison import compare, parting
+from pytest_webagent.results.pairing import Pair
 from tests.support.reading import HOSTILE, reader
 
 TABS = ("Tree", "Changes", "HTML", "Prompt", "Reply", "Page", "Gallery")
+LEAST_CONTRAST = """() => {
+  const canvas = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
+  const light = (colour) => {
+    canvas.fillStyle = colour;
+    canvas.fillRect(0, 0, 1, 1);
+    const [r, g, b] = [...canvas.getImageData(0, 0, 1, 1).data].map((part) =>
+      part <= 10 ? part / 3294.6 : ((part / 255 + 0.055) / 1.055) ** 2.4);
+    return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+  };
+  const kinds = ["passed", "failed", "error", "other", "info", "warning"].map((k) => `badge ${k}`);
+  return Math.min(...[...kinds, "tag", "tag parts"].map((className) => {
+    const badge = Object.assign(document.createElement("span"), { className });
+    const { color, backgroundColor } = getComputedStyle(document.body.appendChild(badge));
+    const ratio = light(color) / light(backgroundColor);
+    return Math.max(ratio, 1 / ratio);
+  }));
+}"""
 
 
 @pytest.fixture
@@ -109,20 +132,26 @@ async def test_the_leaderboard_ranks_models_and_says_what_does_not_compare(make_
     new = make_run("new", settings={"seeds": ["1"], "split": ["all"]}, complete=False)
     old.add("mug", model="small", cost=None, reward=0.5, partial_credit=True)
     old.add("pan", model="small", outcome="error", ending="provider", reward=None)
-    new.add("mug", model="large", limits={"max_steps": 5})
-    new.add("mug", agent="reference", scripted=True)
+    new.add("mug", model="large", limits={"max_steps": 5, "loop_limit": 3})
+    new.add("mug", agent="reference", scripted=True, limits={"max_steps": 5, "loop_limit": 9})
     await show("old", "new")
-    large, small, scripted = await rows(page)
+    large, small, scripted, *_ = await rows(page)
     assert large.startswith("1 a + large")
-    assert small == "2 a + small run old 50.0% 1 of 2 9.5% to 90.5% 25.0% 1 2.0 0.00 s 220 unknown"
+    # One shared episode cannot tell them apart.
+    assert small.startswith("1 a + small run old 50.0% 1 of 2 9.5% to 90.5% 25.0% 1 2.0 0.00 s 220")
     assert scripted.startswith("– reference")  # noqa: RUF001
     assert "no model's score" in scripted
-    await sees(page, "not of the same episodes", "max_steps", "The run new is incomplete")
+    await sees(page, "not of the same episodes", "The run new is incomplete")
+    assert {"max_steps", "loop_limit"} == set(
+        re.findall(r"\w+_\w+", await page.inner_text("summary"))
+    )
     await page.get_by_role("link", name="a + small").click()
-    await sees(page, "provider: Buy", "The cost of 1 episode is unknown")
+    await sees(page, "Errors by cause", "provider", "The cost of 1 episode is unknown")
     await go(page, "view=settings")
-    assert "settings.seeds 0 1" in await rows(page)
-    assert "settings.split" in await page.inner_text("dl")
+    differences = compare(load_run("old"), load_run("new")).settings
+    assert {"agent", "model", "seeds"} == differences.keys()
+    assert sorted(await rows(page)) == sorted(f"{k} {a} {b}" for k, (a, b) in differences.items())
+    assert "split" in await page.inner_text("dl")
 
 
 async def test_a_replay_shows_its_cause_and_the_recorded_page_beside_todays(make_run, page, show):
@@ -189,14 +218,20 @@ async def test_page_text_stays_text_and_fits_a_narrow_screen(make_run, page, sho
         assert await page.locator("main b, img[src=x]").count() == 0
         assert await page.evaluate("document.documentElement.scrollWidth") <= 380
 
-    for view in ("overview", "settings", "tasks", "episodes"):
+    for view in ("overview", "settings", "tasks", "failures", "episodes"):
         await go(page, f"view={view}")
         await check()
+    await go(page, "view=overview")
+    success = await page.locator(".board td strong").first.bounding_box()
+    assert success["x"] + success["width"] < 380
+    await go(page, "view=episodes")
     await page.locator("tbody a").first.click()
     for tab in TABS:
         await page.get_by_role("tab", name=tab).click()
         await sees(page, "<b>bold</b>", within=".panel")
         await check()
+    await page.evaluate("scrollTo(0, 1e6)")
+    assert 0 <= (await page.get_by_label("Next step").bounding_box())["y"] < 600
 
 
 async def test_an_exported_episode_needs_nothing_else(make_run, page, report, tmp_path):
@@ -220,6 +255,118 @@ async def test_the_theme_follows_the_system_until_it_is_chosen(make_run, page, s
     await page.emulate_media(color_scheme="dark")
     await show(make_run().path)
     assert await page.evaluate(colour) == "rgb(15, 18, 24)"
+    assert await page.evaluate(LEAST_CONTRAST) >= 4.5
     await page.click("#theme")
     await page.reload()
     assert await page.evaluate(colour) == "rgb(245, 246, 248)"
+    assert await page.evaluate(LEAST_CONTRAST) >= 4.5
+
+
+def second_step(**changes):
+    return lambda e: replace(e, steps=(e.steps[0], replace(e.steps[1], **changes)))
+
+
+async def test_from_the_paired_test_to_the_step_where_two_agents_part(make_run, page, show):
+    run, waits = make_run(), second_step(actions=(Action("noop"),))
+    for number in range(14):
+        edits = {0: {"edit": waits}, 1: {"text": "Sell"}}.get(number, {})
+        run.add(f"t{number}", number < 12, agent="good", screenshots=False)
+        run.add(f"t{number}", number == 12, agent="poor", screenshots=False, **edits)
+        run.add(f"t{number}", number < 11, agent="near", screenshots=False)
+    await show("run")
+    *board, near, poor = await rows(page)
+    assert [row[:6] for row in board] == ["1 good", "1 near", "3 poor"]
+    assert near.startswith("near +7.1 points within chance")
+    assert poor.startswith("poor +78.6 points better")
+    await page.get_by_role("link", name="13 tasks").click()
+    await sees(page, "A is better", "A did better 12", "B did better 1")
+    assert len(await rows(page)) == await page.locator("tr.apart").count() == 13
+
+    await page.get_by_text("where they part").first.click()
+    stored = load_run("run")
+    for task, said in {"t0": "step 1, in the action", "t1": "step 0, in the goal"}.items():
+        await page.get_by_role("heading", name=task, exact=True).wait_for()
+        pair = Pair(*(stored.where(task=task, agent=a).records[0] for a in ("good", "poor")))
+        found = parting(stored, stored, pair)
+        assert said == f"step {found.step}, in the {found.what}"
+        await sees(page, f"They part at {said}.")
+        assert await page.inner_text(".controls strong") == f"Step {found.step}"
+        await page.keyboard.press("j")
+    await sees(page, "part only in the verdict")
+    await page.get_by_text("← Tasks").click()
+    await page.get_by_text("B did better").click()
+    assert [row.split()[0] for row in await rows(page)] == ["t12"]
+
+
+async def test_search_groups_and_going_back(make_run, page, show):
+    run, late = make_run(), second_step(error="the lid is stuck")
+    for number in range(30):
+        run.add(f"tab-{number}", False, model="hidden", screenshots=False)
+    run.add("tab", False, text="long " * 60 + "needle", model="hidden", ending="max_steps")
+    run.add("jar", False, model="hidden", edit=late)
+    await show("run", place="view=episodes")
+    for query, found in {"needle": "tab", "lid stuck": "jar", "max_steps": "tab"}.items():
+        await page.get_by_label("Search").fill(query)
+        assert [row.split()[1] for row in await rows(page)] == [found]
+    await page.get_by_label("Search").fill("hidden")
+    await sees(page, "No episode matches")
+    await go(page, "view=tasks")
+    await page.get_by_role("link", name="tab", exact=True).click()
+    await sees(page, "1 episode")
+
+    await go(page, "view=failures")
+    await page.locator(".groups a").first.click()
+    await sees(page, "30 episodes")
+    await (last := page.get_by_role("link", name="tab-28")).scroll_into_view_if_needed()
+    top = await page.evaluate("scrollY")
+    assert top > 0
+    await last.click()
+    await page.get_by_role("tab", name="Reply").click()
+    await page.get_by_text("Next").click()
+    await page.get_by_role("heading", name="tab-29").wait_for()
+    await sees(page, "Reply", within="[aria-selected=true]")
+    await page.get_by_text("← Episodes").click()
+    await sees(page, "The group")
+    assert await page.evaluate("scrollY") == top
+    await page.evaluate("location.hash = 'episode=jar|a|hidden'")
+    await page.locator("button.frame").first.click()
+    await page.go_back()
+    await sees(page, "The group")
+    assert (await page.evaluate("scrollY"), await page.locator("dialog[open]").count()) == (top, 0)
+
+
+async def test_prompts_open_on_what_is_new_and_a_miss_on_its_request(make_run, page, show):
+    run, rules = make_run(), "".join(f"rule {number}\n" for number in range(40))
+
+    def prompted(episode):
+        prompts = [f"{rules}[7] button 'Buy {number}'" for number in range(2)]
+        calls = [replace(episode.calls[0], step=n, prompt=text) for n, text in enumerate(prompts)]
+        return replace(episode, calls=calls, final=None)
+
+    def missed(**texts):
+        files = {f"request-{name}.txt": text.encode() for name, text in texts.items()}
+        detail = "Cassette miss (- recorded, + now):\n  same\n- was\n+ now"
+        return lambda e: replace(e, ending=Ending.CASSETTE_MISS, detail=detail, attachments=files)
+
+    run.add("mug", edit=prompted)
+    run.add("new", edit=missed(recorded=f"{rules}a red mug", missed=f"{rules}a {HOSTILE} mug"))
+    run.add("old", edit=missed())
+    await show("run", place="episode=mug|a&tab=prompt")
+    for number in range(2):
+        await sees(page, f"Buy {number}", "Show 38 more lines", within=".panel")
+        assert "rule 0" not in await page.inner_text(".panel")
+        await page.keyboard.press("ArrowRight")
+    await page.keyboard.press("Home")
+    await page.get_by_text("Whole prompt").click()
+    await page.locator(".panel pre").evaluate("pre => pre.scrollTo(0, 90)")
+    await page.keyboard.press("ArrowRight")
+    assert await page.locator(".panel pre").evaluate("pre => pre.scrollTop") == 90
+    await page.keyboard.press("2")
+    await sees(page, "The page after this step was not seen.")
+
+    await go(page, "episode=new|a")
+    assert await page.locator(".panel em").all_text_contents() == ["red", HOSTILE]
+    await page.locator(".fold").click()
+    await sees(page, "rule 0", within=".panel")
+    await go(page, "episode=old|a")
+    assert await page.locator(".panel :is(del, ins)").all_text_contents() == ["- was\n", "+ now\n"]

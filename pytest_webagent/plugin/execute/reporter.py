@@ -90,7 +90,7 @@ class EpisodeReporter:
 
     def __post_init__(self) -> None:
         self.running = RunningEpisodes(
-            self.folder, lambda: self.files and self.files.ship("run/running")
+            self.folder, lambda: self.files.ship("run/running") if self.files else None
         )
 
     def pytest_sessionfinish(self) -> None:

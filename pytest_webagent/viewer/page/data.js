@@ -1,6 +1,8 @@
 // The runs, their entries (one agent on one benchmark in one run) and episodes, and links to them.
 
-const { runs, entries, episodes, exported } = JSON.parse(document.getElementById("data").text);
+const stored = JSON.parse(document.getElementById("data").text);
+const isWatched = stored == null;
+const exported = stored?.exported;
 const SCRIPTED = "Scripted solutions that check the set-up. This is no model's score.";
 const TONES = ["passed", "failed", "error", "other"];
 const tone = (outcome) => (TONES.includes(outcome) ? outcome : "other");
@@ -8,37 +10,59 @@ const tokens = (episode) => episode.input_tokens + episode.output_tokens;
 const endingOf = (episode) => episode.ending ?? "not run";
 const withOutcome = (list, outcome) => list.filter((episode) => episode.outcome === outcome);
 
-for (const entry of entries) {
-  entry.run = runs[entry.run];
-  entry.name = entry.model ? `${entry.agent} + ${entry.model}` : entry.agent;
-  entry.key = [entry.run.name, entry.benchmark, entry.name].join("|");
-  entry.episodes = [];
-}
-episodes.forEach((episode, number) => {
-  episode.number = number;
-  episode.entry = entries[episode.entry];
-  episode.entry.episodes.push(episode);
-});
-
-// Workers finish in any order, so the order of the log means nothing.
 const score = (entry) => (entry.rate ? entry.rate.passed / entry.rate.total : -1);
-entries.sort(
-  (a, b) =>
-    collator.compare(a.benchmark, b.benchmark) ||
-    a.scripted - b.scripted ||
-    Boolean(a.not_fresh) - Boolean(b.not_fresh) ||
-    score(b) - score(a) ||
-    collator.compare(a.key, b.key),
-);
-episodes.sort(
-  (a, b) => collator.compare(a.case, b.case) || collator.compare(a.entry.key, b.entry.key),
-);
-const benchmarks = groups(entries, (entry) => entry.benchmark);
+let [runs, entries, episodes, byNumber, pairs, failures] = [[], [], [], [], [], []];
+let benchmarks = new Map();
+let arrivals = 0;
+
+/** Add rows to the episodes, each in place of any with its number, and take the new summary. */
+function takeIn({ rows, summary }, afresh) {
+  if (afresh) [episodes, byNumber] = [[], []];
+  const numbered = summary.entries;
+  runs = summary.runs;
+  for (const entry of numbered) {
+    entry.run = runs[entry.run];
+    entry.name = entry.model ? `${entry.agent} + ${entry.model}` : entry.agent;
+    entry.key = [entry.run.name, entry.benchmark, entry.name].join("|");
+    entry.episodes = [];
+  }
+  for (const row of rows) {
+    byNumber[row.number] = Object.assign(row, { entryNumber: row.entry, arrival: arrivals++ });
+  }
+  episodes = [...episodes, ...rows].filter((episode) => byNumber[episode.number] === episode);
+  for (const episode of episodes) episode.entry = numbered[episode.entryNumber];
+
+  // Workers finish in any order, so the order of the log means nothing.
+  episodes.sort(
+    (a, b) =>
+      collator.compare(a.task, b.task) ||
+      collator.compare(a.case, b.case) ||
+      collator.compare(a.entry.key, b.entry.key),
+  );
+  for (const episode of episodes) episode.entry.episodes.push(episode);
+  entries = [...numbered].sort(
+    (a, b) =>
+      collator.compare(a.benchmark, b.benchmark) ||
+      a.scripted - b.scripted ||
+      Boolean(a.not_fresh) - Boolean(b.not_fresh) ||
+      score(b) - score(a) ||
+      collator.compare(a.key, b.key),
+  );
+  benchmarks = groups(entries, (entry) => entry.benchmark);
+  pairs = summary.pairs.map((pair) => ({ ...pair, a: numbered[pair.a], b: numbered[pair.b] }));
+  failures = summary.failures;
+  for (const group of failures) {
+    group.list = group.episodes.map((number) => Object.assign(byNumber[number], { group }));
+  }
+}
+
+const entryNamed = (key) => entries.find((entry) => entry.key === key);
+const pairOf = (x, y) => pairs.find(({ a, b }) => (a === x && b === y) || (a === y && b === x));
 
 function entryLabel(entry) {
   const name = entry.name + (entry.scripted ? " (scripted)" : "");
   const rivals = benchmarks.get(entry.benchmark).filter((other) => other.name === entry.name);
-  const parts = [benchmarks.size > 1 && entry.benchmark, name, rivals.length > 1 && entry.run.name];
+  const parts = [benchmarks.size > 1 && entry.benchmark, rivals.length > 1 && entry.run.name, name];
   return parts.filter(Boolean).join(" · ");
 }
 
@@ -51,11 +75,20 @@ function address(place) {
 
 function placeOf(episode, more = {}) {
   const run = runs.length > 1 ? episode.entry.run.name : null;
-  return { ...more, episode: episode.id, run, step: null };
+  return { ...more, episode: episode.id, run, step: null, against: null };
 }
 
 /** Change the address without a new entry in the history, and without drawing the page again. */
-const amend = (changes) => history.replaceState(null, "", address({ ...here(), ...changes }));
+function amend(changes) {
+  history.replaceState(history.state, "", address({ ...here(), ...changes }));
+  shown.place = here();
+}
+
+/** Change a table's filters, and go to its first page. */
+function change(changes) {
+  amend({ page: null, ...changes });
+  redraw();
+}
 
 const waiting = new Map();
 

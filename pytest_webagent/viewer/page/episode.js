@@ -1,41 +1,66 @@
 // One episode: what was asked, how it ended, and its timeline.
 
-async function episodeView(place, keys) {
-  const episode = exported
+const episodeAt = (place) =>
+  exported
     ? episodes[0]
-    : episodes.find(
-        (e) => e.id === place.episode && (!place.run || e.entry.run.name === place.run),
-      );
+    : episodes.find((e) => e.id === place.episode && (!place.run || e.entry.run.name === place.run));
+
+const missingData = () =>
+  notice(
+    "error",
+    isWatched
+      ? "The watching command does not answer."
+      : "The folder episode-data is missing. Keep it beside this page.",
+  );
+
+async function episodeView(place, keys) {
+  const episode = episodeAt(place);
   if (!episode) return notice("warning", `This report has no episode ${place.episode}.`);
+  if (place.against) return partingView(episode, place, keys);
   const details = await loadEpisode(episode);
-  if (!details)
-    return notice("error", "The folder episode-data is missing. Keep it beside this page.");
-  const { record, trace, problem } = details;
+  if (!details) return missingData();
+  const { trace, problem } = details;
+  const list = selected(place);
   return [
-    !exported && neighbours(episode, place, keys),
+    !exported && neighbours(list, list.indexOf(episode), keys, (other) => placeOf(other, here())),
     episodeSummary(episode, details),
     trace
-      ? timeline(stepsOf(details), record, keys)
+      ? timeline(stepsOf(details), details, keys)
       : notice("info", problem ? `No timeline: ${problem}` : "This episode left no trace."),
   ];
 }
 
-/** The episodes before and after this one, in the table that it was opened from. */
-function neighbours(episode, place, keys) {
-  const list = selected(place);
-  const index = list.indexOf(episode);
+/** A link whose place is worked out again when it is followed, as the tab may have changed. */
+function lateLink(placeNow, attributes, ...label) {
+  const onclick = ({ currentTarget }) => {
+    currentTarget.href = address(placeNow());
+    attributes.onclick?.();
+  };
+  return h("a", { ...attributes, href: address(placeNow()), onclick }, label);
+}
+
+/** A link to the view that the episode was opened from, as the reader left it. */
+function backLink(attributes, ...label) {
+  const place = () => {
+    const { episode, run, step, against, ...rest } = here();
+    return { ...rest, view: viewOf(here()) };
+  };
+  return lateLink(place, { ...attributes, onclick: () => (isReturning = true) }, label);
+}
+
+/** The way back, and to the items before and after this one in the list that it came from. */
+function neighbours(list, index, keys, placeFor) {
   const neighbour = (offset, key, label) => {
     const other = index >= 0 && list[index + offset];
     if (!other) return null;
-    keys[key] = () => (location.hash = address(placeOf(other, here())));
-    return link(placeOf(other, place), label, " ", h("kbd", key));
+    keys[key] = () => (location.hash = address(placeFor(other)));
+    return lateLink(() => placeFor(other), {}, label, " ", h("kbd.optional", key));
   };
-  const back = { ...place, view: "episodes", episode: null, run: null, step: null, tab: null };
   return h(
     "div.pager",
     h(
       "span",
-      link(back, "← Episodes"),
+      backLink({}, `← ${capital(viewOf(here()))}`),
       index >= 0 && muted(` ${whole(index + 1)} of ${whole(list.length)}`),
     ),
     neighbour(-1, "k", "Previous"),
@@ -56,12 +81,15 @@ function episodeSummary(episode, { record, trace, files }) {
     record.attempt > 1 && `attempt ${record.attempt}`,
   ];
   const disputed = (record.upstream_passed ?? record.strict_passed) !== record.strict_passed;
+  // The Request tab has a miss's diff.
+  const detail = isMiss(record) && trace ? record.detail.split("\n")[0] : record.detail;
   const others = episodes.filter((other) => other.case === episode.case && other !== episode);
   const other = (e) =>
     h(
-      "span.other-entry",
+      "div.other-entry",
       h(`i.square.${tone(e.outcome)}`, { title: e.outcome }),
-      link(placeOf(e), entryLabel(e.entry)),
+      lateLink(() => placeOf(e, here()), { class: "line" }, entryLabel(e.entry)),
+      h("a.tag.parts", { href: address(partingPlace(episode, e, here())) }, "side by side"),
     );
   return h(
     "section.card.summary",
@@ -74,7 +102,7 @@ function episodeSummary(episode, { record, trace, files }) {
     ),
     record.goal && h("p.goal", record.goal),
     facts([
-      ["Ending", [h("code", endingOf(record)), " ", record.detail]],
+      ["Ending", [h("code", endingOf(record)), " ", detail]],
       ["Answer", record.answer],
       ["Verdict", record.reason],
       [
@@ -83,7 +111,7 @@ function episodeSummary(episode, { record, trace, files }) {
           `By the benchmark's published rule it ${record.upstream_passed ? "passes" : "fails"}.`,
       ],
       ["Figures", figures.filter(Boolean).join(" · ")],
-      ["Files", files.length > 0 && files.map((file) => fileRow(file, record))],
+      ["Files", files.length > 0 && fileList(files, record)],
       ["Others", others.length > 0 && others.map(other)],
     ]),
     record.scripted && notice("warning", SCRIPTED),
@@ -102,44 +130,48 @@ function episodeSummary(episode, { record, trace, files }) {
       h(
         "details.notice.warning",
         h("summary", "Drifted: the replies were recorded for other prompts."),
-        text(trace?.drift?.join("\n\n")),
+        text(trace && printedDiff(trace.drift?.join("\n\n"))),
       ),
   );
 }
 
-function fileRow({ name, size, content }, record) {
-  if (content == null)
+/** The episode's other files. A download that the report holds is a link. */
+function fileList(files, record) {
+  const item = ({ name, size, content }) => {
+    const href = `data:application/octet-stream;base64,${content}`;
+    const download = name.split("/").pop();
     return h(
       "div",
-      name,
-      muted(` ${count(size, "byte")}, in the run folder under ${record.trace}`),
+      content == null ? name : h("a", { href, download }, name),
+      muted(` ${count(size, "byte")}`),
     );
-  const href = `data:application/octet-stream;base64,${content}`;
-  return h(
-    "div",
-    h("a", { href, download: name.split("/").pop() }, name),
-    muted(` ${count(size, "byte")}`),
-  );
+  };
+  return [files.map(item), h("div.line.muted", { title: record.trace }, `in ${record.trace}`)];
 }
 
-function timeline(steps, record, keys) {
+function timeline(steps, { record, request }, keys) {
   const changed = steps.filter((step) => step.change);
   const panels = new Map([...PANELS, ["Gallery", () => gallery(steps, go)]]);
   if (changed.length) panels.set("Recording", recordingPanel);
+  if (isMiss(record)) panels.set("Request", () => requestPanel(request, record));
   const names = [...panels.keys()];
   // A replay opens where it stopped fitting, or else on the first page that differs.
-  const first = record.ending === "site_changed" ? changed.at(-1) : changed[0];
-  const usualTab = first ? "Recording" : names[0];
+  const differs = record.ending === "site_changed" ? changed.at(-1) : changed[0];
+  const first = isMiss(record) ? steps.at(-1) : differs;
+  const usualTab = first ? names.at(-1) : names[0];
   const stage = h("section.card.stage");
-  let current, tab;
+  const label = h("strong");
+  let current, tab, prompt;
 
   const show = (changes) => {
-    const place = { step: current, tab, ...changes };
+    const place = { step: current, tab, prompt, ...changes };
     const hadFocus = document.activeElement.getAttribute("role") === "tab";
+    const [tabBefore, scrolled] = [tab, stage.querySelector(".panel pre")?.scrollTop];
     current = within(place.step, 0, steps.length - 1);
     tab = names.find((name) => name.toLowerCase() === place.tab?.toLowerCase()) ?? usualTab;
+    prompt = place.prompt;
     const [step, next] = steps.slice(current);
-    const panel = panels.get(tab)(step, next);
+    const panel = panels.get(tab)(step, next, { steps, record, place, go });
     const tabs = names.map((name) =>
       h(
         "button",
@@ -147,12 +179,16 @@ function timeline(steps, record, keys) {
         name,
       ),
     );
+    holdScroll();
+    fill(label, step.last ? "End" : `Step ${current}`);
     fill(stage, [
       stepHeading(step, record),
       screenshots(step, next),
       h("div.tabs", { role: "tablist" }, tabs),
       h("div.panel", { role: "tabpanel" }, panel),
     ]);
+    const keepsScroll = tab === tabBefore && (tab !== "Prompt" || prompt);
+    if (keepsScroll) stage.querySelector(".panel pre")?.scrollTo(0, scrolled);
     for (const buttons of [items, pieces]) {
       buttons.forEach((button, number) => button.setAttribute("aria-current", number === current));
     }
@@ -161,7 +197,7 @@ function timeline(steps, record, keys) {
   };
   const go = (changes) => {
     show(changes);
-    amend({ step: current, tab: tab === usualTab ? null : tab.toLowerCase() });
+    amend({ step: current, prompt, tab: tab === usualTab ? null : tab.toLowerCase() });
   };
 
   const items = steps.map((step) =>
@@ -175,23 +211,16 @@ function timeline(steps, record, keys) {
     ),
   );
   const pieces = steps.slice(0, -1).map((step) => timing(step, () => go({ step: step.number })));
-  const move = (by) => () => go({ step: current + by });
-  Object.assign(keys, {
-    ArrowLeft: move(-1),
-    ArrowRight: move(1),
-    Home: move(-steps.length),
-    End: move(steps.length),
-  });
   names.forEach((name, index) => (keys[index + 1] = () => go({ tab: name })));
   show({ step: first?.number, ...here() });
 
   const controls = h(
     "div.controls",
-    h("button", { onclick: move(-1), "aria-label": "Previous step" }, "←"),
-    h("button", { onclick: move(1), "aria-label": "Next step" }, "→"),
+    stepButtons(keys, (by) => go({ step: current + by })),
+    label,
     h("div.strip", pieces),
     h(
-      "div.legend",
+      "div.legend.optional",
       h("span", h("i.agent"), "agent time"),
       h("span", h("i.browser"), "browser time"),
     ),
@@ -208,6 +237,16 @@ function timeline(steps, record, keys) {
     " tabs",
   );
   return [controls, h("div.timeline", h("aside", h("div.card.steps", items), hint), stage)];
+}
+
+/** The buttons and keys that `move` by a number of steps. */
+function stepButtons(keys, move) {
+  const moves = { ArrowLeft: -1, ArrowRight: 1, Home: -1e6, End: 1e6 };
+  for (const [key, by] of Object.entries(moves)) keys[key] = () => move(by);
+  return [
+    h("button", { onclick: keys.ArrowLeft, "aria-label": "Previous step" }, "←"),
+    h("button", { onclick: keys.ArrowRight, "aria-label": "Next step" }, "→"),
+  ];
 }
 
 /** Scroll an element's parent to it, and leave the page where it is. */

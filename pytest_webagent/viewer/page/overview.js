@@ -1,15 +1,19 @@
-// The first page: a leaderboard for each benchmark, and the plots of one entry.
+// The first page: a leaderboard and paired tests for each benchmark, and the plots of one entry.
 
 const noEpisodes = () => [runNotices(), notice("info", "No episode has ended yet.")];
 
 function overview(place) {
-  const chosen = entries.find((entry) => entry.key === place.entry) ?? entries[0];
+  const chosen = entryNamed(place.entry) ?? entries[0];
   if (!chosen) return noEpisodes();
-  const boards = [...benchmarks].map(([name, listed]) => leaderboard(name, listed, chosen));
+  const boards = [...benchmarks].map(([name, listed]) => [
+    leaderboard(name, listed, chosen),
+    listed.includes(chosen) && pairedTests(chosen, listed),
+  ]);
   return [runNotices(), entries.length > 1 && boards, entryOverview(chosen)];
 }
 
 function runNotices() {
+  if (isWatched) return stateNotices();
   return runs
     .filter((run) => !run.complete)
     .map((run) => {
@@ -33,22 +37,26 @@ function entryTags(entry) {
     isReplay(entry) && tag("replayed", "The model's replies came from cassettes."),
     drifted(entry).length > 0 && tag("drifted", "Some replies were recorded for other prompts."),
     entry.not_fresh && tag("not a fresh score", entry.not_fresh),
-    !entry.run.complete && tag("incomplete"),
+    !entry.run.complete && tag(isGoingOn() ? "so far" : "incomplete"),
   ];
 }
 
 function leaderboard(benchmark, listed, chosen) {
   const ranked = listed.filter((entry) => entry.rate && !entry.scripted && !entry.not_fresh);
-  const rank = (entry) => 1 + ranked.filter((other) => score(other) > score(entry)).length;
+  const rank = (entry) => 1 + ranked.filter((other) => beats(other, entry)).length;
   const figure = (name, cell) => ({ name, cell, number: true, optional: true });
   const columns = [
     { name: "#", cell: (entry) => (ranked.includes(entry) ? rank(entry) : "–") },
     {
       name: "Agent",
       cell: (entry) => [
-        link({ entry: entry.key }, entry.name),
+        link({ view: "overview", entry: entry.key }, entry.name),
         entryTags(entry),
         runs.length > 1 && h("div.muted", `run ${entry.run.name}`),
+        h(
+          "div.muted.narrow",
+          `${count(withOutcome(entry.episodes, "error").length, "error")} · cost ${dollars(entry.cost)}`,
+        ),
       ],
     },
     {
@@ -77,7 +85,7 @@ function leaderboard(benchmark, listed, chosen) {
         listed.some((entry) => entry[key] != null) &&
         figure(name, (entry) => (entry[key] == null ? "–" : percent(entry[key]))),
     ),
-    { name: "Errors", number: true, cell: errorCount },
+    figure("Errors", errorCount),
     figure("Mean steps", (entry) =>
       mean(
         entry,
@@ -87,12 +95,113 @@ function leaderboard(benchmark, listed, chosen) {
     ),
     figure("Mean time", (entry) => mean(entry, (e) => e.seconds, seconds)),
     figure("Tokens", (entry) => short(sum(entry.episodes, tokens))),
-    { name: "Cost", number: true, cell: (entry) => dollars(entry.cost) },
+    figure("Cost", (entry) => dollars(entry.cost)),
+    listed.some((entry) => entry.cost_per_success) &&
+      figure("Cost per success", (entry) =>
+        entry.cost_per_success == null ? "–" : dollars(entry.cost_per_success),
+      ),
   ];
   const rows = table(columns.filter(Boolean), listed, (entry) => ({
     "aria-current": entry === chosen ? "true" : null,
   }));
-  return h("section.card.board", h("h2", benchmark), rows, unfairness(ranked));
+  return h(
+    "section.card.board",
+    { "data-key": benchmark },
+    h("h2", benchmark),
+    rows,
+    ranked.length > 1 &&
+      h("p.call.muted", "An agent ranks below another only if the paired test tells them apart."),
+    !isGoingOn() && unfairness(ranked),
+    limitsNotice(pairs.filter((pair) => pair.a.benchmark === benchmark)),
+  );
+}
+
+/** A pair's test, seen from one of its entries: the figures are how far that one is ahead. */
+function seenFrom(entry, pair, test = pair.success) {
+  if (pair.b === entry) return test;
+  return { ...test, value: -test.value, low: -test.high, high: -test.low };
+}
+
+function beats(entry, other) {
+  const pair = pairOf(entry, other);
+  return Boolean(pair?.success.significant) && seenFrom(entry, pair).value > 0;
+}
+
+const points = (gap) => `${gap < -0.0005 ? "−" : "+"}${Math.abs(100 * gap).toFixed(1)}`;
+const pValue = ({ p }) => (p < 0.001 ? "p\xa0<\xa00.001" : `p\xa0=\xa0${+p.toPrecision(2)}`);
+
+/** What the paired test says of two entries, which the sentence calls `name` and `otherName`. */
+function finding(pair, entry, name, otherName) {
+  return Object.entries({ success: "success", reward: "mean reward" }).map(([key, figure]) => {
+    if (!pair[key]) return null;
+    const test = seenFrom(entry, pair, pair[key]);
+    const better = `${test.value > 0 ? name : otherName} is better`;
+    return h(
+      "span.finding",
+      h("strong", test.significant ? better : "No difference beyond chance"),
+      muted(
+        ` in ${figure}: ${name} has ${points(test.value)} points on ${count(test.episodes, "episode")}`,
+        ` (95% interval ${points(test.low)} to ${points(test.high)}, ${pValue(test)})`,
+      ),
+    );
+  });
+}
+
+function pairedTests(entry, listed) {
+  const others = listed.filter((other) => pairOf(entry, other));
+  if (!others.length) return null;
+  const result = (key) => (other) => {
+    const pair = pairOf(entry, other);
+    if (!pair[key]) return "–";
+    const test = seenFrom(entry, pair, pair[key]);
+    const [kind, word] = test.value > 0 ? ["passed", "better"] : ["failed", "worse"];
+    return [
+      h("strong.whole", `${points(test.value)} points`),
+      " ",
+      test.significant ? h(`span.badge.${kind}`, word) : h("span.badge.other", "within chance"),
+      h("div.muted", `${points(test.low)} to ${points(test.high)}, ${pValue(test)}`),
+    ];
+  };
+  const apart = (other) => {
+    const tasks = distinct(differing(entry, other).map((each) => each.mine.task)).length;
+    const place = { view: "tasks", a: entry.key, b: other.key, show: "differ" };
+    return tasks ? link(place, count(tasks, "task")) : "none";
+  };
+  const columns = [
+    { name: "Against", cell: (other) => agentCell({ entry: other }) },
+    { name: "Success", cell: result("success") },
+    others.some((other) => pairOf(entry, other).reward) && {
+      name: "Mean reward",
+      cell: result("reward"),
+    },
+    { name: "Differ on", cell: apart, number: true },
+  ];
+  return h(
+    "section.card.paired",
+    h("h3", "Paired tests ", muted("of ", entryLabel(entry))),
+    table(columns.filter(Boolean), others),
+    h(
+      "p.call.muted",
+      "On the episodes that both played, with the 95% interval. p is corrected for all the pairs.",
+      isGoingOn() && " Judge by it only when the run has ended.",
+    ),
+  );
+}
+
+/** Warn of the limits that differ within some pairs, in the words of `webagent compare`. */
+function limitsNotice(listed) {
+  const unequal = listed.filter((pair) => pair.limits.length);
+  const names = distinct(unequal.flatMap((pair) => pair.limits.map((each) => each.split(" ")[0])));
+  const line = ({ a, b, limits }) =>
+    h("p", muted(`From ${entryLabel(a)} to ${entryLabel(b)}: `), limits.join("; "));
+  return (
+    unequal.length > 0 &&
+    h(
+      "details.notice.warning",
+      h("summary", `Their limits differ: ${names.join(", ")}.`),
+      unequal.map(line),
+    )
+  );
 }
 
 function errorCount(entry) {
@@ -109,17 +218,10 @@ function unfairness(listed) {
         .map((e) => e.case)
         .sort(),
     );
-  const values = (entry, name) => JSON.stringify(distinct(entry.limits.map((l) => l[name])).sort());
-  const limited = listed.filter((entry) => entry.limits.length);
-  const names = distinct(limited.flatMap((entry) => entry.limits.flatMap(Object.keys)));
-  const differing = names.filter(
-    (name) => distinct(limited.map((e) => values(e, name))).length > 1,
-  );
-  return [
+  return (
     distinct(listed.map(cases)).length > 1 &&
-      notice("warning", "These scores are not of the same episodes, so they do not compare."),
-    differing.length > 0 && notice("warning", `Their limits differ: ${differing.join(", ")}.`),
-  ];
+    notice("warning", "These scores are not of the same episodes, so they do not compare.")
+  );
 }
 
 function entryOverview(entry) {
@@ -156,7 +258,7 @@ function entryOverview(entry) {
       card("Time per episode", time),
       usagePlots(entry),
     ),
-    errorReport(entry),
+    failureCards(entry, MOST_GROUPS_IN_OVERVIEW),
   ];
 }
 
@@ -185,20 +287,21 @@ function entryNotices(entry) {
   ];
 }
 
+const rateText = ({ passed, total, low, high }) =>
+  `${whole(passed)} of ${whole(total)}, 95% interval ${percent(low)} to ${percent(high)}`;
+
 function tiles(entry) {
   const { rate, episodes: list } = entry;
-  const interval =
-    rate &&
-    `${whole(rate.passed)} of ${whole(rate.total)}, 95% interval ${percent(rate.low)} to ${percent(rate.high)}`;
   const costNotes = [
     entry.judge_cost !== 0 && `judge ${dollars(entry.judge_cost)}`,
+    entry.cost_per_success && `${dollars(entry.cost_per_success)} per success`,
     isReplay(entry) && "when recorded",
     !entry.live_calls && !entry.replayed_calls && "no model call",
   ];
   return [
     tile("Success", rate ? percent(score(entry)) : "not graded", [
       rate && intervalPlot(rate),
-      interval,
+      rate && rateText(rate),
     ]),
     entry.mean_reward != null &&
       tile("Mean reward", percent(entry.mean_reward), "with partial credit"),
@@ -246,20 +349,4 @@ function usagePlots(entry) {
         ),
     ),
   ];
-}
-
-function errorReport(entry) {
-  const errors = withOutcome(entry.episodes, "error");
-  const listed = (list) => list.slice(0, 3).map((e) => h("div", link(placeOf(e), e.case)));
-  const columns = [
-    { name: "Episodes", number: true, cell: (list) => whole(list.length) },
-    {
-      name: "Cause",
-      cell: ([{ cause }]) =>
-        link({ view: "episodes", entry: entry.key, q: cause }, h("code", cause)),
-    },
-    { name: "Examples", cell: listed, optional: true },
-  ];
-  const rows = tally(errors, (e) => e.cause).map(([, list]) => list);
-  return errors.length > 0 && card("Errors by cause", table(columns, rows));
 }

@@ -1,8 +1,6 @@
 // A replay whose pages differ from its recording: the two side by side, and what that means.
 
-const CONTEXT_LINES = 2;
 const replayTag = ({ replay }) => replay && replay !== "exact" && tag(replay);
-const capital = (words) => words[0].toUpperCase() + words.slice(1);
 
 const withFlags = (words) =>
   words.split(/(--[\w=-]+)/).map((part, index) => (index % 2 ? h("code.whole", part) : part));
@@ -52,23 +50,11 @@ function recordingPanel({ change, observation }) {
           note && h("span.tag", note),
         );
   const cells = (row) => row.sides.map((side) => cell(row.same, side));
-  const stretches = [];
-  rows.forEach((row, index) => {
-    const near = rows.slice(Math.max(index - CONTEXT_LINES, 0), index + CONTEXT_LINES + 1);
-    const shown = near.some(matters);
-    if (stretches.at(-1)?.shown !== shown) stretches.push({ shown, rows: [] });
-    stretches.at(-1).rows.push(row);
-  });
-  const fold = (list) => {
-    const onclick = () => button.replaceWith(...list.flatMap(cells));
-    const button = h("button.fold", { onclick }, `Show ${count(list.length, "equal line")}`);
-    return button;
-  };
   const heading = (name, url) => h("header.line", { title: url }, h("strong", name), " ", muted(url));
   return h(
     "div.sides",
     heading("Recorded", change.recorded_url),
     heading("Today", observation.url),
-    stretches.map((each) => (each.shown ? each.rows.map(cells) : fold(each.rows))),
+    folded(rows, matters, cells),
   );
 }

@@ -5,6 +5,7 @@ function stepsOf({ trace, images }) {
     observation: trace.final ?? {},
     calls: trace.calls ?? [],
     text: trace.text,
+    blocked: trace.blocked,
     last: true,
   };
   const changes = new Map(trace.changes.map((change) => [change.step, change]));
@@ -28,8 +29,7 @@ const stepTitle = (step) => (step.last ? "End" : step.actions.join("; ") || "no 
 
 /** The screenshot, with a mark on each target. */
 function screenshot(step, marked) {
-  const frame = h("span.shot");
-  const mark = ([x, y, width, height]) => {
+  const mark = (image, [x, y, width, height]) => {
     const [across, down] = [image.naturalWidth, image.naturalHeight];
     const style = {
       left: share(x, across),
@@ -39,12 +39,12 @@ function screenshot(step, marked) {
     };
     return h(width || height ? "i.target" : "i.target.point", { style });
   };
-  const image = h("img", {
-    src: step.image,
-    alt: step.last ? "The page at the end" : `The page before step ${step.number}`,
-    onload: () => marked && frame.append(...step.targets.map(mark)),
-  });
-  return fill(frame, image);
+  const onload = ({ target: image }) => {
+    while (image.nextSibling) image.nextSibling.remove();
+    if (marked) image.after(...step.targets.map((box) => mark(image, box)));
+  };
+  const alt = step.last ? "The page at the end" : `The page before step ${step.number}`;
+  return h("span.shot", h("img", { src: step.image, alt, onload }));
 }
 
 function figure(caption, step, marked) {
@@ -105,19 +105,12 @@ function treePanel(step) {
 
 function changesPanel(step, next) {
   if (!next) return text("", "Nothing follows the end.");
-  const only = (these, those, kind, sign) => {
-    const left = new Map(
-      [...groups(those, (line) => line)].map(([line, all]) => [line, all.length]),
-    );
-    const unmatched = (line) => left.set(line, (left.get(line) ?? 0) - 1).get(line) < 0;
-    return these.filter(unmatched).map((line) => h(kind, `${sign} ${line.trimStart()}\n`));
-  };
-  const [before, after] = [step, next].map(treeLines);
-  const changed = [...only(before, after, "del", "−"), ...only(after, before, "ins", "+")];
+  if (next.observation.tree == null) return text("", "The page after this step was not seen.");
+  const changed = treeChanges(treeLines(step), treeLines(next));
   return text(changed.length && changed, "No line of the tree came or went.");
 }
 
-function callsPanel(step, part) {
+function callsPanel(step, content) {
   return step.calls.map((call, index) => {
     const { input_tokens, output_tokens, cache_read_tokens, cost } = call.usage;
     const notes = [
@@ -127,10 +120,7 @@ function callsPanel(step, part) {
       call.live ? "live" : "replayed",
     ];
     const name = call.judge ? "Judge" : `Call ${index + 1}`;
-    return [
-      h("p.call", h("strong", name), " ", muted(notes.join(" · "))),
-      text(call[part], "Empty."),
-    ];
+    return [h("p.call", h("strong", name), " ", muted(notes.join(" · "))), content(call)];
   });
 }
 
@@ -138,7 +128,7 @@ function replyPanel(step) {
   const own = step.reply && !step.calls.some((call) => call.reply === step.reply);
   if (!own && !step.calls.length) return text("", "There was no reply.");
   return [
-    callsPanel(step, "reply"),
+    callsPanel(step, (call) => text(call.reply, "Empty.")),
     own && [h("p.call", h("strong", "The agent returned")), text(step.reply)],
   ];
 }
@@ -162,21 +152,32 @@ const PANELS = new Map(
     Tree: treePanel,
     Changes: changesPanel,
     HTML: (step) => text(step.observation.html, "The page had no HTML."),
-    Prompt: (step) =>
-      step.calls.length ? callsPanel(step, "prompt") : text("", "No model was called."),
+    Prompt: promptPanel,
     Reply: replyPanel,
     Page: pagePanel,
   }),
 );
 
+const isMiss = (record) => record.ending === "cassette_miss";
+
+function blockedRequests(blocked) {
+  return h(
+    "details.notice.warning",
+    h("summary", `Blocked: ${count(blocked.length, "request")}`),
+    text(blocked.map(({ method, url, reason }) => `${method} ${url} (${reason})\n`)),
+  );
+}
+
 function stepHeading(step, record) {
-  if (step.last)
-    return h(
-      "div.action",
-      h("h3", "End"),
-      h("code", endingOf(record)),
-      muted(record.detail.split("\n")[0]),
-    );
+  if (step.last) {
+    const detail = isMiss(record) ? "The Request tab has what missed." : record.detail;
+    const [first, ...rest] = detail.split("\n");
+    return [
+      h("div.action", h("h3", "End"), h("code", endingOf(record)), h("span.muted.detail", first)),
+      rest.length > 0 && text(rest.join("\n")),
+      step.blocked?.length > 0 && blockedRequests(step.blocked),
+    ];
+  }
   return [
     h(
       "div.action",
