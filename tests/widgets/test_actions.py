@@ -49,7 +49,7 @@ def key(name):
 
 def editing(label, *texts):
     """Replace an editor's text, empty it, fill it with each text, and type on at the end."""
-    first = fill(label, "ab"), do("clear", f"textbox '{label}")
+    first = click(f"textbox '{label}"), fill(label, "ab"), do("clear", f"textbox '{label}")
     return [*first, *(fill(label, text) for text in texts), Action("keyboard_type", "!")]
 
 
@@ -163,9 +163,13 @@ SCRIPTS = {
 
 @pytest.mark.parametrize("clock", [None, "2030-03-01T09:00"], ids=["real", "virtual"])
 @pytest.mark.parametrize("name", PAGES)
-async def test_main_controls(use, name, clock):
+async def test_main_controls_work_and_give_equal_digests(use, name, clock):
     steps, wanted = SCRIPTS[name]
     episode, state = await use(name, *steps, clock=clock)
     assert episode.ending.value == "answered", episode.detail
     assert [(str(step.actions), step.error) for step in episode.steps if step.error] == []
     assert {name: state.get(name) for name in wanted} == wanted
+    again, _ = await use(name, *steps, clock=clock)
+    for ours, theirs in zip(episode.steps, again.steps, strict=True):
+        assert ours.observation.tree == theirs.observation.tree
+    assert episode.digest == again.digest

@@ -10,12 +10,13 @@ from pytest_webagent.browser.pages.devtools import Json
 from pytest_webagent.browser.pages.tab import VIRTUAL_STEP_MS, Tab
 
 Writer = Callable[[str], Awaitable[None]]
+_QUOTED = 60  # What the session keeps between its marks, once it has masked any secret there.
 _SELECT_ALL = "ControlOrMeta+a"
 _INVISIBLE = dict.fromkeys(map(ord, "\r\u200b\u200e\u200f\u2066\u2069\ufeff")) | {0xA0: " "}
 # What masks put in. A minus sign, a decimal point and a decimal comma are part of the value.
 _LAYOUT = re.compile(r"[\s()/_:%]|(?<=[\w\s)])-|(?<=\d)[,'](?=\d{3}(?!\d))")
 _DOTTED = re.compile(r"\d+(?:\.\d+){2,}")
-_NUMBER = re.compile(r"-?(?:\d{1,3}|[1-9]\d*)(?:\.\d+)?")
+_NUMBER = re.compile(r"-?(?:\d{1,3}|[1-9]\d*)(?:\.\d*)?")
 
 
 class Filling:
@@ -61,7 +62,8 @@ class Filling:
         if field["private"] or self._is_secret(self._value) or self._is_secret(text):
             holds = "holds something else"
         else:
-            holds = f'holds "\x02{text[:10_000]}\x03"'
+            part = f"{len(text)} characters that begin " if len(text) > _QUOTED else ""
+            holds = f'holds {part}"\x02{text[:10_000]}\x03"'
         cause = f". It takes at most {limit} characters" if 0 <= limit < len(self._value) else ""
         problem = holds if text.strip() else "is empty"
         return f"element {self._element.bid} did not take that value: it {problem}{cause}"
@@ -121,8 +123,9 @@ def stands_for(held: str, wanted: str) -> bool:
 
 
 def _lines(text: str) -> list[str]:
-    """Return the lines that have text. How many blank ones an editor shows is up to its styles."""
-    return [line.rstrip() for line in text.translate(_INVISIBLE).split("\n") if line.strip()]
+    """Return the lines with their indentation. Other gaps are as wide as the styles draw them."""
+    lines = text.translate(_INVISIBLE).split("\n")
+    return [re.sub(r"(?<=\S)\s+", " ", line.rstrip()) for line in lines if line.strip()]
 
 
 def _bare(text: str) -> str:

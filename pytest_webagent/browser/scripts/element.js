@@ -88,7 +88,7 @@ async function (operation, args) {
     const others = chain(hit).filter((each) => !within(this, each));
     const veils = (each) => {
       const { position, backgroundColor } = getComputedStyle(each);
-      const painted = !/^rgba.* 0\)$/.test(backgroundColor) && !unseen(this) && !this.matches(TOGGLES);
+      const painted = !/^rgba.* 0\)$/.test(backgroundColor) && !unseen(this) && !this.matches(TOGGLES) && !keysOf(this);
       return position === "fixed" || painted || each.matches("[aria-busy=true], [role=progressbar], [role$=dialog]");
     };
     return !others.some((each) => each.matches(CONTROLS) || (veils(each) && !each.closest("label")));
@@ -122,6 +122,10 @@ async function (operation, args) {
   // The element, and what a person would click for it, in the order to try them.
   const surfaces = () => {
     const labels = [...(this.labels ?? [])];
+    if (keysOf(this) === this && (tiny(this) || !aim(this, true).point)) {
+      const drawing = chain(this).slice(1).find((each) => !tiny(each));
+      if (drawing && !drawing.matches("body, html, form")) return [drawing, this, ...labels];
+    }
     if (!this.matches(FIELDS) || !(rendered(this) || this.matches(TOGGLES))) return [this, ...labels];
     // A label flips a box, but it only focuses a list.
     const others = this.matches(TOGGLES) ? [...labels, ...standIns(this)] : [...standIns(this), ...labels];
@@ -204,7 +208,8 @@ async function (operation, args) {
   const keysOf = (element) => {
     const inner = element.querySelector(":scope > * > textarea:only-child");
     if (inner?.parentElement.offsetHeight <= 1 && inner.checkVisibility()) return inner;
-    const area = element.localName === "textarea" && (unseen(element) || tiny(element.parentElement ?? element));
+    const clips = (parent) => parent && tiny(parent) && getComputedStyle(parent).overflow === "hidden";
+    const area = element.localName === "textarea" && rendered(element) && (unseen(element) || clips(element.parentElement));
     return area || element.editContext ? element : null;
   };
   // Sends an editor a clipboard event with data of our own, and leaves the real clipboard alone.

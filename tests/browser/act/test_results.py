@@ -32,6 +32,8 @@ async def told(v, action, *args):
         ("14032030", "14.03.2030", True),
         ("a\r\n  b", "a\n\n\xa0 b\n", True),
         ("", "__/__/____", True),
+        ("5.", "5", True),
+        ("a\tb", "a b", True),
         ("1500", "15.00", False),
         ("1,5", "15", False),
         ("-5", "5", False),
@@ -141,6 +143,7 @@ async def test_an_editor_ends_with_exactly_the_value_or_says_what_it_holds(visit
     v = await visit(EDITORS, clock=NOON)
     text = "a:\n  b: 1\nc: 2"
     for name in ("area", "context", "rich"):
+        assert await told(v, "click", v.id(name)) == ""
         assert await told(v, "fill", v.id(name), text) == ""
     assert 'it holds "old"' in await told(v, "fill", v.id("locked"), text)
     wanted = {"area": text, "context": text, "rich": text, "locked": "old"}
