@@ -57,6 +57,16 @@ function takeIn({ rows, summary }, afresh) {
 }
 
 const entryNamed = (key) => entries.find((entry) => entry.key === key);
+/** The keys of the entries that views chose by themselves, which stay as a run's ranking moves. */
+const firstChoices = {};
+
+/** The entry of a list that a place names as `name`, or else the one that was best at first. */
+function chosenEntry(listed, place, name) {
+  const among = (key) => listed.find((entry) => entry.key === key);
+  if (!among(firstChoices[name])) firstChoices[name] = listed[0]?.key;
+  return among(place[name]) ?? among(firstChoices[name]);
+}
+
 const pairOf = (x, y) => pairs.find(({ a, b }) => (a === x && b === y) || (a === y && b === x));
 
 function entryLabel(entry) {

@@ -30,7 +30,9 @@ function lacking(these, those) {
 function treeChanges(before, after) {
   const only = (these, those, kind, sign) => {
     const gone = lacking(these, those);
-    return these.filter((_, at) => gone[at]).map((line) => h(kind, `${sign} ${line.trimStart()}\n`));
+    return these
+      .filter((_, at) => gone[at])
+      .map((line) => h(kind, `${sign} ${line.trimStart()}\n`));
   };
   return [...only(before, after, "del", "−"), ...only(after, before, "ins", "+")];
 }

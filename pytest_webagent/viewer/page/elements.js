@@ -128,11 +128,15 @@ const whole = (number) => Math.round(number).toLocaleString("en-US");
 const count = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
 const seconds = (time) => `${time.toFixed(time < 10 ? 2 : time < 100 ? 1 : 0)} s`;
-const dollars = (cost) => (cost == null ? "unknown" : `$${cost.toFixed(cost && cost < 1 ? 4 : 2)}`);
 const short = (number) => number.toLocaleString("en-US", { notation: "compact" });
 const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
 const distinct = (items) => [...new Set(items)];
 const collator = new Intl.Collator("en", { numeric: true });
+
+function dollars(cost) {
+  if (cost == null) return "unknown";
+  return cost > 0 && cost < 1e-4 ? "under $0.0001" : `$${cost.toFixed(cost && cost < 1 ? 4 : 2)}`;
+}
 
 /** The largest group first. */
 const tally = (items, key) => [...groups(items, key)].sort((a, b) => b[1].length - a[1].length);

@@ -3,13 +3,15 @@
 const episodeAt = (place) =>
   exported
     ? episodes[0]
-    : episodes.find((e) => e.id === place.episode && (!place.run || e.entry.run.name === place.run));
+    : episodes.find(
+        (e) => e.id === place.episode && (!place.run || e.entry.run.name === place.run),
+      );
 
 const missingData = () =>
   notice(
     "error",
     isWatched
-      ? "The watching command does not answer."
+      ? "The --watch command does not answer."
       : "The folder episode-data is missing. Keep it beside this page.",
   );
 
@@ -118,7 +120,7 @@ function episodeSummary(episode, { record, trace, files }) {
     episode.diagnosis
       ? diagnosisNotice(record.outcome, episode.diagnosis)
       : record.outcome === "error" &&
-        notice("error", "The episode broke. That says nothing of the agent's skill."),
+          notice("error", "The episode broke. That says nothing of the agent's skill."),
     record.replay === "adapted" &&
       record.outcome === "passed" &&
       notice(

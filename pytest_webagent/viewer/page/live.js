@@ -56,12 +56,14 @@ function stateNotices() {
     waiting: () => notice("info", "The run has not begun. This page will show it when it does."),
     stopped: () => notice("warning", `The run is incomplete: ${why}.`, resume),
     killed: () => notice("error", "The run's process is gone, and it had not finished.", resume),
-    lost: () => notice("warning", "The watching command does not answer. This is the last news."),
+    lost: () =>
+      notice("warning", "The --watch command does not answer, so this may be out of date."),
   };
   return [
     said[progress.state]?.(),
     progress.problem && notice("error", progress.problem),
-    progress.behind && notice("info", `Reading the run: ${count(episodes.length, "episode")} so far.`),
+    progress.behind &&
+      notice("info", `Reading the run: ${count(episodes.length, "episode")} so far.`),
   ];
 }
 
@@ -101,7 +103,10 @@ function liveTiles() {
   const bar = h("span.interval", stack(episodes, { width: share(done, total), height: "100%" }));
   return [
     total
-      ? tile("Progress", `${whole(done)} of ${whole(total)}`, [bar, `${percent(done / total)} of the tests`])
+      ? tile("Progress", `${whole(done)} of ${whole(total)}`, [
+          bar,
+          `${percent(done / total)} of the tests`,
+        ])
       : tile("Progress", count(episodes.length, "episode")),
     entries.length < 2 &&
       tile(
@@ -126,8 +131,13 @@ function liveTiles() {
         .join(", ") || "on model calls",
     ),
     isGoingOn()
-      ? tile("Time left", left == null ? "–" : `about ${duration(left)}`, `${duration(elapsed)} so far`)
+      ? tile(
+          "Time left",
+          left == null ? "–" : `about ${duration(left)}`,
+          `${duration(elapsed)} so far`,
+        )
       : elapsed != null &&
+        runs[0].finished &&
         tile("Took", duration(elapsed), runs[0].resumed?.length > 0 && "since it was resumed"),
   ];
 }
@@ -137,11 +147,7 @@ function runningCard({ worker, case: name, entrant, attempt, seconds: elapsed, s
   return h(
     "section.card",
     { "data-key": worker },
-    h(
-      "div",
-      h("h3.line", { title: name }, name),
-      h("div.line.muted", { title: entrant }, entrant),
-    ),
+    h("div", h("h3.line", { title: name }, name), h("div.line.muted", { title: entrant }, entrant)),
     h(
       "div.frame.muted",
       step?.screenshot

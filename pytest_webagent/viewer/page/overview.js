@@ -3,7 +3,7 @@
 const noEpisodes = () => [runNotices(), notice("info", "No episode has ended yet.")];
 
 function overview(place) {
-  const chosen = entryNamed(place.entry) ?? entries[0];
+  const chosen = chosenEntry(entries, place, "entry");
   if (!chosen) return noEpisodes();
   const boards = [...benchmarks].map(([name, listed]) => [
     leaderboard(name, listed, chosen),

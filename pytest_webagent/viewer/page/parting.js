@@ -105,7 +105,11 @@ function pairedSteps(sides, parting, keys) {
   });
   show(here().step ?? parting.step);
   return [
-    h("div.controls", stepButtons(keys, (by) => go(current + by)), label),
+    h(
+      "div.controls",
+      stepButtons(keys, (by) => go(current + by)),
+      label,
+    ),
     h("div.timeline", h("aside", h("div.card.steps", items)), stage),
   ];
 }

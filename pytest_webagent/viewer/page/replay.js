@@ -50,7 +50,8 @@ function recordingPanel({ change, observation }) {
           note && h("span.tag", note),
         );
   const cells = (row) => row.sides.map((side) => cell(row.same, side));
-  const heading = (name, url) => h("header.line", { title: url }, h("strong", name), " ", muted(url));
+  const heading = (name, url) =>
+    h("header.line", { title: url }, h("strong", name), " ", muted(url));
   return h(
     "div.sides",
     heading("Recorded", change.recorded_url),

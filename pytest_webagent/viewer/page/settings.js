@@ -37,7 +37,8 @@ function settingsView() {
   const coded = (listed) => facts(listed.map(([name, value]) => [name, value && h("code", value)]));
   return [
     limitsNotice(pairs),
-    varying.length > 0 && h("section.card.differing", h("h3", "What differs"), table(columns, varying)),
+    varying.length > 0 &&
+      h("section.card.differing", h("h3", "What differs"), table(columns, varying)),
     shared.length > 0 &&
       card(
         runs.length > 1 ? "What the runs share" : "How the run was made",

@@ -64,7 +64,12 @@ function episodesView(place) {
   const filters = [
     search,
     entries.length > 1 && entryFilter(place),
-    filter(place, "outcome", "outcome", options((e) => e.outcome, marksOf)),
+    filter(
+      place,
+      "outcome",
+      "outcome",
+      options((e) => e.outcome, marksOf),
+    ),
     filter(place, "ending", "ending", options(endingOf)),
   ];
   const group = byNumber[place.like]?.group;
@@ -106,7 +111,8 @@ function episodeCell(episode, place) {
   ];
 }
 
-const agentCell = ({ entry }) => h("div.clamped.entry", { title: entryLabel(entry) }, entryLabel(entry));
+const agentCell = ({ entry }) =>
+  h("div.clamped.entry", { title: entryLabel(entry) }, entryLabel(entry));
 
 function episodeTable(place) {
   const list = selected(place);

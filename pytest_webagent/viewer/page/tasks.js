@@ -6,9 +6,9 @@ const letter = (name) => h("span.letter", name);
 /** The two entries that a place holds against each other: by default, a benchmark's best two. */
 function rivalsAt(place) {
   const contested = [...benchmarks.values()].filter((listed) => listed.length > 1).flat();
-  const a = contested.find((entry) => entry.key === place.a) ?? contested[0];
+  const a = chosenEntry(contested, place, "a");
   const others = a ? benchmarks.get(a.benchmark).filter((entry) => entry !== a) : [];
-  return { a, b: others.find((entry) => entry.key === place.b) ?? others[0], contested, others };
+  return { a, b: chosenEntry(others, place, "b"), contested, others };
 }
 
 /** The episodes that count for both entries and ended unalike. `sign` is 1 where A did better. */
@@ -19,7 +19,8 @@ function differing(a, b) {
     if (!other) return [];
     const partial = mine.partial_credit || other.partial_credit;
     const gap = (value) => Math.sign(value(mine) - value(other));
-    const sign = gap((e) => e.outcome === "passed") || (partial && gap((e) => +e.credit.toFixed(4)));
+    const sign =
+      gap((e) => e.outcome === "passed") || (partial && gap((e) => +e.credit.toFixed(4)));
     return sign ? [{ mine, other, sign }] : [];
   });
 }
@@ -42,7 +43,12 @@ function tasksView(place) {
     const own = episodes.filter((e) => e.entry.benchmark === benchmark);
     return [...groups(own, (e) => e.task)]
       .filter(([task]) => !wanted || (isCompared && wanted.has(task)))
-      .map(([task, list]) => ({ benchmark, task, list, apart: isCompared && differences.get(task) }));
+      .map(([task, list]) => ({
+        benchmark,
+        task,
+        list,
+        apart: isCompared && differences.get(task),
+      }));
   });
   const pick = (name, listed, current) =>
     h(
