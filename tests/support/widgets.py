@@ -9,7 +9,6 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 SOURCE = Path(__file__).parents[1] / "widgets"
-PAGES = sorted(path.stem for path in SOURCE.glob("pages/*.js*"))
 _CACHE = user_cache_path("pytest-webagent") / "widgets"
 
 

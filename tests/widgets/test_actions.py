@@ -5,7 +5,6 @@ import re
 import pytest
 
 from pytest_webagent.core.actions import Action
-from tests.support.widgets import PAGES
 
 CODE = 'def new(a):\n    if a:\n        return ["(", a]\n\n    return None'
 LONG_CODE = "\n".join(f"x{number} = {number}" for number in range(300))
@@ -159,16 +158,20 @@ SCRIPTS = {
     ),
 }
 # fmt: on
+# On the real clock, a toast or a blinking caret is there or not by the moment of the observation.
+CHANGING_IN_TIME = {"antd", "bootstrap", "element-plus", "monaco", "monaco-textarea"}
 
 
 @pytest.mark.parametrize("clock", [None, "2030-03-01T09:00"], ids=["real", "virtual"])
-@pytest.mark.parametrize("name", PAGES)
+@pytest.mark.parametrize("name", SCRIPTS)
 async def test_main_controls_work_and_give_equal_digests(use, name, clock):
     steps, wanted = SCRIPTS[name]
     episode, state = await use(name, *steps, clock=clock)
     assert episode.ending.value == "answered", episode.detail
     assert [(str(step.actions), step.error) for step in episode.steps if step.error] == []
     assert {name: state.get(name) for name in wanted} == wanted
+    if clock is None and name in CHANGING_IN_TIME:
+        return
     again, _ = await use(name, *steps, clock=clock)
     for ours, theirs in zip(episode.steps, again.steps, strict=True):
         assert ours.observation.tree == theirs.observation.tree
