@@ -84,13 +84,14 @@ def extend_sync_expect(kind: type, assertions: Callable[[Any, Callable[[Any], An
 async def send_plain(cdp: CDPSession, method: str, params: dict[str, Any]) -> dict[str, Any]:
     """Send a DevTools command. The public method copies each reply, which doubles its cost."""
     inner: Any = cdp._impl_obj
-    reply: dict[str, Any] = await inner.send(method, params, **_no_timeout(type(inner)))
+    reply: dict[str, Any] = await inner.send(method, params, **_no_timeout(type(inner).send))
     return reply
 
 
 @cache
-def _no_timeout(kind: Any) -> dict[str, None]:
-    return {"timeout": None} if "timeout" in inspect.signature(kind.send).parameters else {}
+def _no_timeout(send: Callable[..., object]) -> dict[str, None]:
+    """The argument that newer releases of Playwright require, and older ones refuse."""
+    return {"timeout": None} if "timeout" in inspect.signature(send).parameters else {}
 
 
 def listen_plain(cdp: CDPSession, event: str, listener: Callable[[Any], object]) -> None:

@@ -53,7 +53,7 @@ async def is_responsive(browser: Browser) -> bool:
         async with asyncio.timeout(_ANSWER_SECONDS):
             if browser not in _probes:
                 _probes[browser] = await browser.new_browser_cdp_session()
-                browser.once("disconnected", lambda _: _probes.pop(browser, None))
+                browser.once("disconnected", _forget)
             await _probes[browser].send("Browser.getVersion")
     except Error as error:  # A hosted browser may refuse the request, which is an answer too.
         refused = "Protocol error" in error.message and "closed" not in error.message
@@ -61,3 +61,7 @@ async def is_responsive(browser: Browser) -> bool:
     except Exception:
         return False
     return True
+
+
+def _forget(browser: Browser) -> None:
+    _probes.pop(browser, None)
