@@ -204,8 +204,8 @@ class RayWorkers:
     def _on_no_worker(self) -> None:
         if not self._workers:
             self._give_up(
-                f"the cluster has had no room for a worker's {self._cluster.worker_size}. "
-                f"To wait longer, raise {setting('ray_wait')}."
+                "Ray has started no worker in time. The cluster may have no room for "
+                f"{self._cluster.worker_size}. To wait longer, raise {setting('ray_wait')}."
             )
 
     def _after(self, seconds: float | None, call: Callable[[], None]) -> None:

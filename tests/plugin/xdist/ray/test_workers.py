@@ -121,6 +121,12 @@ def test_first(number):
 def test_then(number):
     pass
 """
+IMPATIENT = """
+from pytest_webagent.plugin.xdist.ray import workers
+
+def pytest_xdist_node_collection_finished():
+    workers._WAIT_SECONDS = 1
+"""
 ONE_TASK = ("--webagent-benchmark=miniwob", "--webagent-tasks=click-test")
 OPTIONS = (
     *("--webagent-agent=agent:Clicker", "--webagent-model=openai/gpt-4o-mini"),
@@ -233,7 +239,9 @@ def test_a_cluster_that_cannot_run_the_tests_says_why(project, cluster, tmp_path
     assert "no cluster runs on this machine" in error(address="auto")
     cluster.add_node(1, ON_A_NODE="1")
     assert "no node has a worker's 2 CPU and 1 GiB" in error("--webagent-ray-cpus=2")
-    assert "has had no room" in error("--webagent-ray-memory=99", "--webagent-ray-wait=1")
+    assert "may have no room for 1 CPU and 99 GiB" in error(
+        "--webagent-ray-memory=99", "--webagent-ray-wait=1"
+    )
     other = tmp_path / "pytest_webagent-9.9.dist-info"
     other.mkdir()
     (other / "METADATA").write_text("Name: pytest-webagent\nVersion: 9.9")
@@ -271,7 +279,7 @@ def test_crashes_interrupts_and_the_loss_of_every_node(project, cluster, tmp_pat
     cluster.add_node(0)
     asking = kill_when_asked(tmp_path / "pipe", cluster.add_node(1))
     project.write(test_faults=FAULTS.format(root=ROOT))
-    arguments = ("-n1", "--webagent-retries=1", "--webagent-ray-wait=30")
+    arguments = ("-n1", "--webagent-retries=1")
     crashes = run(project, cluster, *arguments, "-k", "exits or killed or passes", out="a")
     crashes.assert_outcomes(passed=1, failed=2)
     assert crashes.text.count("it was lost") == 2  # Only the killed one is tried again.
@@ -284,9 +292,10 @@ def test_crashes_interrupts_and_the_loss_of_every_node(project, cluster, tmp_pat
     assert process.returncode == pytest.ExitCode.INTERRUPTED
     assert '"ending": "cancelled"' in (project.path / "b/episodes.jsonl").read_text()
 
+    project.write(conftest=IMPATIENT)
     lost = run(project, cluster, *arguments, "-k", "loses", out="c", **asking)
     assert lost.ret == pytest.ExitCode.TESTS_FAILED
-    assert re.search("stopped the run: .* has had no room", lost.text)
+    assert re.search("stopped the run: .* started no worker in time", lost.text)
 
 
 @pytest.mark.slow
