@@ -27,6 +27,7 @@ _QUIET = {
     "RAY_enable_metrics_collection": "0",
     "RAY_prestart_worker_first_driver": "0",
     "RAY_enable_worker_prestart": "0",
+    "RAY_worker_niceness": "0",  # Or the tests that run beside this one would starve its workers.
     "PYTHONUNBUFFERED": "1",
 }
 

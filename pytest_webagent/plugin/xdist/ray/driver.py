@@ -19,6 +19,11 @@ from typing import Any
 
 _EXIT_SECONDS = 20
 _CHUNK = 1 << 20
+# A Ray actor blocks SIGINT, and its child inherits that. A worker needs it to cancel an episode.
+_START = (
+    "import signal, sys; signal.pthread_sigmask(signal.SIG_SETMASK, []); "
+    "exec(eval(sys.stdin.readline()))"
+)
 
 
 class WorkerProcess:
@@ -29,7 +34,7 @@ class WorkerProcess:
         for name in executables:  # Ray unpacks the project without its permissions.
             Path(name).chmod(0o755)
         self._process = subprocess.Popen(
-            [sys.executable, "-uc", "import sys;exec(eval(sys.stdin.readline()))"],
+            [sys.executable, "-uc", _START],
             env=os.environ | variables,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
