@@ -153,9 +153,10 @@ def test_the_reference_agent_passes_every_test_instance_and_giving_up_passes_non
     solved.assert_outcomes(passed=38)
     missed = {e["task"] for e in solved.episodes if not e["upstream_passed"]}
     assert missed == {f"flightwob/{name}" for name in MISLABELLED}
-    sample = "--webagent-tasks=AA/5*,Alaska/6*", "--webagent-screenshots=on", "-n2"
-    digests = {e["task"]: e["digest"] for e in project.run(*FLIGHTWOB, *sample).episodes}
-    assert len(digests) > 3
+    sample = "--webagent-tasks=AA/5*,Alaska/6*", "--webagent-split=test"
+    again = project.run(*FLIGHTWOB, *sample, "--webagent-screenshots=on", "-n2")
+    digests = {e["task"]: e["digest"] for e in again.episodes}
+    assert len(digests) == 5
     assert digests.items() <= {e["task"]: e["digest"] for e in solved.episodes}.items()
     quit = project.run(*FLIGHTWOB, "--webagent-agent=agents:Quitter", timeout=1800)
     quit.assert_outcomes(failed=38)
