@@ -303,7 +303,7 @@ async def test_search_groups_and_going_back(make_run, page, show):
     for number in range(30):
         run.add(f"tab-{number}", False, model="hidden", screenshots=False)
     run.add("tab", False, text="long " * 60 + "needle", model="hidden", ending="max_steps")
-    run.add("jar", False, model="hidden", edit=late)
+    run.add("jar", False, model="hidden", edit=late, ending="loop")
     await show("run", place="view=episodes")
     for query, found in {"needle": "tab", "lid stuck": "jar", "max_steps": "tab"}.items():
         await page.get_by_label("Search").fill(query)

@@ -1,6 +1,7 @@
 // A row for each task and a column for each entry, and the tasks on which two entries differ.
 
-const TASKS_ON_A_PAGE = 200;
+const TASKS_ON_A_PAGE = [200, 100, 50, 25, 10];
+const MOST_SQUARES = 2500;
 const letter = (name) => h("span.letter", name);
 
 /** The two entries that a place holds against each other: by default, a benchmark's best two. */
@@ -83,7 +84,9 @@ function tasksView(place) {
         ),
       ),
     );
-  const { shown, pager, footer } = paged(rows, place, TASKS_ON_A_PAGE, "task");
+  const squares = sum(rows, (row) => row.list.length) / rows.length;
+  const size = TASKS_ON_A_PAGE.find((n) => n * squares <= MOST_SQUARES) ?? TASKS_ON_A_PAGE.at(-1);
+  const { shown, pager, footer } = paged(rows, place, size, "task");
   const matrices = [...groups(shown, (row) => row.benchmark)].map(([benchmark, own]) =>
     taskMatrix(benchmark, own, benchmark === a?.benchmark ? [a, b] : [], place),
   );
