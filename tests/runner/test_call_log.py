@@ -64,7 +64,10 @@ async def test_a_queues_worker_is_recorded_costed_and_replayed(server, call_log,
         assert (episode.passed, call.live, call.usage.cost > 0) == (True, mode == "rewrite", True)
     assert "back end" not in log.cassette.path.read_text()
     prompt = "changed"
-    assert (await play(counting(), agent, call_log=call_log("none"))).ending == "cassette_miss"
+    missed = await play(counting(), agent, call_log=call_log("none"))
+    assert missed.ending == "cassette_miss"
+    assert b'content: "changed"' in missed.attachments["request-missed.txt"]
+    assert b'content: "hi"' in missed.attachments["request-recorded.txt"]
     assert [request.api for request in server.requests] == [None, "chat", None, None]
 
 
