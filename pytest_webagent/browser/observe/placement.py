@@ -99,9 +99,9 @@ class _FramePlacer:
             if node.style is None or node.style.position != "absolute" or node.is_text:
                 self._place(node, clip, positioned_clip)
                 continue
-            # Time decides whether a new effect is still there, so it must not take an id.
+            # Time decides whether a new effect or a caret shows, so neither may take an id.
             is_effect = _is_effect(node) and parent.backend_id in self._known
-            if is_effect and node.backend_id not in self._known:
+            if (is_effect and node.backend_id not in self._known) or _is_caret(node):
                 continue
             self._place(node, clip, positioned_clip)
             if parent.shown and not clip.collapsed and (control := _working_part(node, parent)):
@@ -132,6 +132,14 @@ def _working_part(wrapper: Node, widget: Node) -> Node | None:
     is_choice = kind in ("checkbox", "radio") and widget.tag == "label"
     is_part = is_choice or kind == "range" or control.attributes.get("role") == "combobox"
     return control if is_part else None
+
+
+def _is_caret(node: Node) -> bool:
+    """Whether an element is the blinking caret that a code editor draws: a thin, empty bar."""
+    if node.children or node.listens or node.tag != "div" or not (node.bounds and node.style):
+        return False
+    width, height = node.bounds[2:]
+    return 0 < width <= height / 4 <= 12 and semantics.is_monospace(node.style.font_family)
 
 
 def _is_effect(node: Node) -> bool:

@@ -46,14 +46,20 @@ async ({ advanceMs, limitMs, minFrames, endless, first }) => {
         port1.onmessage = () => resolve(port1.close());
         port2.postMessage(0);
       });
+    // An animation can end on real time before it is finished for it. Its event then needs a frame.
+    const draw = async () => {
+      await frame();
+      const animations = windows().flatMap(rootsOf).flatMap((root) => root.getAnimations());
+      time.animated = animations.some((each) => each.playState === "running");
+    };
     await replies();
-    for (let i = 0; i < (minFrames ?? 0); i++) await frame();
+    for (let i = 0; i < (minFrames ?? 0); i++) await draw();
     // A frame can start more: a change of layout moves a hover, which starts a transition.
     for (let round = 0; advanceMs !== undefined && round < 12; round++) {
-      let changed = false;
+      let changed = time.animated;
       for (const each of windows()) changed = (await each[KEY].advance?.(advanceMs, round > 0)) || changed;
       if (!changed) break;
-      await frame();
+      await draw();
       for (let i = 0; i < 4; i++) await task(); // Those that a framework has queued come first.
       await replies();
     }

@@ -107,6 +107,11 @@ CASES = {
         "generic '', scrollable='down' / StaticText 'A' / StaticText 'B'",
     ),
     # Code.
+    "an editor's own caret": (
+        """<div style="font-family: monospace; position: relative">a
+        <div style="position: absolute; width: 2px; height: 18px; background: red"></div></div>""",
+        "StaticText 'a'",
+    ),
     "a line of code in each element": (
         "<pre>if a:</pre><pre>  <b style='color: red'>go</b>()</pre>",
         "StaticText 'if a:' / StaticText '  go()'",
