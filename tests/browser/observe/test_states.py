@@ -107,7 +107,7 @@ CASES = {
         "generic '', scrollable='down' / StaticText 'A' / StaticText 'B'",
     ),
     # Code.
-    "an editor's own caret": (
+    "a caret that an editor draws": (
         """<div style="font-family: monospace; position: relative">a
         <div style="position: absolute; width: 2px; height: 18px; background: red"></div></div>""",
         "StaticText 'a'",
