@@ -24,6 +24,7 @@ _SLOWEST_UPLOAD = 1 << 20
 _GIB = 1 << 30
 _KEPT_ERRORS = 2000
 _KILLED = (None, -9, -15)
+_GONE: tuple[str, Any] = ("exit", None)
 
 
 class WorkerPipes:
@@ -49,7 +50,7 @@ class WorkerPipes:
 
     def read(self, count: int) -> bytes:
         while len(self._unread) < count:
-            kind, value = next(iter(self._channel), ("exit", None))
+            kind, value = next(iter(self._channel), _GONE)
             if kind == "exit":
                 self.is_lost = value in _KILLED
                 raise EOFError

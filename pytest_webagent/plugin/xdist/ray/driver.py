@@ -87,7 +87,7 @@ def serve(control: Any) -> None:
             log_to_driver=False,
             logging_level=logging.ERROR,
         )
-        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     except Exception as error:
         control.send(_cause(error))
         return
