@@ -41,14 +41,19 @@ def encoded(channel, *messages):
 
 place = {"nodeid": test, "location": tuple(reports[0]["location"])}
 more = {"item_index": INDEX, "worker_id": given["workerid"], "testrun_uid": given["testrunuid"]}
-files = {f"run/episodes/{NAME}/{number}.jpg": bytes(20_000) for number in range(sizes["files"])}
-steps = [
-    encoded(xdist, ("logstart", place), ("testreport", {"data": reports[0] | more}))
-    + encoded(ours, ("begun", identity), *[("store", files)] * given["webagent_remote"]),
-    encoded(xdist, *(("testreport", {"data": each | more}) for each in reports[1:]))
-    + encoded(xdist, ("logfinish", place))
-    + encoded(xdist, ("runtest_protocol_complete", {"item_index": INDEX, "duration": 1.0})),
-]
+files = {f"run/episodes/{NAME}/{number}.jpg": bytes(20_000) for number in range(5)}
+step = [("total", None), ("spend", 0.01)]
+step += (("store", {f"run/{part}/{NAME}": bytes(20_000)}) for part in ("cassettes", "running"))
+requests = [*step * sizes["steps"], ("store", files)] * given["webagent_remote"]
+start = encoded(xdist, ("logstart", place), ("testreport", {"data": reports[0] | more}))
+end = encoded(
+    xdist,
+    *(("testreport", {"data": each | more}) for each in reports[1:]),
+    ("logfinish", place),
+    ("runtest_protocol_complete", {"item_index": INDEX, "duration": 1.0}),
+)
+pieces = [start + encoded(ours, ("begun", identity)), *(encoded(ours, r) for r in requests), end]
+waits = [sizes["chains"], False, *[True] * len(requests)]  # For a permit, and for each answer.
 ours.setcallback(answers.put)
 xdist.setcallback(inbox.put, endmarker=("shutdown", {}))
 xdist.send(("workerready", {"workerinfo": {"version": "", "version_info": (3, 0, 0)}}))
@@ -57,10 +62,10 @@ ours.send(("collected", packed))
 xdist.send(("collectionfinish", {"ids": ids}))
 while (command := inbox.get())[0] == "runtests":
     for index in command[1]["indices"]:
-        for step, waits in zip(steps, (sizes["chains"], given["webagent_remote"]), strict=True):
-            if waits:  # For its permit, and for its files to be stored.
+        for piece, has_to_wait in zip(pieces, waits, strict=True):
+            if has_to_wait:
                 answers.get()
-            data = step.replace(NAME.encode(), names[index].encode())
+            data = piece.replace(NAME.encode(), names[index].encode())
             xdist.gateway._io.write(data.replace(*(struct.pack("!i", n) for n in (INDEX, index))))
 ended = {"exitstatus": 0, "shouldfail": False, "shouldstop": False}
 xdist.send(("workerfinished", {"workeroutput": ended}))

@@ -51,7 +51,9 @@ class RayCluster(ExitStack):
     def command(self, *words, folder):
         """A command that runs in `folder`, on the head's machine."""
         own = (f"RAY_TMPDIR={self.folder}", f"RAY_AUTH_TOKEN={self._token}")
-        return [*self._enter, "env", f"--chdir={folder}", "--unset=RAY_ADDRESS", *own, *words]
+        # A shell's background job ignores SIGINT, and so would this command.
+        options = (f"--chdir={folder}", "--unset=RAY_ADDRESS", "--default-signal=INT")
+        return [*self._enter, "env", *options, *own, *words]
 
     def add_node(self, cpus, **variables):
         """Start a node, and return a function that kills all its processes at once."""
