@@ -108,9 +108,9 @@ CASES = {
     ),
     # Code.
     "a caret that an editor draws": (
-        """<div style="font-family: monospace; position: relative">a
+        """<div style="font-family: monospace; position: relative">x=1
         <div style="position: absolute; width: 2px; height: 18px; background: red"></div></div>""",
-        "StaticText 'a'",
+        "StaticText 'x=1'",
     ),
     "a line of code in each element": (
         "<pre>if a:</pre><pre>  <b style='color: red'>go</b>()</pre>",
