@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from pytest_webagent.browser.act.filling import stands_for
 from pytest_webagent.core.actions import Action
 from pytest_webagent.core.errors import ActionError
+from pytest_webagent.guards.effects import effects_of
 from tests.support.browsing import NOON, on
 
 both_clocks = pytest.mark.parametrize("clock", [None, NOON], ids=["real", "virtual"])
@@ -165,6 +166,8 @@ i { display: inline-block; width: 30px; height: 20px; background: gray }</style>
 <div><input aria-label=Busy class=over><b class=over style="background: white">Loading</b></div>
 <div><input aria-label=Trap class=over><button class=over onclick="hits.push('delete')"
   style="width: 100%; background: none">Delete</button></div>
+<div><input type=checkbox aria-label=Plain class=none
+  ><b onclick="hits.push('account')">Delete account</b></div>
 <script>hits = []</script>"""
 
 
@@ -176,6 +179,9 @@ async def test_a_field_is_clicked_by_what_is_drawn_for_it_and_by_nothing_else(vi
         assert await told(v, "check", v.id(name)) == ""
     for name in ("Busy", "Trap"):
         assert "is covered by" in await told(v, "click", v.id(name))
+    # Approvals judge what the pointer would really press.
+    [effect] = await effects_of(v.session, Action("check", v.id("Plain")))
+    assert (effect.rule, effect.label) == ("delete", "Delete account")
     state = await v.page.evaluate("[hits, flip.checked, terms.checked]")
     assert state == [["covered", "tiny"], True, True]
 
