@@ -41,7 +41,7 @@ def fork_workers(config: pytest.Config, specs: Sequence[Any], sdks: Iterable[str
     waiting = [spec.id for spec in specs if spec.popen and not (spec.python or spec.via)]
     if sys.platform != "linux" or not waiting:
         return
-    own = [name for name in sys.modules if name.startswith(("pytest_webagent.", "_pytest."))]
+    own = [name for name in sys.modules if name.startswith("pytest_webagent.")]
     modules = [*own, *_FOR_EPISODES, *(name for sdk in sdks for name in (sdk, *_FOR_MODELS))]
     orders, its_input = socket.socketpair(type=socket.SOCK_SEQPACKET)
     with its_input:

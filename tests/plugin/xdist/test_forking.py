@@ -10,6 +10,7 @@ import pytest
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks its workers")
 
+PLUGINS = ("anyio", "pytester")
 NOTING = """
 import atexit, json, multiprocessing, os, random, signal, sys
 
@@ -38,11 +39,11 @@ def test_a_forked_worker_is_like_one_that_xdist_starts(project):
     project.write(conftest=NOTING + "\ndef pytest_runtest_setup(): __import__('pytest').skip()")
     model = ("--webagent-model=openai/any", "--webagent-base-url=http://127.0.0.1:9/v1")
     strict = ("-Werror::pytest.PytestAssertRewriteWarning", "--webagent-agent=basic", *model)
-    result = project.miniwob("click-test", "-n2", *strict, plugins=["anyio"], fresh=True)
+    result = project.miniwob("click-test", "-n2", *strict, plugins=PLUGINS, fresh=True)
     result.assert_outcomes(skipped=1)
     first, second = notes(project)
     project.write(test_plain="def test_it(): pass")
-    project.run("-n1", out=False, plugins=["anyio"], fresh=True).assert_outcomes(skipped=1)
+    project.run("-n1", out=False, plugins=PLUGINS, fresh=True).assert_outcomes(skipped=1)
     usual = notes(project)[0]
 
     assert first["parent"] == second["parent"]
