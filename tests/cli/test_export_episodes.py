@@ -14,7 +14,10 @@ SAMPLE = Path(__file__).parents[1] / "release" / "samples" / "1" / "run"
 PAGE = {"url": "http://shop/", "title": "", "tabs": [], "tree": "half \ud83d", "screenshot": None}
 STEP = {
     "observation": PAGE,
-    "thought": "", "reply": "", "calls": [], "error": "element 1 is hidden",
+    "thought": "",
+    "reply": "",
+    "calls": [],
+    "error": "element 1 is hidden",
     "actions": ["click('1', button='right')", "order('mug', count=2)"],
 }
 TRACE = {"goal": "Buy", "steps": [STEP], "final": None, "calls": []}

@@ -22,7 +22,7 @@ from pytest_webagent.core import actions, ending, episode, observation
 from pytest_webagent.core.spec import settings_of
 from pytest_webagent.guards.approvals import Request
 from pytest_webagent.plugin.collect.matrix import MARKER_SETTINGS
-from pytest_webagent.results import analysis, record, statistics
+from pytest_webagent.results import analysis, failures, record, statistics
 from pytest_webagent.runner import registry
 from pytest_webagent.settings import FrontEnd, Settings
 
@@ -35,7 +35,7 @@ USER_DOCS = [
 ]
 # Not exported, but what is exported hands them out.
 RETURNED = (
-    *(analysis.StoredRun, record.Record, statistics.Rate, Request),
+    *(analysis.StoredRun, failures.FailureGroup, record.Record, statistics.Rate, Request),
     *(episode.Limits, episode.ModelCall, observation.Box, observation.Tab, ending.Outcome),
 )
 # The docs show no program making these.

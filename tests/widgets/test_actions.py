@@ -158,8 +158,8 @@ SCRIPTS = {
     ),
 }
 # fmt: on
-# On the real clock, a toast or a blinking caret is there or not by the moment of the observation.
-CHANGING_IN_TIME = {"antd", "bootstrap", "element-plus", "monaco", "monaco-textarea"}
+# On the real clock, a toast is there or not by the moment of the observation.
+CHANGING_IN_TIME = {"antd", "bootstrap", "element-plus"}
 
 
 @pytest.mark.parametrize("clock", [None, "2030-03-01T09:00"], ids=["real", "virtual"])

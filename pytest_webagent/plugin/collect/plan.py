@@ -203,5 +203,5 @@ def _may_choose_its_agent(item: pytest.Item, matrix: Matrix) -> bool:
     """Whether the agent and model that a test is planned with are only a guess."""
     if is_overridden(item, *AGENT_FIXTURES):
         return True
-    # The default agent knows only MiniWoB, so a test with its own task passes one to `run`.
+    # The default agent knows only its benchmarks, so a test with its own task passes one to `run`.
     return case_of(item) is None and matrix.pairs_for(item)[0].agent.scripted
