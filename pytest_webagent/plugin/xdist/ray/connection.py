@@ -38,6 +38,8 @@ class WorkerPipes:
         """The end of what the process wrote to its standard error."""
         self.is_lost = False
         """Whether the process has gone with its node, or was ended from outside."""
+        self.fate = ""
+        """What to tell the user if it has."""
         self._unread = bytearray()
 
     def wait_until_placed(self) -> None:
@@ -46,7 +48,7 @@ class WorkerPipes:
         if kind != "placed":
             self.errors, self.is_lost = value, True
             raise EOFError
-        self.node = value
+        self.node, self.fate = value, f"it was lost on the node {value['host']}"
 
     def read(self, count: int) -> bytes:
         while len(self._unread) < count:

@@ -18,6 +18,7 @@ from typing import Any
 import pytest
 
 from pytest_webagent.core.errors import InputError, setting
+from pytest_webagent.plugin.execute.reporter import STOPPED
 from pytest_webagent.plugin.options import SETTINGS, spell, usage_errors
 from pytest_webagent.plugin.xdist import internals
 from pytest_webagent.plugin.xdist.processes import controller_of
@@ -60,7 +61,7 @@ class RayWorkers:
     def use(self, scheduler: DependencyScheduling) -> None:
         """Take the run's scheduler, which is made when the first worker has collected."""
         self._scheduler = scheduler
-        scheduler.make_room = lambda node: self._workers[node].close()
+        scheduler.make_room = self._make_room
         self._after(_GATHER_SECONDS, self._start_short_handed)
 
     @pytest.hookimpl(optionalhook=True, tryfirst=True)
@@ -175,6 +176,11 @@ class RayWorkers:
         assert self._scheduler is not None
         self._scheduler.pytest_runtest_logreport(report)
 
+    def _make_room(self, node: Any) -> None:
+        """End a worker that waits for a lost test, so that Ray can place one that runs it."""
+        self._workers[node].fate = "it was ended to make room for a lost test"
+        self._workers[node].close()
+
     def _take_back(self, scheduler: DependencyScheduling, node: Any) -> None:
         """Have a lost worker's test run again, unless it has used up its retries."""
         if (test := scheduler.running_on(node)) is not None:
@@ -224,7 +230,7 @@ class RayWorkers:
             raise pytest.UsageError(f"webagent: {reason}")
         if self._scheduler.has_tests_left:
             controller_of(self._config).stop(reason)
-            self._session.stop(reason)
+            self._session.stop(STOPPED)
 
     def _reason(self, cause: str) -> str:
         return spell(f"{setting('ray', str(self._settings.ray))}: {cause}")
@@ -254,7 +260,7 @@ class WorkerEvents:
         name, details = event
         if name == "errordown" and self._pipes.is_lost:
             self._held.clear()
-            details["error"] = f"it was lost on the node {self._pipes.node['host']}"
+            details["error"] = self._pipes.fate
         elif name == "testreport" and getattr(details["rep"], "webagent_reset", False):
             self._session.post(self._on_reset, details["rep"])
         self._held.append(event)

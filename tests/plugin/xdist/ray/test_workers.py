@@ -306,7 +306,7 @@ def test_a_worker_that_waits_for_a_lost_test_makes_room_for_it(project, cluster,
     project.write(conftest=patient, test_waiting=WAITING)
     result = run(project, cluster, "-n2", out="study", **asking)
     result.assert_outcomes(passed=4)
-    assert (result.ret, result.text.count("replacing crashed worker")) == (0, 2)
+    assert (result.ret, result.text.count("it was ended to make room")) == (0, 1)
 
 
 @pytest.mark.slow
