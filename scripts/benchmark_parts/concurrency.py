@@ -75,15 +75,18 @@ def rate(options):
 
 def memory(options):
     """MB (PSS) of all processes ÷ 8, while eight episodes wait for their model"""
-    yield f"{_median_size(lambda model: _run(model, options.browser, 5)):.0f}  (target 180)"
+    sizes = _sizes(lambda model: _run(model, options.browser, 5))
+    yield f"first episode {statistics.median(sizes[: len(STEPS)]):.0f}  (target 180)"
+    yield f"fifth episode {statistics.median(sizes[-len(STEPS) :]):.0f}"
 
 
 def agentlab_memory(options):
     """the same for eight jobs of AgentLab, with one episode each"""
-    yield f"{_median_size(lambda model: _agentlab_jobs(model, options.browser)):.0f}"
+    yield f"{statistics.median(_sizes(lambda model: _agentlab_jobs(model, options.browser))):.0f}"
 
 
-def _median_size(play):
+def _sizes(play):
+    """The size at each call that all eight episodes wait for."""
     sizes = []
 
     def sample():
@@ -95,7 +98,7 @@ def _median_size(play):
 
     with SlowModel(hold=WORKERS, meanwhile=sample) as model:
         play(model)
-    return statistics.median(sizes)
+    return sizes
 
 
 def _agentlab_jobs(model, browser):

@@ -5,8 +5,10 @@ Importing NumPy would add a tenth of a second to the first episode of every work
 
 import random
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 
+@cache
 def page_seed(seed: int) -> int:
     """Return the seed of the page's own generator for an episode's seed."""
     return next(_draws(seed, below=1_000_000))

@@ -57,7 +57,7 @@ async def start_driver() -> Playwright:
     """Start Playwright's driver in less time and memory, unless the user has set Node up."""
     wanted = {
         "NODE_COMPILE_CACHE": str(cache_folder() / "node"),
-        "NODE_OPTIONS": "--max-semi-space-size=1",  # It only passes messages on.
+        "NODE_OPTIONS": "--max-semi-space-size=4",  # It only passes messages on.
         "MALLOC_MMAP_THRESHOLD_": "131072",  # Or glibc keeps what loading the driver took.
     }
     added = {name: value for name, value in wanted.items() if name not in os.environ}

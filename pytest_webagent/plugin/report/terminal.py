@@ -82,7 +82,10 @@ class TerminalSummary:
         collector = self.collector
         yield from scores(collector.records.values())
         most = None if self.config.get_verbosity() > 0 else _MOST_GROUPS
-        yield from failure_lines(collector.records.values(), most)
+        stop_reason = collector.stop_reason  # It has a line of its own.
+        yield from failure_lines(
+            (each for each in collector.records.values() if each.detail != stop_reason), most
+        )
         if not self.matrix.settings.gated:  # The gate's verdict has them.
             yield from diagnoses(collector.records.values())
         if retried := collector.retried:

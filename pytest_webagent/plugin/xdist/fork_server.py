@@ -51,7 +51,7 @@ def _preload(names: Iterable[str]) -> None:
             import_module(name)
     # pytest warns of a plugin that was imported before it could rewrite its asserts.
     for plugin in entry_points(group="pytest11"):
-        packages = {plugin.module, plugin.module.partition(".")[0]}
+        packages = {plugin.name, plugin.module, plugin.module.partition(".")[0]}
         for file in (plugin.dist and plugin.dist.files) or ():
             packages.add(file.parts[0].removesuffix(".py"))
         for module in filter(None, map(sys.modules.get, packages)):

@@ -40,7 +40,7 @@ def test_a_forked_worker_is_like_one_that_xdist_starts(project):
     model = ("--webagent-model=openai/any", "--webagent-base-url=http://127.0.0.1:9/v1")
     strict = ("-Werror::pytest.PytestAssertRewriteWarning", "--webagent-agent=basic", *model)
     result = project.miniwob("click-test", "-n2", *strict, plugins=PLUGINS, fresh=True)
-    result.assert_outcomes(skipped=1)
+    result.assert_outcomes(skipped=1, warnings=0)
     first, second = notes(project)
     project.write(test_plain="def test_it(): pass")
     project.run("-n1", out=False, plugins=PLUGINS, fresh=True).assert_outcomes(skipped=1)
