@@ -10,6 +10,7 @@ from pathlib import Path
 from benchmark_parts.running import PROJECT, Pytest
 
 RELEASE = "d7983e9"
+ITS_LIBRARY = "webcolors<26.12"  # Later versions name colours otherwise than its cassettes.
 MODEL = "openai/HuggingFaceTB/SmolLM2-360M-Instruct,temperature=0,max_tokens=24"
 
 
@@ -51,6 +52,8 @@ def _released():
         files = ["git", "archive", RELEASE, "pytest_webagent", "cassettes"]
         archive = subprocess.check_output(files, cwd=PROJECT)
         subprocess.run(["tar", "-x", "-C", scratch], input=archive, check=True)
+        install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target"]
+        subprocess.run([*install, scratch, ITS_LIBRARY], check=True, capture_output=True)
         compileall.compile_dir(scratch, quiet=1)
         yield Path(scratch)
 
