@@ -32,6 +32,7 @@ def pytest_runtest_logfinish():
         with open("ends", "a") as file:
             print(time.time(), file=file)
 """
+_PEER_SECONDS = 600
 _LEFT_OUT = ("ANTHROPIC_", "OPENAI_", "PYTEST_WEBAGENT_", "PYTHONDONTWRITEBYTECODE")
 
 
@@ -104,7 +105,11 @@ def peer(interpreter, job, variables=None, **arguments):
 
 
 def result_of(process):
-    output = process.communicate()[0]
+    try:
+        output = process.communicate(timeout=_PEER_SECONDS)[0]
+    except subprocess.TimeoutExpired:
+        process.kill()
+        sys.exit("The other side hangs. Take this measure again.")
     if process.returncode:
         sys.exit("The other side failed.")
     return json.loads(output.splitlines()[-1])
