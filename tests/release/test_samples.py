@@ -73,3 +73,14 @@ def test_a_memory_is_listed(here, capsys):
     assert len(runs) == 3
     assert runs["What is the capital of France?"]["result"] == "passed"
     assert runs["Which word am I thinking of?"]["lesson"]
+
+
+def test_a_cassette_of_format_2_replays_and_its_run_is_exported(project):
+    shutil.copytree(SAMPLE.with_name("2"), project.path, dirs_exist_ok=True)
+    [stored] = load_run("run")
+    recorded = ("--webagent-cassettes=cassettes", f"--webagent-model={stored.model}")
+    episode = project.miniwob("click-test", *recorded).episode
+    assert (episode["outcome"], episode["replay"]) == ("passed", "exact")
+    assert main(["export", "run", "--format=chat", "--out=chat.jsonl"]) == 0
+    reply = json.loads((project.path / "chat.jsonl").read_text())["messages"][-1]["content"]
+    assert reply == load_run("run").trace(stored)["steps"][0]["reply"]

@@ -1,6 +1,6 @@
 """Start a run's local workers by forking one Python, which `fork_server.py` is the other end of.
 
-Imports are most of a worker's start and memory. This module has every use of execnet's private way
+Imports are most of a worker's start and memory. This module has the use of execnet's private way
 to start a local process.
 """
 
