@@ -17,7 +17,7 @@ from pytest_webagent.plugin.execute.failure import explain, rerun_command
 from pytest_webagent.plugin.execute.unread import UnreadFailure, unread_failure
 from pytest_webagent.plugin.options import SETTINGS, spell
 from pytest_webagent.plugin.xdist.files import RemoteWorkerFiles
-from pytest_webagent.plugin.xdist.processes import Process, WorkerChannel
+from pytest_webagent.plugin.xdist.processes import STOPPED, Process, WorkerChannel
 from pytest_webagent.results.folder import RunFolder, explain_write_error
 from pytest_webagent.results.record import FAILED_BY_TEST, Identity, Record
 from pytest_webagent.results.running import RunningEpisodes
@@ -28,7 +28,6 @@ from pytest_webagent.runner.shared_browser import SharedBrowser
 if TYPE_CHECKING:
     from pytest_webagent.runner.attempts import Attempt
 
-STOPPED = "webagent stopped the run"
 _NEVER_READ = (
     "The test fails because it never read this result. If the failure is expected, assert that: "
     "`assert not episode`."

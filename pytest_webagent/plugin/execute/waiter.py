@@ -9,10 +9,9 @@ from pytest_webagent.core.ending import Ending
 from pytest_webagent.core.errors import EpisodeStop
 from pytest_webagent.plugin.collect.benchmarks import case_of
 from pytest_webagent.plugin.collect.plan import TestPlan
-from pytest_webagent.plugin.execute.reporter import STOPPED
 from pytest_webagent.plugin.pytest_internals import skip_at_the_test
 from pytest_webagent.plugin.xdist.files import RemoteWorkerFiles
-from pytest_webagent.plugin.xdist.processes import Process, WorkerChannel
+from pytest_webagent.plugin.xdist.processes import STOPPED, Process, WorkerChannel
 from pytest_webagent.runner.dependencies import DependencyState, Permit
 
 

@@ -15,9 +15,9 @@ from pytest_webagent.core.errors import InputError
 from pytest_webagent.plugin.collect.matrix import Matrix
 from pytest_webagent.plugin.collect.overrides import out_of_reach
 from pytest_webagent.plugin.collect.scope import episode_named
-from pytest_webagent.plugin.execute.reporter import STOPPED
 from pytest_webagent.plugin.options import runs_nothing
 from pytest_webagent.plugin.report.collector import ResultCollector
+from pytest_webagent.plugin.xdist.processes import STOPPED
 from pytest_webagent.results.diagnosis import REPLAY_ERRORS, diagnoses
 from pytest_webagent.results.failures import failure_lines
 from pytest_webagent.results.record import Record

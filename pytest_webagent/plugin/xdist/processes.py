@@ -23,6 +23,7 @@ from pytest_webagent.core.folders import new_run_path
 from pytest_webagent.plugin.options import SETTINGS
 from pytest_webagent.plugin.xdist import internals
 
+STOPPED = "webagent stopped the run"
 _CONTROLLER = "webagent-controller"
 _WIND_DOWN_SECONDS = 30
 

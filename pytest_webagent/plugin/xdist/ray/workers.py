@@ -18,10 +18,9 @@ from typing import Any
 import pytest
 
 from pytest_webagent.core.errors import InputError, setting
-from pytest_webagent.plugin.execute.reporter import STOPPED
 from pytest_webagent.plugin.options import SETTINGS, spell, usage_errors
 from pytest_webagent.plugin.xdist import internals
-from pytest_webagent.plugin.xdist.processes import controller_of
+from pytest_webagent.plugin.xdist.processes import STOPPED, controller_of
 from pytest_webagent.plugin.xdist.ray.connection import ClusterConnection, WorkerPipes
 from pytest_webagent.plugin.xdist.ray.project import Shipment
 from pytest_webagent.plugin.xdist.scheduler import DependencyScheduling
