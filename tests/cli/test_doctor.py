@@ -26,7 +26,7 @@ def executable(path):
 def test_a_working_set_up(capsys, monkeypatch, tmp_path):
     monkeypatch.setenv("PYTEST_WEBAGENT_CACHE", str(tmp_path))
     monkeypatch.setenv("PYTEST_WEBAGENT_AGENTLAB_PYTHON", sys.executable)
-    monkeypatch.setattr(doctor, "version_of", lambda name: None if name == "pypdf" else "1")
+    monkeypatch.setattr(doctor, "version_of", lambda name: None if name == "openpyxl" else "1")
     monkeypatch.setenv("OPENAI_API_KEY", "sk-not-to-be-shown")
     assert main(["doctor"]) == 0
     said = capsys.readouterr().out
