@@ -12,7 +12,9 @@ from pytest_webagent.core.model_requests import IMAGE
 
 _MAX_DEPTH = 80
 _DATA_URL = re.compile(r"data:image/[\w.+-]+(?:;[\w=.-]+)*;base64,[\w+/=-]*", re.ASCII)
-_BASE64_IMAGE = re.compile(r"(?:iVBORw0KGgo|/9j/|R0lGOD|UklGR.{7}V0VCU)[\w+/=-]{16,}", re.ASCII)
+IMAGE_START = "iVBORw0KGgo|/9j/|R0lGOD|UklGR.{7}V0VCU"
+"""A pattern for how a PNG, JPEG, GIF or WebP file begins in Base64."""
+_BASE64_IMAGE = re.compile(rf"(?:{IMAGE_START})[\w+/=-]{{16,}}", re.ASCII)
 _IMAGE_BYTES = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP", re.DOTALL)
 _MEDIA_TYPE_KEYS = ("media_type", "mime_type", "mimeType")
 _MODEL_ENDPOINT = re.compile(

@@ -7,11 +7,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from pytest_webagent.cassettes.content import IMAGE_START
 from pytest_webagent.cassettes.messages import SentImage, SentRequest
 from pytest_webagent.cassettes.secrets import without_credential_fields
 from pytest_webagent.core.model_requests import IMAGE
 
-_IMAGE = re.compile(r"(data:image/[\w.+-]+;base64,)|(?=iVBORw0KGgo|/9j/|R0lGOD|UklGR.{7}V0VCU)")
+_IMAGE = re.compile(rf"(data:image/[\w.+-]+;base64,)|(?={IMAGE_START})")
 
 
 def sent_request(body: bytes, hide: Callable[[str], str], inexact: str | None) -> SentRequest:

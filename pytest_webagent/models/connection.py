@@ -31,7 +31,7 @@ class Connection:
         self._entra_token = ""
         shared = {"max_retries": 0, "timeout": httpx2.Timeout(None, connect=10)}
         self._sdk: Any
-        if "messages" in provider.apis:
+        if provider.sdk == "anthropic":
             import anthropic
 
             self._sdk, self._client = anthropic, self._anthropic(provider, shared)

@@ -84,7 +84,7 @@ class ProviderModel:
     @property
     def sdk(self) -> str:
         """The name of the package that makes the model's calls."""
-        return "anthropic" if "messages" in self._provider.apis else "openai"
+        return self._provider.sdk
 
     @property
     def unpriced(self) -> bool:

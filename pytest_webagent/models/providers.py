@@ -44,6 +44,11 @@ class Provider:
     fixed_sampling_names: str = "(?!)"
     """Models for which `temperature` and `top_p` are refused here, or ignored in silence."""
 
+    @property
+    def sdk(self) -> str:
+        """The package that makes the provider's calls, which is named for the maker of its API."""
+        return "anthropic" if "messages" in self.apis else "openai"
+
 
 _OPENAI_NAMES = r"^(ft:)?(gpt-(?!oss)|chatgpt-|o\d(-|$))"
 _CLAUDE_BEFORE_4_6 = r"claude-(3|[a-z]+-4(-[015])?(-\d{8}|$))"

@@ -77,11 +77,12 @@ class ActivationHooks:
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self, specs: Sequence[Any]) -> None:
         config = self._config
-        if self._is_active and (matrix := activate(config).matrix).selections:
+        matrix = activate(config).matrix if self._is_active else None
+        if matrix and matrix.selections and not matrix.settings.ray:
             from pytest_webagent.plugin.xdist.forking import fork_workers
 
             sdks = {getattr(model, "sdk", None) for model in matrix.models_for(None)}
-            fork_workers(config, () if matrix.settings.ray else specs, filter(None, sdks))
+            fork_workers(config, specs, filter(None, sdks))
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.File | None:
         if not is_collected_file(file_path):

@@ -14,7 +14,7 @@ from pytest_webagent.core.ending import Ending
 from pytest_webagent.results import statistics
 from pytest_webagent.results.paired import ALPHA, Difference
 from pytest_webagent.results.pairing import Pair, reward_difference, success_difference
-from pytest_webagent.results.record import Record
+from pytest_webagent.results.record import Record, has_known_usage
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,7 @@ def _cost(records: Sequence[Record]) -> float | None:
     """
     if any(record.cost is None or record.ending == Ending.WORKER_CRASH for record in records):
         return None
-    seen = any(r.scripted or r.cost or r.input_tokens or r.output_tokens for r in records)
+    seen = any(map(has_known_usage, records))
     return math.fsum(record.cost or 0.0 for record in records) if seen else None
 
 

@@ -154,6 +154,11 @@ class Record(Identity):
         return 0.0 if self.outcome == "error" else self.reward or 0.0
 
 
+def has_known_usage(record: Record) -> bool:
+    """Whether a call was seen or none was due. If not, a model may have been asked unseen."""
+    return bool(record.scripted or record.cost or record.input_tokens or record.output_tokens)
+
+
 def _last_error(episode: Episode) -> str:
     return next((step.error for step in reversed(episode.steps[-3:]) if step.error), "")
 

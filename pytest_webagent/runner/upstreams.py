@@ -54,7 +54,7 @@ class ProviderUpstreams:
         if isinstance(model, ProviderModel):
             provider, name = split_name(model.spec.name)
             settings = read_settings(model.spec, provider, name)
-            api = "anthropic" if "messages" in provider.apis else "openai"
+            api = provider.sdk
             self._served[api] = provider, replace(settings, base_url=settings.base_url or base_url)
 
     def find(self, name: str) -> Upstream:

@@ -38,10 +38,7 @@ class FlightTask(Task):
         return cls("", url, id=task_id, seed=seed, context_args=_CONTEXT, instance=instance)
 
     async def open(self, page: Any) -> str:
-        if page.viewport_size != _VIEWPORT:  # A page that the user made.
-            await page.set_viewport_size(_VIEWPORT)
-        await pages.serve(page)
-        await page.goto(self.url)
+        await pages.load(page, self.url, _VIEWPORT)
         question = self.instance.question if self.instance else None
         if goal := await page.evaluate(_START, {"question": question, "seed": self.seed}):
             return str(goal)
@@ -65,8 +62,8 @@ class FlightTask(Task):
 
     async def _state(self, page: Any) -> dict[str, Any] | None:
         """Return the wrapper's record of the episode, or None if it was left or reloaded."""
-        on_page = page.url.partition("#")[0] == self.url
-        return await page.evaluate(_STATE) if on_page else None
+        state: dict[str, Any] | None = await pages.evaluate_at(page, self.url, _STATE)
+        return state
 
 
 def verdict_for(

@@ -46,6 +46,19 @@ def url_of(name: str) -> str:
     return f"{ORIGIN}/miniwob/{name}.html"
 
 
+async def load(page: Any, url: str, viewport: object) -> None:
+    """Open one of the package's pages, at the size that its task is made for."""
+    if page.viewport_size != viewport:  # A page that the user made.
+        await page.set_viewport_size(viewport)
+    await serve(page)
+    await page.goto(url)
+
+
+async def evaluate_at(page: Any, url: str, source: str) -> Any:
+    """Return the value of a script in the page, or None if the page has left `url`."""
+    return await page.evaluate(source) if page.url.partition("#")[0] == url else None
+
+
 async def serve(page: Any) -> None:
     """Answer a page's requests for MiniWoB files from disk, over CDP and with no socket.
 

@@ -45,10 +45,7 @@ class MiniWoBTask(Task, Stateless):
         return cls("", url, id=f"miniwob/{name}", seed=seed, context_args=_CONTEXT)
 
     async def open(self, page: Any) -> str:
-        if page.viewport_size != _CONTEXT["viewport"]:  # A page that the user made.
-            await page.set_viewport_size(_CONTEXT["viewport"])
-        await pages.serve(page)
-        await page.goto(self.url)
+        await pages.load(page, self.url, _CONTEXT["viewport"])
         return str(await page.evaluate(_START, page_seed(self.seed or 0)))
 
     async def poll(self, page: Any) -> Ending | None:
@@ -63,8 +60,8 @@ class MiniWoBTask(Task, Stateless):
 
     async def _state(self, page: Any) -> list[Any] | None:
         """Return the page's done flag and reward, or None if the agent has left or reloaded it."""
-        on_page = page.url.partition("#")[0] == self.url
-        return await page.evaluate(_STATE) if on_page else None
+        state: list[Any] | None = await pages.evaluate_at(page, self.url, _STATE)
+        return state
 
 
 def verdict_for(name: str, raw_reward: float) -> Verdict:

@@ -11,7 +11,7 @@ from pytest_webagent.core.errors import InputError
 from pytest_webagent.core.model import Usage
 from pytest_webagent.results.analysis import StoredRun
 from pytest_webagent.results.calls import file_in
-from pytest_webagent.results.record import Record
+from pytest_webagent.results.record import Record, has_known_usage
 
 SCHEMA_VERSION = "ATIF-v1.7"
 TRAJECTORY_FILE = "trajectory.json"
@@ -44,7 +44,6 @@ def trajectory_files(run: StoredRun, record: Record) -> dict[str, bytes]:
         message = "\n".join(call["reply"] for call in unfinished)
         steps.append({"source": "agent", "message": message, **_usage(unfinished)})
     versions = run.manifest.get("versions") or {}
-    measured = record.scripted or record.cost or record.input_tokens or record.output_tokens
     totals = {
         "total_prompt_tokens": record.input_tokens,
         "total_completion_tokens": record.output_tokens,
@@ -63,7 +62,7 @@ def trajectory_files(run: StoredRun, record: Record) -> dict[str, bytes]:
         },
         "steps": [{"step_id": number, **step} for number, step in enumerate(steps, start=1)],
         "notes": _NOTES,
-        "final_metrics": {**(totals if measured else {}), "total_steps": len(steps)},
+        "final_metrics": {**(totals if has_known_usage(record) else {}), "total_steps": len(steps)},
         "extra": {name: getattr(record, name) for name in _FROM_RECORD},
     }
     text = json.dumps(trajectory, indent=1, ensure_ascii=False)
